@@ -1,0 +1,1 @@
+"""Random streams, errors, storage and other plumbing. Nothing here knows statistics."""

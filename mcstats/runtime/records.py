@@ -1,0 +1,103 @@
+"""Dataclasses that can be stored as strict JSON and read back, without ever running code."""
+
+import dataclasses
+import math
+import types
+from collections.abc import Hashable
+from functools import cache
+from typing import Any, ClassVar, Union, cast, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+_KINDS: dict[str, type["Record"]] = {}
+
+# JSON has no infinity, so it is stored as null. An interval's missing end is the infinite one.
+_NULL_MEANS = {"low": -math.inf, "high": math.inf}
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Record:
+    """A storable dataclass. Its `kind` and its fields' names are part of the file format."""
+
+    kind: ClassVar[str]
+    #: Properties that are written for the file's readers, and ignored on loading.
+    derived: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in cls.__dict__:
+            _KINDS[cls.kind] = cls
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and encode(self) == encode(other)
+
+
+def encode(value: Any) -> Any:
+    """`value` as dicts, lists, strings, finite numbers and None."""
+    if isinstance(value, Record):
+        names = [field.name for field in dataclasses.fields(value)] + list(value.derived)
+        return {"kind": value.kind} | {name: encode(getattr(value, name)) for name in names}
+    if isinstance(value, np.ndarray | np.generic):
+        plain = value.tolist()
+        return plain if value.dtype.kind in "biuf" and np.isfinite(value).all() else encode(plain)
+    if isinstance(value, dict):
+        return {str(key): encode(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [encode(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    raise ValueError(f"a {type(value).__name__} cannot be stored: give numbers, text or lists")
+
+
+def decode(data: Any, annotation: Any = Any, name: str = "the file") -> Any:
+    """The inverse of `encode`. Raises `ValueError` where `data` does not fit `annotation`."""
+    origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
+    if origin is Any:
+        return _decode_untyped(data, name)
+    if origin in (Union, types.UnionType):
+        if data is None and type(None) in arguments:
+            return None
+        options = [option for option in arguments if option is not type(None)]
+        return decode(data, options[0] if len(options) == 1 else Any, name)
+    if origin is float and data is None:
+        return _NULL_MEANS.get(name, math.nan)
+    if origin is float and isinstance(data, int):
+        return float(data)
+    if origin is np.ndarray and isinstance(data, list):
+        array = np.array(data)
+        return array if array.dtype.kind in "biuf" else np.array(data, dtype=float)
+    if origin in (list, tuple) and isinstance(data, list):
+        return origin(decode(item, arguments[0], name) for item in data)
+    if origin is dict and isinstance(data, dict):
+        return {key: decode(item, arguments[1], name) for key, item in data.items()}
+    decoded = _decode_untyped(data, name) if issubclass(origin, Record) else data
+    if not isinstance(decoded, origin):
+        raise ValueError(f"{name} should be {origin.__name__}, but is {type(data).__name__}")
+    return decoded
+
+
+def _decode_untyped(data: Any, name: str) -> Any:
+    if isinstance(data, list):
+        return [_decode_untyped(item, name) for item in data]
+    if not isinstance(data, dict):
+        return data
+    kind = data.get("kind")
+    if isinstance(kind, str) and kind in _KINDS:
+        return _decode_record(_KINDS[kind], data)
+    return {key: _decode_untyped(item, key) for key, item in data.items()}
+
+
+def _decode_record(cls: type[Record], data: dict[str, Any]) -> Record:
+    hints = _hints(cast(Hashable, cls))
+    fields = {name: decode(data[name], hint, name) for name, hint in hints.items() if name in data}
+    try:
+        return cls(**fields)
+    except TypeError as error:
+        raise ValueError(f"the {cls.kind} is incomplete ({error})") from None
+
+
+@cache
+def _hints(cls: Any) -> dict[str, Any]:
+    hints = get_type_hints(cls)
+    return {field.name: hints[field.name] for field in dataclasses.fields(cls)}

@@ -1,0 +1,76 @@
+"""Blocks of work and their random streams.
+
+A block's size and stream depend only on the seed and its place, never on the clock or on who
+runs it. That is why one seed gives one result.
+"""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from mcstats.runtime import checks
+
+
+class Purpose(IntEnum):
+    """The first part of a stream's key. Renumbering one would change every seeded result."""
+
+    ESTIMATE = 0
+    REPLICATE = 1
+    RESAMPLE = 2
+    CALIBRATE = 3
+    START = 4
+
+
+def resolve_seed(seed: int | None) -> int:
+    """The seed given, or a fresh one that is small enough for any JSON reader to keep."""
+    return secrets.randbits(53) if seed is None else checks.whole("seed", seed, 0)
+
+
+def stream(seed: int, *key: int) -> np.random.Generator:
+    """The generator at one place in a run. SFC64 is the fastest that NumPy recommends."""
+    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=key)))
+
+
+@dataclass(frozen=True)
+class Block:
+    """A unit of work: `size` draws after the first `start`, of which the first `keep` count."""
+
+    series: tuple[int, ...]
+    index: int
+    start: int
+    size: int
+    keep: int
+
+    def rng(self, seed: int) -> np.random.Generator:
+        return stream(seed, *self.series, self.index)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Block sizes: one `parts`-th of the draws so far, from `first` up to `largest`.
+
+    Small early blocks let a slow model show progress; large later ones hide the overhead.
+    """
+
+    first: int
+    largest: int
+    parts: int = 20
+
+    def size_after(self, draws: int) -> int:
+        return min(max(draws // self.parts, self.first), self.largest)
+
+    def blocks(self, limit: int, series: tuple[int, ...] = (Purpose.ESTIMATE,)) -> Iterator[Block]:
+        """The blocks that hold the first `limit` draws of a series."""
+        index = start = 0
+        while start < limit:
+            if series[0] == Purpose.REPLICATE:
+                # A replicate takes no looks, and its key holds its length: small blocks are waste.
+                size = min(self.largest, series[1] - start)
+            else:
+                size = self.size_after(start)
+            yield Block(series, index, start, size, min(size, limit - start))
+            index += 1
+            start += size

@@ -1,0 +1,5 @@
+"""The version of the package, and of the files that it writes."""
+
+VERSION = "0.1.0"
+
+RESULTS_FORMAT = 1

@@ -1,0 +1,93 @@
+"""What the engine needs of anything that it draws from."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.runtime.errors import OutOfTime
+from mcstats.runtime.streams import Schedule
+
+#: The name of the output of a sampler that has only one.
+SOLE_OUTPUT = "value"
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column of categories, such as how each game ended: indices into `names`."""
+
+    codes: NDArray[np.integer[Any]]
+    names: tuple[Any, ...]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+
+Draws = dict[str, NDArray[Any] | Labels]
+
+
+class Sampler(ABC):
+    """A source of draws, in blocks."""
+
+    #: What results and reports call the model.
+    name: str
+    #: What `n` counts, in the plural.
+    unit = "draws"
+
+    @property
+    @abstractmethod
+    def schedule(self) -> Schedule:
+        """The sizes of its blocks."""
+
+    @abstractmethod
+    def draw(
+        self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
+    ) -> Draws:
+        """The first `keep` draws of a block of `size`, all valid, or a `DrawError`.
+
+        May raise `OutOfTime` once `time.time()` passes `deadline`.
+        """
+
+    @property
+    def engine(self) -> str | None:
+        """How the draws are made, where there is more than one way."""
+        return None
+
+    @property
+    def open_labels(self) -> bool:
+        """Whether later blocks may hold labels that earlier ones did not list."""
+        return False
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on how the draws are made, for the result."""
+        return []
+
+    def exact_values(self) -> dict[str, float]:
+        """The true mean of each output, where it is known without further work."""
+        return {}
+
+
+def check_clock(deadline: float | None) -> None:
+    if deadline is not None and time.time() > deadline:
+        raise OutOfTime
+
+
+def count_until(count: int, deadline: float | None) -> Iterator[int]:
+    """``range(count)``, minding the clock only if there is a deadline: that costs time too."""
+
+    def timed() -> Iterator[int]:
+        for index in range(count):
+            check_clock(deadline)
+            yield index
+
+    return iter(range(count)) if deadline is None else timed()
+
+
+def name_of(function: object) -> str:
+    inner = getattr(function, "func", function)  # a functools.partial
+    return str(getattr(inner, "__name__", type(inner).__name__))

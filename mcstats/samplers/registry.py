@@ -1,0 +1,86 @@
+"""Samplers by name: those registered in this process, and those of installed packages."""
+
+import copy
+import inspect
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from typing import Any, TypeVar
+
+from mcstats.runtime.errors import SamplerError, raised
+from mcstats.runtime.text import listing
+from mcstats.samplers.functions import as_sampler
+
+ENTRY_POINT_GROUP = "mcstats.samplers"
+
+Factory = Callable[..., Any]
+F = TypeVar("F", bound=Factory)
+
+_FACTORIES: dict[str, Factory] = {}
+
+
+def register(name: str) -> Callable[[F], F]:
+    """Register a factory, a function from keyword parameters to a sampler, under `name`.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> @mc.register("wait")
+    ... def make_wait(mean=1.0):
+    ...     return lambda rng: rng.exponential(mean)
+    >>> mc.estimate(mc.get_sampler("wait", mean=3), n=100, seed=1).model
+    'wait(mean=3)'
+    """
+    if not isinstance(name, str) or not name:
+        raise ValueError(f'register needs a name, as in @mc.register("queue"); got {name!r}')
+
+    def add(factory: F) -> F:
+        known = _FACTORIES.get(name)
+        # Running a notebook's cell again redefines the same factory, and is no clash.
+        if known is not None and _origin(known) != _origin(factory):
+            raise ValueError(f"the name {name!r} is already taken by {_origin(known)}")
+        _FACTORIES[name] = factory
+        return factory
+
+    return add
+
+
+def get_sampler(name: str, /, **parameters: Any) -> Any:
+    """Build the sampler registered as `name`, here or by any installed package.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> round(mc.get_sampler("dicecoin", coins=2).exact().mean, 4)
+    7.3806
+    """
+    factory = _find(name)
+    signature = inspect.signature(factory)
+    try:
+        signature.bind(**parameters)
+    except TypeError as error:
+        takes = listing(signature.parameters) or "no parameters"
+        raise ValueError(f"{name} takes {takes}, but {error}") from None
+    # A copy, so that a factory that returns a shared sampler does not have it renamed.
+    sampler = copy.copy(as_sampler(factory(**parameters)))
+    settings = ", ".join(f"{key}={value!r}" for key, value in parameters.items())
+    sampler.name = f"{name}({settings})"
+    return sampler
+
+
+def _find(name: str) -> Factory:
+    if name in _FACTORIES:
+        return _FACTORIES[name]
+    installed = entry_points(group=ENTRY_POINT_GROUP)
+    if name not in installed.names:
+        known = listing(sorted({*_FACTORIES, *installed.names}), most=50) or "none"
+        raise ValueError(f"no sampler is registered as {name!r}; the known ones are {known}")
+    try:
+        factory: Factory = installed[name].load()
+    except Exception as error:
+        raise SamplerError(f"loading the sampler {name!r} {raised(error)}") from error
+    # An entry point may name a module, which registers its factories when imported.
+    return _FACTORIES.get(name, factory)
+
+
+def _origin(factory: Factory) -> str:
+    return f"{factory.__module__}.{getattr(factory, '__qualname__', type(factory).__name__)}"
