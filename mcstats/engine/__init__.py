@@ -1,0 +1,1 @@
+"""The one loop, which runs blocks of draws until a rule says stop."""

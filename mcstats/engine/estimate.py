@@ -1,0 +1,129 @@
+"""`estimate`: from a caller's keywords to a run."""
+
+from collections import deque
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
+
+from mcstats.engine.blocks import Job, Source
+from mcstats.engine.run import Run
+from mcstats.inference.goal import Goal
+from mcstats.inference.means import Means
+from mcstats.inference.results import Result
+from mcstats.inference.stopping import StoppingRule
+from mcstats.inference.verdict import Judge
+from mcstats.runtime.records import encode
+from mcstats.runtime.streams import resolve_seed
+from mcstats.samplers.functions import SamplerLike, as_sampler
+
+
+def estimate(
+    sampler: SamplerLike,
+    *,
+    tol: float | None = None,
+    rtol: float | None = None,
+    n: int | None = None,
+    target: Hashable | Iterable[Hashable] | None = None,
+    confidence_level: float = 0.95,
+    min_n: int | None = None,
+    max_n: int | None = None,
+    max_time: float | None = None,
+    seed: int | None = None,
+    progress: bool = False,
+) -> Result:
+    """Draw from `sampler` until the confidence interval is as narrow as asked.
+
+    Parameters
+    ----------
+    sampler : callable or sampler
+        ``f(rng)``, which returns a number, a bool or a dict of them; a function marked with
+        `vectorized`; or a `Game`.
+    tol, rtol : float, optional
+        The half-width to reach: absolute, or as a share of the estimate. Either is enough.
+    n : int, optional
+        A fixed number of draws, in place of a tolerance.
+    target : str or list of str, optional
+        The outputs that must meet the tolerance, jointly. By default all of them, or for a game
+        its number of steps.
+    confidence_level : float
+    min_n : int, optional
+        The draws before the first look; 1,024 by default. Below that, the guard on the variance
+        warns but does not hold the run, which suits slow models.
+    max_n : int, optional
+        The most draws to make; 10**10 by default. A run that is seen to need over ten times as
+        many stops early, and says how many it would take.
+    max_time : float, optional
+        Seconds after which to stop. Where such a run stops is not repeatable.
+    seed : int, optional
+        One seed gives one result. By default a fresh one is taken, and recorded in the result.
+    progress : bool
+        Show a progress bar, if standard error is a terminal.
+
+    Returns
+    -------
+    Result
+        Check its ``converged`` and ``warnings``.
+
+    Raises
+    ------
+    ValueError
+        For bad arguments, before any draw.
+    SamplerError
+        If the sampler raises, or returns anything but finite numbers.
+    Interrupted
+        On Ctrl-C: a `KeyboardInterrupt` whose ``result`` covers the draws so far.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> def higher_die(rng):
+    ...     return rng.integers(1, 7, size=2).max()
+    >>> result = mc.estimate(higher_die, tol=0.05, seed=1)
+    >>> result.converged, result.low < 161 / 36 < result.high
+    (True, True)
+    """
+    # At this point the locals are just the arguments, and listing them again could only drift.
+    return deque(iter_estimates(**locals()), maxlen=1)[0]
+
+
+def iter_estimates(
+    sampler: SamplerLike, *, seed: int | None = None, progress: bool = False, **settings: Any
+) -> Iterator[Result]:
+    """Yield the result at each look of the run that `estimate` makes with the same keywords.
+
+    Only the last result has a ``stop_reason``, the slower checks and the draws for figures.
+    Stopping on a rule of your own voids the interval's coverage.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> looks = list(mc.iter_estimates(lambda rng: rng.normal(), tol=0.04, seed=1))
+    >>> looks[0].stop_reason, looks[-1].stop_reason
+    (None, 'tolerance')
+    """
+    goal = Goal.checked(**settings)
+    source = Source(as_sampler(sampler), resolve_seed(seed))
+    model = source.sampler
+    estimator = Means(sequential=goal.tolerance is not None, open_labels=model.open_labels)
+    first_look = min(goal.min_n or estimator.first_look, goal.cap)
+    judge = Judge(
+        estimator,
+        StoppingRule(goal, first_look, holds=first_look >= estimator.first_look),
+        # At a fixed n each interval is the one that a user would work out by hand.
+        joint=goal.tolerance is not None or goal.targets is not None,
+        about={
+            "seed": source.seed,
+            "model": model.name,
+            "unit": model.unit,
+            "engine": model.engine,
+            "settings": _recorded(settings | {"target": goal.targets}),
+        },
+        notes=model.notes,
+    )
+    return iter(Run(Job(source, estimator), judge, progress=progress))
+
+
+def _recorded(settings: dict[str, Any]) -> dict[str, Any]:
+    given = {name: settings[name] for name in sorted(settings) if settings[name] is not None}
+    if given.get("confidence_level") == 0.95:
+        del given["confidence_level"]
+    return dict(encode(given))

@@ -1,0 +1,1 @@
+"""What follows from data or a summary: intervals, stopping rules, results and tests."""

@@ -1,0 +1,206 @@
+"""`bootstrap`: from the resampled statistics to an interval."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mcstats.inference import data as samples
+from mcstats.inference import diagnostics
+from mcstats.inference.bootstrap import inputs, statistics
+from mcstats.inference.bootstrap.schemes import Floats, Jackknife, Scheme
+from mcstats.inference.findings import Interval
+from mcstats.inference.resampling import checked_resamples, resample
+from mcstats.runtime import checks
+from mcstats.runtime.streams import Purpose, resolve_seed, stream
+from mcstats.summaries.moments import Moments
+
+METHODS = ("percentile", "basic", "bca", "studentized")
+
+# Resamples within this share of their own range of the estimate tie with it, rounding aside.
+_TIE = 1e-10
+_FEW_VALUES = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class BootstrapResult(Interval):
+    """An interval, with the resamples' `bias`, their number and the `seed` that repeats them."""
+
+    kind = "bootstrap"
+
+    bias: float
+    n_resamples: int
+    seed: int
+
+
+def bootstrap(
+    data: Any,
+    statistic: str | Callable[..., Any] = "mean",
+    method: str = "bca",
+    *,
+    n_resamples: int = 9999,
+    confidence_level: float = 0.95,
+    paired: bool | None = None,
+    block_size: int | None = None,
+    seed: int | None = None,
+) -> BootstrapResult:
+    """A bootstrap confidence interval for any statistic, in bounded memory.
+
+    Parameters
+    ----------
+    data : array_like, Result, tuple of them, or DataFrame
+        One sample, or several.
+    statistic : str or callable
+        A function of the samples that returns a number. Or "mean", "median", "variance", "std"
+        (both with n - 1), "skewness", "kurtosis", "correlation", or a quantile such as "90%".
+        Of two samples, a named statistic gives the first's less the second's. The names are
+        fast, and so are NumPy's own `mean`, `median`, `var` and `std`.
+    method : {"bca", "percentile", "basic", "studentized"}
+    n_resamples : int
+    confidence_level : float
+    paired : bool, optional
+        Whether to resample rows across the samples. By default, only for a table's columns and
+        for a correlation.
+    block_size : int, optional
+        For a correlated series: resample runs of this many values. Make it several times as long
+        as the series remembers.
+    seed : int, optional
+
+    References
+    ----------
+    B. Efron and R. Tibshirani (1993), *An Introduction to the Bootstrap*, chapters 12 to 14.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> days = [94, 197, 16, 38, 99, 141, 23, 52, 104, 146, 10, 50]
+    >>> interval = mc.bootstrap(days, "median", seed=1)
+    >>> interval.low < interval.value == 73 < interval.high
+    True
+    """
+    method = checks.one_of("method", str(method).lower(), METHODS)
+    n_resamples = checked_resamples(n_resamples)
+    level = checks.fraction("confidence_level", confidence_level)
+    seed = resolve_seed(seed)
+    # A resample may be constant, so that a ratio is 0 / 0. Those are counted, and reported.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        problem = inputs.set_up(data, statistics.resolve(statistic), paired, block_size)
+        scheme = problem.scheme
+        if not math.isfinite(scheme.value):
+            raise ValueError(f"the {problem.name} of these data is undefined: do they vary?")
+        task = _Task(scheme, errors=method == "studentized")
+        drawn = resample(task, n_resamples, width=scheme.width, seed=seed)
+        drawn = drawn[np.isfinite(drawn[:, 0])]
+        if len(drawn) < 2:
+            raise ValueError(f"the {problem.name} is undefined on nearly every resample")
+        low, high, warnings = _ends(method, scheme, drawn, level, stream(seed, Purpose.START))
+    if lost := n_resamples - len(drawn):
+        warnings.append(f"The statistic was undefined on {lost:,} resamples, which were left out.")
+    spread = Moments.of(drawn[:, 0])
+    return BootstrapResult(
+        name=problem.name,
+        value=scheme.value,
+        low=low,
+        high=high,
+        standard_error=spread.std,
+        bias=spread.mean - scheme.value,
+        confidence_level=level,
+        method=method,
+        n_resamples=n_resamples,
+        seed=seed,
+        warnings=warnings + _warnings_about(problem, block_size),
+        notes=[note for sample in problem.samples for note in samples.provenance(sample)],
+    )
+
+
+@dataclass(frozen=True)
+class _Task:
+    scheme: Scheme
+    errors: bool
+
+    def __call__(self, rng: np.random.Generator, count: int) -> Floats:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            values, errors = self.scheme.resample(rng, count, self.errors)
+        return np.column_stack([values, errors]) if self.errors else values[:, None]
+
+
+def _ends(
+    method: str, scheme: Scheme, drawn: Floats, level: float, rng: np.random.Generator
+) -> tuple[float, float, list[str]]:
+    values, tails = drawn[:, 0], np.array([1 - level, 1 + level]) / 2
+    if values.min() == values.max():
+        warning = "The resamples do not vary, so the interval has no width, whatever the truth."
+        return float(values[0]), float(values[0]), [warning]
+    levels, ends = tails, None
+    if method == "bca":
+        levels = _bca_levels(values, scheme, tails, rng)
+    if method == "studentized":
+        ends = _studentized_ends(drawn, scheme, tails, rng)
+    elif np.isfinite(levels).all():
+        ends = np.quantile(values, levels)
+        ends = 2 * scheme.value - ends[::-1] if method == "basic" else ends
+
+    warnings = []
+    if ends is None or not np.isfinite(ends).all():
+        levels, ends = tails, np.quantile(values, tails)
+        warnings.append(
+            f"The {method} interval is undefined for these data, which are few or much tied, so "
+            "this is the percentile interval."
+        )
+    if min(levels[0], 1 - levels[1]) * len(values) < 5:
+        warnings.append("An end of the interval rests on under 5 resamples: raise n_resamples.")
+    if ends[0] == ends[1]:
+        warnings.append("Nearly all the resamples tie, so the interval has no width.")
+    return float(ends[0]), float(ends[1]), warnings
+
+
+def _bca_levels(values: Floats, scheme: Scheme, tails: Floats, rng: np.random.Generator) -> Floats:
+    from scipy.special import ndtr, ndtri
+
+    tie = _TIE * np.ptp(values)
+    # Ties count half. A strict comparison would find bias in every statistic of tied data.
+    below = (np.mean(values < scheme.value - tie) + np.mean(values <= scheme.value + tie)) / 2
+    bias = ndtri(below)
+    z = bias + ndtri(tails)
+    stretch = 1 - _acceleration(scheme.jackknives(rng)) * z
+    return np.where(stretch > 0, ndtr(bias + z / stretch), np.nan)
+
+
+def _acceleration(jackknives: list[Jackknife]) -> float:
+    influences = []
+    for values, counts in jackknives:
+        defined = np.isfinite(values)
+        values, counts = values[defined], counts[defined]
+        if (n := counts.sum()) and np.ptp(values[counts > 0]):
+            influences.append(((np.average(values, weights=counts) - values) * (n - 1) / n, counts))
+    if not influences:
+        return 0.0
+    size = max(np.abs(influence).max() for influence, _ in influences)
+    second, third = (sum((w * (u / size) ** k).sum() for u, w in influences) for k in (2, 3))
+    return float(third / (6 * second**1.5))
+
+
+def _studentized_ends(
+    drawn: Floats, scheme: Scheme, tails: Floats, rng: np.random.Generator
+) -> Floats | None:
+    shifts, errors = drawn[:, 0] - scheme.value, drawn[:, 1]
+    # A resample with no spread has an infinite t, which rounding must not make merely huge.
+    errors = np.where(errors > _TIE * np.ptp(shifts), errors, 0.0)
+    t = np.where(shifts == 0, 0.0, shifts / errors)
+    error = scheme.standard_error(rng)
+    return scheme.value - error * np.quantile(t, tails[::-1]) if error > 0 else None
+
+
+def _warnings_about(problem: inputs.Problem, block_size: int | None) -> list[str]:
+    ordered = [sample.values for sample in problem.samples if sample.counts is None]
+    found = []
+    if any(len(values) < _FEW_VALUES for values in ordered):
+        found.append(f"With under {_FEW_VALUES} values, bootstrap intervals are often too narrow.")
+    if block_size is None and any(map(diagnostics.clear_autocorrelation, ordered)):
+        found.append(
+            "Neighbouring values are correlated. Unless the data were merely sorted, the interval "
+            "is wrong: give block_size to resample runs of values."
+        )
+    return found

@@ -1,0 +1,112 @@
+"""Users' data, in any of the forms that they hold it, as finite numbers."""
+
+import math
+import reprlib
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.inference.results import Estimate, Kept, Result
+from mcstats.runtime.text import listing
+from mcstats.summaries.column import whole_numbers
+from mcstats.summaries.counts import Counts
+
+
+def as_sample(data: Any, what: str = "data") -> Kept:
+    """One sample, from a list, an array, a pandas object, or the draws that a result kept."""
+    if isinstance(data, Result):
+        data = data[data.name]
+    if isinstance(data, Estimate):
+        if data.draws is None:
+            raise ValueError(f"the result holds no draws of {data.name!r}")
+        return data.draws
+    return data if isinstance(data, Kept) else Kept(as_numbers(data, what))
+
+
+def as_numbers(data: Any, what: str = "data") -> NDArray[Any]:
+    """A one-dimensional array of at least one finite number."""
+    if is_frame(data):
+        data = data[_sole_column(data, what)]
+    if isinstance(data, str | bytes | Mapping):
+        raise ValueError(f"{what} must be a list or array of numbers, got {reprlib.repr(data)}")
+    if isinstance(data, np.ma.MaskedArray):
+        data = np.ma.filled(data.astype(float), np.nan)
+    try:
+        array = np.asarray(list(data) if isinstance(data, Iterator) else data)
+    except ValueError:
+        raise ValueError(f"{what} must be one column of numbers, but holds lists") from None
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(f"{what} must be one column of numbers, got the shape {array.shape}")
+    if not len(array):
+        raise ValueError(f"{what} is empty")
+    if array.dtype.kind not in "biuf":
+        items = data if isinstance(data, list | tuple) else array
+        array = np.array([_number(item, place, what) for place, item in enumerate(items)])
+    if array.dtype.kind in "bi":
+        return array
+    array = array.astype(float, copy=False)
+    if len(bad := np.flatnonzero(~np.isfinite(array))):
+        raise ValueError(
+            f"{what} holds NaN or infinity in {len(bad):,} of its {len(array):,} places, first at "
+            f"index {bad[0]}: drop or mend those values"
+        )
+    return array
+
+
+def tallied(sample: Kept) -> Counts:
+    """The distinct values and their counts. The values are integers if all are whole."""
+    if sample.counts is not None:
+        return Counts(sample.values, sample.counts)
+    integers = whole_numbers(sample.values)
+    return Counts.of(sample.values if integers is None else integers)
+
+
+def quantiles(counts: Counts, levels: Any) -> NDArray[np.float64]:
+    """What `numpy.quantile` gives, by its default method, for the draws that were counted."""
+    place = np.asarray(levels, float) * (counts.n - 1)
+    below, above = (counts.ranked(rank).astype(float) for rank in (np.floor(place), np.ceil(place)))
+    return np.asarray(below + (above - below) * (place - np.floor(place)))
+
+
+def provenance(sample: Kept) -> list[str]:
+    """A note, if the sample is only part of a run."""
+    return [f"This is from {sample.part}."] if sample.part else []
+
+
+def name_of_data(data: Any) -> str:
+    name = _sole_column(data, "data") if is_frame(data) else getattr(data, "name", None)
+    return "value" if name is None else str(name)
+
+
+def is_frame(data: Any) -> bool:
+    return hasattr(data, "select_dtypes")
+
+
+def numeric_columns(frame: Any) -> list[Any]:
+    return list(frame.select_dtypes(include=["number", "bool"], exclude="timedelta").columns)
+
+
+def _sole_column(frame: Any, what: str) -> Any:
+    numeric = numeric_columns(frame)
+    if len(numeric) != 1:
+        found = listing(numeric) or "none"
+        raise ValueError(f"{what} must have one numeric column, but has {found}: pass one of them")
+    return numeric[0]
+
+
+def _number(item: Any, place: int, what: str) -> float:
+    if item is None or type(item).__name__ == "NAType":
+        return math.nan
+    if not isinstance(item, Real | Decimal | np.bool_) or isinstance(item, np.timedelta64):
+        shown = reprlib.repr(str(item) if isinstance(item, str) else item)
+        raise ValueError(f"{what} must be numbers, but holds {shown} at index {place}")
+    try:
+        return float(item)
+    except OverflowError:
+        return math.inf

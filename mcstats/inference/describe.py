@@ -1,0 +1,107 @@
+"""Descriptive statistics."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from mcstats.inference import data as samples
+from mcstats.inference.findings import Finding
+from mcstats.inference.tables import Table
+from mcstats.runtime import checks
+from mcstats.runtime.text import percent, significant
+from mcstats.summaries.moments import Moments
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Description(Finding):
+    """What `describe` finds.
+
+    Attributes
+    ----------
+    n : int
+    mean, std, variance : float
+        The last two have n - 1 in the denominator.
+    skewness, kurtosis : float
+        Plug-in values. The kurtosis is not the excess: it is 3 for a normal distribution.
+    minimum, median, maximum : float
+    mode : float or None
+        The least of the commonest values; None if no value repeats.
+    quantiles : dict
+        By level, as `numpy.quantile` gives them.
+    """
+
+    kind = "description"
+
+    name: str
+    n: int
+    mean: float
+    std: float
+    variance: float
+    skewness: float
+    kurtosis: float
+    minimum: float
+    median: float
+    maximum: float
+    mode: float | None
+    quantile_pairs: list[tuple[float, ...]]
+
+    @property
+    def quantiles(self) -> dict[float, float]:
+        return {pair[0]: pair[1] for pair in self.quantile_pairs}
+
+    def headline(self) -> str:
+        mean, std, low, high = map(significant, (self.mean, self.std, self.minimum, self.maximum))
+        return f"The {self.n:,} values run from {low} to {high}, with mean {mean} and std {std}."
+
+    def to_table(self) -> Table:
+        names = ["mean", "std", "variance", "skewness", "kurtosis", "mode", "minimum"]
+        rows = [("count", self.n), *((name, getattr(self, name)) for name in names)]
+        rows += [(percent(level), value) for level, value in self.quantiles.items()]
+        return Table(["statistic", "value"], [*rows, ("maximum", self.maximum)])
+
+
+def describe(
+    data: Any, *, quantiles: Iterable[float] = (0.01, 0.05, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
+) -> Description:
+    """The count, mean, spread, shape, extremes, mode and quantiles of `data`.
+
+    Parameters
+    ----------
+    data : array_like or Result
+        Numbers, or a result, whose kept draws are described.
+    quantiles : iterable of float
+        The levels wanted.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> found = mc.describe([4, 7, 7, 13, 19])
+    >>> found.mean, found.variance, found.mode, found.quantiles[0.75]
+    (10.0, 36.0, 7.0, 13.0)
+    """
+    levels = sorted(checks.fraction("a quantile", level) for level in quantiles)
+    sample = samples.as_sample(data)
+    counts = samples.tallied(sample)
+    moments = Moments.of(counts.values, counts.counts)
+    warnings = []
+    if moments.n == 1:
+        warnings.append("There is only one value, so the spread and the shape are undefined.")
+    elif len(counts.values) == 1:
+        warnings.append("All the values are the same, so the skewness and kurtosis are undefined.")
+    repeats = counts.counts.max() > 1 or moments.n == 1
+    return Description(
+        name=samples.name_of_data(data),
+        n=moments.n,
+        mean=moments.mean,
+        std=moments.std,
+        variance=moments.variance,
+        skewness=moments.skewness,
+        kurtosis=moments.kurtosis,
+        minimum=moments.minimum,
+        median=float(samples.quantiles(counts, 0.5)),
+        maximum=moments.maximum,
+        mode=float(counts.values[counts.counts.argmax()]) if repeats else None,
+        quantile_pairs=list(zip(levels, samples.quantiles(counts, levels).tolist(), strict=True)),
+        warnings=warnings,
+        notes=samples.provenance(sample),
+    )

@@ -1,0 +1,80 @@
+"""Signs, in draws taken as independent, that an interval for their mean may not hold."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.summaries.column import Column
+from mcstats.summaries.moments import scale_for
+from mcstats.summaries.tails import MOST_KEPT
+
+# With fewer draws than this off the median, Hill's index falls below 2 for light tails too:
+# for an exponential, in about 5% of runs at 256 draws, and under 0.1% at 1,000.
+_LEAST_FOR_TAIL_INDEX = 1000
+_LEAST_EXCEEDANCES = 8
+
+# Independent draws pass this many standard errors about once in 100,000 runs.
+_CORRELATION_Z = 4.4
+# A lag-1 autocorrelation below this, alone, costs a 95% interval about one point of coverage.
+_CORRELATION_THAT_MATTERS = 0.05
+
+
+def tail_index(column: Column) -> float:
+    """Hill's (1975) index on the largest √n of ``|x - median|``; infinite if it cannot be told.
+
+    Moments of lower order than the index exist, so the variance does only above 2.
+    """
+    if not column.first:
+        return math.inf
+    first = np.concatenate(column.first)
+    median = np.quantile(first, 0.5, method="lower")
+    # In mostly-zero output, only the rest says anything about the tail.
+    informative = column.moments.n * np.count_nonzero(first != median) / len(first)
+    if informative < _LEAST_FOR_TAIL_INDEX:
+        return math.inf
+    tails = column.tails
+    distances = np.sort(np.concatenate([median - tails.lowest, tails.highest - median]))
+    largest = distances[-min(math.isqrt(int(informative)) + 2, MOST_KEPT) :]
+    # Whole numbers tie at the threshold, which would make the step above it look like a tail.
+    largest = largest[largest > max(largest[0], 0)]
+    if len(largest) < _LEAST_EXCEEDANCES or largest[-1] == largest[0]:
+        return math.inf
+    return 1 / float(np.mean(np.log(largest[1:] / largest[0])))
+
+
+def clear_autocorrelation(values: NDArray[Any]) -> float | None:
+    """The lag-1 autocorrelation, if it is both beyond chance and large enough to matter."""
+    deviations = values / scale_for(values.min(), values.max())
+    deviations -= deviations.mean()
+    products = deviations[1:] * deviations[:-1]
+    # Scaling by the products' own size keeps two rare events side by side from raising an alarm.
+    noise = math.sqrt(np.einsum("i,i", products, products))
+    total = float(products.sum())
+    if abs(total) <= _CORRELATION_Z * noise:
+        return None
+    correlation = total / float(np.einsum("i,i", deviations, deviations))
+    return correlation if abs(correlation) > _CORRELATION_THAT_MATTERS else None
+
+
+def warnings_about(column: Column) -> list[str]:
+    """Sentences on whatever in `column` should lower one's trust in its mean's interval."""
+    found = []
+    if (index := tail_index(column)) < 2:
+        found.append(
+            f"The tail is too heavy to trust the interval: its index is about {index:.2g}, and "
+            "below 2 the variance may be infinite. A quantile would be safer than the mean."
+        )
+    return found + correlation_warnings(column)
+
+
+def correlation_warnings(column: Column) -> list[str]:
+    correlation = clear_autocorrelation(np.concatenate(column.first)) if column.first else None
+    if correlation is None:
+        return []
+    return [
+        f"The draws are correlated (lag-1 autocorrelation {correlation:.2f}) but were taken as "
+        f"independent, so the interval is too {'narrow' if correlation > 0 else 'wide'}. Simulate "
+        "them as an mc.Chain, or analyse them with correlated=True."
+    ]

@@ -1,0 +1,100 @@
+"""What a caller asked of a run, checked."""
+
+import math
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from mcstats.inference.intervals import Reading
+from mcstats.runtime import checks
+
+DEFAULT_MAX_N = 10**10
+# Counts stay exact in a float, and so in any JSON reader.
+_MOST_DRAWS = 2**53
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """How narrow an interval must be: either bound is enough."""
+
+    absolute: float = 0.0
+    relative: float = 0.0
+
+    def at(self, value: float) -> float:
+        return max(self.absolute, self.relative * abs(value))
+
+    def met_by(self, reading: Reading) -> bool:
+        return reading.half_width <= self.at(reading.value)
+
+    def draws_needed(self, reading: Reading, n: int, *, at_best: bool = False) -> float:
+        """How many draws would meet it; `at_best`, if the value is as large as it may be."""
+        allowed = self.at(max(-reading.low, reading.high) if at_best else reading.value)
+        if not (allowed and math.isfinite(reading.half_width)):
+            return math.inf
+        excess = reading.half_width / allowed
+        return n * excess * excess
+
+
+@dataclass(frozen=True)
+class Goal:
+    """When a run may stop, and when it must. Without a `tolerance`, `cap` is its fixed size."""
+
+    tolerance: Tolerance | None
+    cap: int
+    min_n: int | None
+    max_time: float | None
+    targets: list[str] | None
+    confidence_level: float
+
+    @classmethod
+    def checked(
+        cls,
+        *,
+        tol: float | None = None,
+        rtol: float | None = None,
+        n: int | None = None,
+        min_n: int | None = None,
+        max_n: int | None = None,
+        max_time: float | None = None,
+        target: Hashable | Iterable[Hashable] | None = None,
+        confidence_level: float = 0.95,
+    ) -> Self:
+        tolerance = checked_tolerance(tol, rtol)
+        if tolerance is None and n is None:
+            raise ValueError("say when to stop: give tol or rtol for a precision, or a fixed n")
+        if tolerance is not None and n is not None:
+            raise ValueError("give either a tolerance or a fixed n; to cap a run, use max_n")
+        cap = DEFAULT_MAX_N if max_n is None else checks.whole("max_n", max_n, 1, _MOST_DRAWS)
+        if n is not None:
+            cap = checks.whole("n", n, 1, _MOST_DRAWS if max_n is None else cap)
+        if min_n is not None:
+            min_n = checks.whole("min_n", min_n, 2)
+            if min_n > cap:
+                limit = "max_n" if n is None else "n"
+                raise ValueError(f"min_n must be at most {limit}, got {min_n:,} and {cap:,}")
+        return cls(
+            tolerance,
+            cap,
+            min_n,
+            None if max_time is None else checks.positive("max_time", max_time),
+            None if target is None else _names(target),
+            checks.fraction("confidence_level", confidence_level),
+        )
+
+
+def checked_tolerance(tol: float | None, rtol: float | None) -> Tolerance | None:
+    if tol is None and rtol is None:
+        return None
+    return Tolerance(
+        0.0 if tol is None else checks.positive("tol", tol),
+        0.0 if rtol is None else checks.fraction("rtol", rtol),
+    )
+
+
+def _names(target: Hashable | Iterable[Hashable]) -> list[str]:
+    if isinstance(target, str) or not isinstance(target, Iterable):
+        return [str(target)]
+    names = [str(name) for name in target]
+    if not names:
+        raise ValueError("target must name at least one output")
+    return sorted(set(names)) if isinstance(target, set | frozenset) else list(dict.fromkeys(names))

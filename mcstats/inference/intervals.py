@@ -1,0 +1,97 @@
+"""Interval formulas, on `scipy.special`: `scipy.stats` and statsmodels take a second to import."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One output's interval at one look, and what a stopping rule must know to trust it."""
+
+    statistic: str
+    value: float
+    low: float
+    high: float
+    standard_error: float
+    std: float
+    method: str
+    #: The relative error of the variance, if the interval leans on an estimated one.
+    variance_error: float | None = None
+    #: Whether the output has never varied, though it might.
+    constant: bool = False
+    #: Why the interval cannot be trusted yet, to follow "because".
+    doubt: str | None = None
+    #: Whether the width can be relied on to fall as 1/√n.
+    predictable: bool = True
+
+    @property
+    def half_width(self) -> float:
+        return self.high / 2 - self.low / 2
+
+
+def t_quantile(degrees: float, level: float) -> float:
+    """The multiplier of a two-sided Student's t interval."""
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(degrees, (1 - level) / 2))
+
+
+def normal_quantile(level: float) -> float:
+    """The multiplier of a two-sided normal interval."""
+    from scipy.special import ndtri
+
+    return -float(ndtri((1 - level) / 2))
+
+
+def t_reading(
+    statistic: str,
+    value: float,
+    std: float,
+    kurtosis: float,
+    n: int,
+    level: float,
+    *,
+    sequential: bool,
+    fitted: int = 1,
+) -> Reading:
+    """The t interval for an average of `n` terms, after fitting so many parameters to them.
+
+    A run that stops when its interval is narrow favours samples whose variance came out low.
+    So a `sequential` interval raises the variance by its own standard error.
+    """
+    method = "t, widened for sequential stopping" if sequential else "t"
+    if n <= fitted:
+        return Reading(statistic, value, -math.inf, math.inf, math.nan, math.nan, method, math.inf)
+    if std == 0:
+        return Reading(statistic, value, value, value, 0.0, 0.0, method, math.inf, constant=True)
+    error = std / math.sqrt(n)
+    variance_error = math.sqrt(max(kurtosis - 1, 0) / n)
+    margin = t_quantile(n - fitted, level) * error
+    if sequential:
+        margin *= math.sqrt(1 + variance_error)
+    return Reading(
+        statistic, value, value - margin, value + margin, error, std, method, variance_error
+    )
+
+
+def clopper_pearson(successes: int, n: int, level: float) -> tuple[float, float]:
+    """The exact binomial interval. It never has zero width, even for an event not yet seen."""
+    from scipy.special import betainccinv, betaincinv
+
+    tail, failures = (1 - level) / 2, n - successes
+    low = float(betaincinv(successes, failures + 1, tail)) if successes else 0.0
+    high = float(betainccinv(successes + 1, failures, tail)) if failures else 1.0
+    return low, high
+
+
+def event_reading(successes: int, n: int, level: float) -> Reading:
+    """A probability. Wilson's interval is narrower, but covers only 0.90 for rare events."""
+    share = successes / n
+    std = math.sqrt(share * (1 - share) * n / (n - 1)) if n > 1 else math.nan
+    low, high = clopper_pearson(successes, n, level)
+    # Until both outcomes are common, the width falls faster than 1/√n.
+    predictable = min(successes, n - successes) >= 25
+    method = "Clopper–Pearson"
+    return Reading(
+        "probability", share, low, high, std / math.sqrt(n), std, method, predictable=predictable
+    )

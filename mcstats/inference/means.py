@@ -1,0 +1,77 @@
+"""Means and probabilities of independent draws."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mcstats.inference import diagnostics
+from mcstats.inference.estimator import Estimator, Inspection, Tally
+from mcstats.inference.intervals import Reading, event_reading, t_reading
+from mcstats.inference.results import Kept
+from mcstats.samplers.base import Draws, Labels
+from mcstats.summaries.column import FIRST_DRAWS, Column
+from mcstats.summaries.counts import Counts, LabelCounts
+
+# Shared among the outputs, so that a sampler with a thousand of them stays within 32 MB.
+_MOST_FIRST_DRAWS = 4_000_000
+
+
+class Means(Estimator):
+    """`open_labels` is for a game whose endings are known only as they occur."""
+
+    def __init__(
+        self, *, sequential: bool, open_labels: bool = False, first_draws: int = FIRST_DRAWS
+    ) -> None:
+        self.first_draws = first_draws
+        self.sequential = sequential
+        self.open_labels = open_labels
+
+    def summarise(self, draws: Draws, start: int) -> Tally:
+        keep_first = min(self.first_draws, _MOST_FIRST_DRAWS // len(draws)) - start
+        parts = {
+            name: LabelCounts.of(x) if isinstance(x, Labels) else Column.of(x, keep_first)
+            for name, x in draws.items()
+        }
+        return Tally(len(next(iter(draws.values()))), parts)
+
+    def names(self, total: Tally) -> list[str]:
+        return [*columns_of(total), *(name for labels in _labels_of(total) for name in labels)]
+
+    def default_targets(self, total: Tally) -> list[str]:
+        return list(columns_of(total))
+
+    def could_appear(self, total: Tally) -> bool:
+        return self.open_labels
+
+    def read(self, total: Tally, name: str, level: float) -> Reading:
+        column = total.parts.get(name)
+        if not isinstance(column, Column):
+            return event_reading(sum(x.get(name, 0) for x in _labels_of(total)), total.n, level)
+        if (successes := column.successes) is not None:
+            return event_reading(successes, total.n, level)
+        moments = column.moments
+        figures = moments.mean, moments.std, moments.kurtosis
+        return t_reading("mean", *figures, total.n, level, sequential=self.sequential)
+
+    def inspect(self, total: Tally, name: str) -> Inspection:
+        column = total.parts.get(name)
+        if isinstance(column, Column):
+            return Inspection(diagnostics.warnings_about(column), {"draws": kept_draws(column)})
+        if name not in self.names(total):
+            return Inspection([f"No game has ended as {name!r}: check that it is spelled right."])
+        return Inspection()
+
+
+def columns_of(total: Tally) -> dict[str, Column]:
+    return {name: part for name, part in total.parts.items() if isinstance(part, Column)}
+
+
+def kept_draws(column: Column) -> Kept:
+    if isinstance(column.shape, Counts):
+        return Kept(column.shape.values, column.shape.counts)
+    first, n = np.concatenate(column.first), column.moments.n
+    return Kept(first, part=f"the first {len(first):,} of {n:,} draws" if len(first) < n else None)
+
+
+def _labels_of(total: Tally) -> Iterator[dict[str, int]]:
+    return (part.counts for part in total.parts.values() if isinstance(part, LabelCounts))

@@ -1,0 +1,126 @@
+"""The result of a run."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.inference.findings import Interval, in_words, interval_table
+from mcstats.inference.tables import Table
+from mcstats.runtime.records import Record
+from mcstats.runtime.text import listing
+from mcstats.samplers.base import SOLE_OUTPUT
+
+
+@dataclass(frozen=True, eq=False)
+class Kept(Record):
+    """The draws that serve figures and fits: `values` with their `counts`, or else in order."""
+
+    kind = "draws"
+
+    values: NDArray[Any]
+    counts: NDArray[np.int64] | None = None
+    #: Which draws these are, if not all of the run's.
+    part: str | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Estimate(Interval):
+    """One output's figures: those of an interval, and these.
+
+    Attributes
+    ----------
+    std : float
+        The standard deviation of the draws.
+    n : int
+        How many draws were made.
+    statistic : str
+        What `value` is, such as "mean" or "probability".
+    """
+
+    kind = "estimate"
+
+    std: float
+    n: int
+    statistic: str
+    draws: Kept | None = None
+
+    def headline(self) -> str:
+        return f"{subject(self)} is {in_words(self)}."
+
+    def to_table(self) -> Table:
+        return interval_table([self], "std", "n")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result(Estimate):
+    """The outcome of a run. Its own figures are the first target's; ``result[name]`` has any's.
+
+    Attributes
+    ----------
+    stop_reason : str or None
+        "tolerance", "n", "max_n", "max_time", "constant" or "interrupted"; None while running.
+    converged : bool
+        Whether the run stopped because it met the tolerance.
+    seed : int
+        Given again, it repeats the run.
+    targets : list of str
+        The outputs that had to meet the tolerance.
+    joint : bool
+        Whether `confidence_level` is for all the targets' intervals holding at once.
+    n_needed : int or None
+        About how many draws the tolerance takes, if that can be told.
+    history : list of tuple
+        The first target's ``(n, value, low, high)`` at each look.
+    model, unit, engine : str
+        What was drawn from, what `n` counts, and which engine played a game.
+    settings : dict
+        The keywords that the run was given.
+    """
+
+    kind = "result"
+    derived = ("half_width", "converged")
+
+    stop_reason: str | None
+    seed: int | None
+    targets: list[str]
+    joint: bool = False
+    n_needed: int | None = None
+    model: str
+    unit: str
+    engine: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    history: list[tuple[Any, ...]] = field(default_factory=list)
+    outputs: dict[str, Estimate]
+
+    @property
+    def converged(self) -> bool:
+        return self.stop_reason == "tolerance"
+
+    def __getitem__(self, name: Hashable) -> Estimate:
+        if str(name) not in self.outputs:
+            raise KeyError(f"there is no output {name!r}; there are {listing(self.outputs)}")
+        return self.outputs[str(name)]
+
+    def __contains__(self, name: object) -> bool:
+        return str(name) in self.outputs
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.outputs)
+
+    def headline(self) -> str:
+        unit = self.unit if self.n != 1 else self.unit.removesuffix("s")
+        text = f"{subject(self)} is {in_words(self)}, from {self.n:,} {unit}."
+        if self.stop_reason in ("tolerance", "n"):
+            return text
+        return f"{text} The run is unfinished."
+
+    def to_table(self) -> Table:
+        return interval_table(list(self.outputs.values()), "std", "n")
+
+
+def subject(estimate: Estimate) -> str:
+    of = "" if estimate.name == SOLE_OUTPUT else f" of {estimate.name}"
+    return f"The {estimate.statistic}{of}"

@@ -1,0 +1,204 @@
+"""From a run's tally to its result, with the sentences that say how far to trust it."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcstats.inference.estimator import Estimator, Inspection, Tally
+from mcstats.inference.intervals import Reading
+from mcstats.inference.results import Estimate, Result
+from mcstats.inference.stopping import MOST_VARIANCE_ERROR, StoppingRule, Watch
+from mcstats.runtime.text import about, listing, percent, significant
+
+# One sentence about many outputs names this many of them.
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Reads a tally as the caller asked. `about` holds the result's facts about the run."""
+
+    estimator: Estimator
+    rule: StoppingRule
+    joint: bool
+    about: dict[str, Any]
+    notes: list[str] = field(default_factory=list)
+
+    def targets(self, total: Tally) -> list[str]:
+        asked = self.rule.goal.targets
+        if asked is None:
+            return self.estimator.default_targets(total)
+        chosen, known = self.estimator.chosen_targets(total, asked), self.estimator.names(total)
+        unknown = [name for name in chosen if name not in known]
+        if unknown and not self.estimator.could_appear(total):
+            raise ValueError(f"target {unknown[0]!r} is not among the outputs {listing(known)}")
+        return chosen
+
+    def read_targets(self, total: Tally) -> dict[str, Reading]:
+        targets = self.targets(total)
+        level = self._level_of_each(len(targets))
+        return {name: self.estimator.read(total, name, level) for name in targets}
+
+    def draws_needed(self, watch: Watch, readings: dict[str, Reading], n: int) -> float | None:
+        """About how many draws the tolerance takes, if that can be told."""
+        tolerance = self.rule.goal.tolerance
+        varied = {name: reading for name, reading in readings.items() if not reading.constant}
+        if tolerance is None or not varied:
+            return None
+        if not all(self.rule.can_project(watch, *item) for item in varied.items()):
+            return None
+        needed = max(tolerance.draws_needed(reading, n) for reading in varied.values())
+        return needed if math.isfinite(needed) else None
+
+    def result(
+        self,
+        total: Tally,
+        watch: Watch,
+        history: list[tuple[Any, ...]],
+        stop_reason: str | None,
+        readings: dict[str, Reading] | None = None,
+    ) -> Result:
+        """The result so far. Pass the targets' `readings` if they are at hand."""
+        readings = readings or self.read_targets(total)
+        level, target_level = self.rule.goal.confidence_level, self._level_of_each(len(readings))
+        outputs = {}
+        for name in dict.fromkeys([*self.estimator.names(total), *readings]):
+            reading = readings.get(name) or self.estimator.read(total, name, level)
+            own_level = target_level if name in readings else level
+            outputs[name] = self._estimate(total, name, reading, own_level, stop_reason)
+
+        needed = self.draws_needed(watch, readings, total.n)
+        warnings = self._why_it_stopped(watch, readings, total.n, stop_reason, needed)
+        lead = outputs[next(iter(readings))]
+        figures: dict[str, Any] = vars(lead) | {
+            "confidence_level": level,
+            "warnings": warnings + _gathered(outputs),
+            "notes": self.notes + lead.notes + self._remarks(len(readings), total.n, needed, watch),
+            "draws": None,
+        }
+        return Result(
+            **figures,
+            **self.about,
+            stop_reason=stop_reason,
+            targets=list(readings),
+            joint=self.joint and len(readings) > 1,
+            n_needed=None if needed is None else math.ceil(needed),
+            history=history,
+            outputs=outputs,
+        )
+
+    def _level_of_each(self, targets: int) -> float:
+        level = self.rule.goal.confidence_level
+        # Bonferroni's bound holds however the outputs depend on one another.
+        return 1 - (1 - level) / targets if self.joint and targets > 1 else level
+
+    def _estimate(
+        self, total: Tally, name: str, reading: Reading, level: float, stop_reason: str | None
+    ) -> Estimate:
+        found = self.estimator.inspect(total, name) if stop_reason else Inspection()
+        return Estimate(
+            name=name,
+            statistic=reading.statistic,
+            value=reading.value,
+            low=reading.low,
+            high=reading.high,
+            standard_error=reading.standard_error,
+            std=reading.std,
+            n=total.n,
+            confidence_level=level,
+            method=reading.method,
+            warnings=self._caveats(reading, total.n) + found.warnings,
+            **found.fields,
+        )
+
+    def _caveats(self, reading: Reading, n: int) -> list[str]:
+        level = self.rule.goal.confidence_level
+        if reading.constant:
+            rarest = -math.expm1(math.log(1 - level) / n)
+            return [
+                f"Every one of the {n:,} {self.about['unit']} gave {significant(reading.value)}, "
+                "so the interval means nothing. Another value, of any size, may have a chance of "
+                f"up to {rarest:.2g} and have been missed ({percent(level)} bound). If this is an "
+                "event, return a bool."
+            ]
+        if reading.doubt:
+            return [f"The interval cannot be trusted, because {reading.doubt}."]
+        if math.isinf(reading.half_width):
+            return [f"There are too few {self.about['unit']} for an interval."]
+        if (reading.variance_error or 0) > MOST_VARIANCE_ERROR:
+            return [
+                f"The variance is known only to about {reading.variance_error:.0%}, so the "
+                "interval may be too narrow: there are few draws, or a few extreme ones dominate."
+            ]
+        return []
+
+    def _why_it_stopped(
+        self,
+        watch: Watch,
+        readings: dict[str, Reading],
+        n: int,
+        stop_reason: str | None,
+        needed: float | None,
+    ) -> list[str]:
+        goal, unit = self.rule.goal, self.about["unit"]
+        sentences = []
+        short_of = "the tolerance was met" if goal.tolerance else f"it reached {goal.cap:,}"
+        causes = {
+            "max_n": "reached max_n" if n >= goal.cap else f"gave up on max_n = {goal.cap:,}",
+            "max_time": "reached max_time",
+            "interrupted": "was interrupted",
+        }
+        if stop_reason in causes:
+            sentences.append(
+                f"The run {causes[stop_reason]} after {n:,} {unit}, before {short_of}."
+            )
+            if advice := self._advice(readings, n, needed):
+                sentences[0] += f" {advice}"
+        if watch.held_at and stop_reason not in (None, "constant"):
+            sentences.append(
+                f"The interval looked narrow enough after {watch.held_at:,} {unit}, but that did "
+                f"not end the run, because {watch.held_because}."
+            )
+        return sentences
+
+    def _advice(self, readings: dict[str, Reading], n: int, needed: float | None) -> str | None:
+        tolerance = self.rule.goal.tolerance
+        if tolerance is None:
+            return None
+        for reading in readings.values():
+            if tolerance.met_by(reading):
+                continue
+            if reading.statistic == "probability" and reading.value == 0:
+                return f"The event was never seen: its probability is at most {reading.high:.3g}."
+            if not tolerance.absolute and reading.low <= 0 <= reading.high:
+                return (
+                    f"The {reading.statistic} cannot be told from zero, where rtol alone can never "
+                    "be met: an absolute tol is needed."
+                )
+        if needed is not None and needed > n:
+            return f"It would take about {about(needed)} {self.about['unit']}."
+        return None
+
+    def _remarks(self, targets: int, n: int, needed: float | None, watch: Watch) -> list[str]:
+        found = []
+        if self.joint and targets > 1:
+            level = percent(self.rule.goal.confidence_level)
+            found.append(f"The {targets} targets' intervals hold all at once, at {level}.")
+        if needed is not None and 2 * needed < n < 2 * self.rule.first_look and not watch.held_at:
+            found.append(
+                f"The tolerance takes only about {about(max(math.ceil(needed), 2))} "
+                f"{self.about['unit']}, but a run makes at least {self.rule.first_look:,}, to see "
+                "what is rare. For a slow model, lower min_n."
+            )
+        return found
+
+
+def _gathered(outputs: dict[str, Estimate]) -> list[str]:
+    """Every output's warnings, each once, with the names that it is about."""
+    names_by_warning: dict[str, list[str]] = {}
+    for name, estimate in outputs.items():
+        for warning in estimate.warnings:
+            names_by_warning.setdefault(warning, []).append(name)
+    if len(outputs) == 1:
+        return list(names_by_warning)
+    return [f"{listing(names, _MOST_NAMED)}: {text}" for text, names in names_by_warning.items()]

@@ -1,0 +1,84 @@
+"""Everything that is kept of one numeric output of independent draws."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.runtime.records import Record
+from mcstats.summaries.counts import Counts
+from mcstats.summaries.moments import Moments
+from mcstats.summaries.tails import Tails
+
+MOST_DISTINCT = 65_536
+FIRST_DRAWS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Column(Record):
+    """`shape` is every value's count while they are whole numbers and few; after that, the tails.
+
+    `first` holds the run's first draws, in order.
+    """
+
+    kind = "column"
+
+    moments: Moments
+    shape: Counts | Tails
+    first: tuple[NDArray[Any], ...]
+    is_boolean: bool
+
+    @classmethod
+    def of(cls, values: NDArray[Any], keep_first: int = FIRST_DRAWS) -> Self:
+        first = (values[:keep_first].astype(float),) if keep_first > 0 else ()
+        if (integers := whole_numbers(values)) is not None:
+            counts = Counts.of(integers)
+            extremes = counts.values[0].item(), counts.values[-1].item()
+            moments = Moments.of(counts.values, counts.counts, extremes)
+            return cls(moments, _bounded(counts), first, values.dtype == bool)
+        tails = Tails.of(values)
+        moments = Moments.of(values, extremes=(tails.lowest[0], tails.highest[-1]))
+        return cls(moments, tails, first, False)
+
+    def merge(self, other: Self) -> Self:
+        if isinstance(self.shape, Counts) and isinstance(other.shape, Counts):
+            shape = _bounded(self.shape.merge(other.shape))
+        else:
+            shape = self.tails.merge(other.tails)
+        return type(self)(
+            self.moments.merge(other.moments),
+            shape,
+            self.first + other.first,
+            self.is_boolean and other.is_boolean,
+        )
+
+    @property
+    def tails(self) -> Tails:
+        return Tails.of_counts(self.shape) if isinstance(self.shape, Counts) else self.shape
+
+    @property
+    def successes(self) -> int | None:
+        """How many draws were true, if the output is an event; else None.
+
+        Numbers count only once they have been both 0 and 1: all zeros may hide a payout.
+        """
+        if not isinstance(self.shape, Counts):
+            return None
+        if self.is_boolean or (self.moments.minimum, self.moments.maximum) == (0, 1):
+            return int(self.shape.counts[self.shape.values == 1].sum())
+        return None
+
+
+def whole_numbers(values: NDArray[Any]) -> NDArray[Any] | None:
+    """`values` as integers or booleans if that is what they are, whatever their type; else None."""
+    if values.dtype.kind in "biu":
+        return values
+    # Nearly all other output is known by its first value.
+    if not values[0].is_integer() or not (values == np.floor(values)).all():
+        return None
+    return values.astype(np.int64) if np.abs(values).max() < 2**53 else None
+
+
+def _bounded(counts: Counts) -> Counts | Tails:
+    return counts if len(counts.values) <= MOST_DISTINCT else Tails.of_counts(counts)

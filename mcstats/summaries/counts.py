@@ -1,0 +1,81 @@
+"""How often each value occurred."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.runtime.records import Record
+from mcstats.samplers.base import Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Counts(Record):
+    """Distinct `values`, ascending, with their `counts`."""
+
+    kind = "counts"
+
+    values: NDArray[Any]
+    counts: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, values: NDArray[Any]) -> Self:
+        if values.dtype.kind == "b":
+            ones = np.count_nonzero(values)
+            return cls._from_bins(np.array([len(values) - ones, ones]), 0)
+        if values.dtype.kind in "iu":
+            values = values.astype(np.int64, copy=False)
+            low, high = int(values.min()), int(values.max())
+            most_bins = 4 * len(values) + 1024
+            if low >= 0 and high < most_bins:
+                return cls._from_bins(np.bincount(values), 0)
+            if high - low < most_bins:
+                return cls._from_bins(np.bincount(values - low), low)
+        return cls(*np.unique(values, return_counts=True))
+
+    @classmethod
+    def _from_bins(cls, bins: NDArray[np.int64], first: int) -> Self:
+        seen = bins.nonzero()[0]
+        return cls(seen + first, bins[seen])
+
+    def merge(self, other: Self) -> Self:
+        places = self.values.searchsorted(other.values)
+        if len(self.values) and (self.values.take(places, mode="clip") == other.values).all():
+            values, counts = self.values, self.counts.copy()
+        else:
+            values = np.unique(np.concatenate([self.values, other.values]))
+            counts = np.zeros(len(values), np.int64)
+            counts[values.searchsorted(self.values)] = self.counts
+            places = values.searchsorted(other.values)
+        counts[places] += other.counts
+        return type(self)(values, counts)
+
+    @property
+    def n(self) -> int:
+        return int(self.counts.sum())
+
+    def ranked(self, ranks: Any) -> Any:
+        """The values at these places in the sorted draws, counting from 0."""
+        return self.values[np.cumsum(self.counts).searchsorted(ranks, side="right")]
+
+
+@dataclass(frozen=True, eq=False)
+class LabelCounts(Record):
+    """How often each label occurred, by its text."""
+
+    kind = "label-counts"
+
+    counts: dict[str, int]
+
+    @classmethod
+    def of(cls, labels: Labels) -> Self:
+        if len(labels.names) <= 8:  # comparing bytes is far quicker than widening them
+            tally = [int(np.count_nonzero(labels.codes == i)) for i in range(len(labels.names))]
+        else:
+            tally = np.bincount(labels.codes, minlength=len(labels.names)).tolist()
+        return cls(dict(zip(map(str, labels.names), tally, strict=True)))
+
+    def merge(self, other: Self) -> Self:
+        names = self.counts | other.counts
+        return type(self)({x: self.counts.get(x, 0) + other.counts.get(x, 0) for x in names})

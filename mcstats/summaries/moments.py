@@ -1,0 +1,131 @@
+"""The first four moments and the extremes, mergeable without loss of precision."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.runtime.records import Record
+
+Sums = tuple[float, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Moments(Record):
+    """`sums` holds the first four power sums of ``(x - origin) / scale``.
+
+    The origin stays at the mean, so the sums do not cancel, and the first of them keeps what
+    rounding the mean to a float left out. The scale keeps fourth powers from overflowing.
+    """
+
+    kind = "moments"
+
+    n: int
+    origin: float
+    sums: Sums
+    minimum: float
+    maximum: float
+
+    @classmethod
+    def of(
+        cls,
+        values: NDArray[Any],
+        counts: NDArray[np.int64] | None = None,
+        extremes: tuple[float, float] | None = None,
+    ) -> Self:
+        """The moments of `values`, each taken `counts` times. Pass `extremes` if known."""
+        n = len(values) if counts is None else int(counts.sum())
+        low, high = extremes or (values.min().item(), values.max().item())
+        if low == high:
+            return cls(n, float(low), (0.0, 0.0, 0.0, 0.0), float(low), float(high))
+        scale = scale_for(float(low), float(high))
+        scaled = values if scale == 1 else values / scale
+        # np.einsum, since np.dot wakes BLAS threads: many times slower on a busy machine.
+        total = scaled.sum(dtype=float) if counts is None else _dot(scaled, counts.astype(float))
+        origin = float(total) / n * scale
+        if values.dtype.kind == "i" and 2**53 < abs(origin) < 2**63 and high - low < 2**62:
+            deviations = (values - int(origin)).astype(float)  # exact, where floats would round
+        else:
+            deviations = scaled - origin / scale
+        weighted = deviations if counts is None else deviations * counts
+        squares = weighted * deviations
+        unweighted = squares if counts is None else deviations * deviations
+        sums = (weighted.sum(), squares.sum(), _dot(squares, deviations), _dot(squares, unweighted))
+        return cls(n, origin, tuple(map(float, sums)), float(low), float(high))
+
+    def merge(self, other: Self) -> Self:
+        n = self.n + other.n
+        low, high = min(self.minimum, other.minimum), max(self.maximum, other.maximum)
+        scale = scale_for(low, high)
+        origin = self.origin + (other.origin / scale - self.origin / scale) * (other.n / n) * scale
+        mine, theirs = self._sums_about(origin, scale), other._sums_about(origin, scale)
+        sums = tuple(a + b for a, b in zip(mine, theirs, strict=True))
+        return type(self)(n, origin, sums, low, high)
+
+    @property
+    def mean(self) -> float:
+        return self.origin + self.sums[0] / self.n * self._scale
+
+    @property
+    def variance(self) -> float:
+        """With n - 1 in the denominator; NaN for one draw."""
+        return self._scaled_variance() * self._scale * self._scale
+
+    @property
+    def std(self) -> float:
+        return math.sqrt(self._scaled_variance()) * self._scale
+
+    @property
+    def skewness(self) -> float:
+        second, third, _ = self._central()
+        return third / second**1.5 if second else math.nan
+
+    @property
+    def kurtosis(self) -> float:
+        """Not the excess: 3 for a normal distribution."""
+        second, _, fourth = self._central()
+        return fourth / second**2 if second else math.nan
+
+    @property
+    def _scale(self) -> float:
+        return scale_for(self.minimum, self.maximum)
+
+    def _scaled_variance(self) -> float:
+        if self.n < 2:
+            return math.nan
+        return max(self.sums[1] - self.sums[0] ** 2 / self.n, 0.0) / (self.n - 1)
+
+    def _central(self) -> tuple[float, float, float]:
+        _, second, third, fourth = _shifted(self.n, self.sums, -self.sums[0] / self.n)
+        return max(second, 0.0) / self.n, third / self.n, fourth / self.n
+
+    def _sums_about(self, origin: float, scale: float) -> Sums:
+        sums = self.sums
+        if any(sums) and (ratio := self._scale / scale) != 1:
+            sums = tuple(total * ratio**power for power, total in enumerate(sums, 1))
+        return _shifted(self.n, sums, self.origin / scale - origin / scale)
+
+
+def scale_for(low: float, high: float) -> float:
+    """A power of two near the spread, so that dividing by it is exact; 1 at ordinary sizes."""
+    spread = high / 2 - low / 2
+    if spread == 0 or 1e-30 < spread < 1e30:
+        return 1.0
+    return math.ldexp(1.0, max(math.frexp(spread)[1] - 1, -1022))
+
+
+def _shifted(n: int, sums: Sums, by: float) -> Sums:
+    """The power sums of ``d + by``, from those of ``d``."""
+    first, second, third, fourth = sums
+    return (
+        first + by * n,
+        second + by * (2 * first + by * n),
+        third + by * (3 * second + by * (3 * first + by * n)),
+        fourth + by * (4 * third + by * (6 * second + by * (4 * first + by * n))),
+    )
+
+
+def _dot(a: NDArray[Any], b: NDArray[Any]) -> float:
+    return float(np.einsum("i,i", a, b))

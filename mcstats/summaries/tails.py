@@ -1,0 +1,62 @@
+"""The most extreme draws at each end, for judging how heavy the tails are."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.runtime.records import Record
+from mcstats.summaries.counts import Counts
+
+MOST_KEPT = 4096
+
+# A large block is first cut down to the extremes of groups of this many draws. Those have the
+# tail index of the draws, and finding them costs no more than the minimum and maximum do.
+_GROUP = 32
+_LEAST_GROUPED = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Tails(Record):
+    """The lowest and the highest of `n` draws, each ascending."""
+
+    kind = "tails"
+
+    n: int
+    lowest: NDArray[np.float64]
+    highest: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, values: NDArray[Any]) -> Self:
+        n = len(values)
+        if n < _LEAST_GROUPED:
+            lowest = highest = np.sort(values)
+        else:
+            groups, rest = values[n % _GROUP :].reshape(_GROUP, -1), values[: n % _GROUP]
+            lowest = np.sort(np.concatenate([groups.min(axis=0), rest]))
+            highest = np.sort(np.concatenate([groups.max(axis=0), rest]))
+        kept = _how_many(n)
+        return cls(n, lowest[:kept].astype(float), highest[-kept:].astype(float))
+
+    @classmethod
+    def of_counts(cls, counts: Counts) -> Self:
+        n = counts.n
+        ranks = np.arange(min(_how_many(n), n))
+        lowest, highest = counts.ranked(ranks), counts.ranked(n - len(ranks) + ranks)
+        return cls(n, lowest.astype(float), highest.astype(float))
+
+    def merge(self, other: Self) -> Self:
+        n = self.n + other.n
+        kept = _how_many(n)
+        # A stable sort merges two sorted runs in one pass.
+        lowest = np.sort(np.concatenate([self.lowest, other.lowest]), kind="stable")
+        highest = np.sort(np.concatenate([self.highest, other.highest]), kind="stable")
+        return type(self)(n, lowest[:kept], highest[-kept:])
+
+
+def _how_many(n: int) -> int:
+    # Only √n are used, and the share that they make up falls as the run goes on. So a draw
+    # outside the top 2√n now is all but sure never to be among them.
+    return min(2 * math.isqrt(n) + 32, MOST_KEPT)
