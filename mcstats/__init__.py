@@ -1,0 +1,88 @@
+"""Run a simulation until its confidence interval is as narrow as you asked.
+
+Start with `estimate`. The public interface is the names listed here, `mcstats.plots` and
+`mcstats.cli`; everything else may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from mcstats.runtime.version import VERSION
+
+__version__ = VERSION
+
+# Names load when first used, so that a command's --help does not wait for NumPy.
+_PUBLIC = {
+    "engine.blocks": ["replay"],
+    "engine.estimate": ["estimate", "iter_estimates"],
+    "engine.sample": ["sample", "save_draws"],
+    "experiments.replicates": ["ReplicateStudy", "replicate_study"],
+    "inference.bootstrap.intervals": ["BootstrapResult", "bootstrap"],
+    "inference.describe": ["Description", "describe"],
+    "inference.ecdf": ["Ecdf", "ecdf"],
+    "inference.fit.goodness": ["goodness_of_fit", "rank_fits"],
+    "inference.fit.results": ["Fit", "Ranking"],
+    "inference.fit.two_sample": ["two_sample_test"],
+    "inference.results": ["Estimate", "Result"],
+    "inference.tables": ["Table"],
+    "reporting.document": ["Figure", "Section"],
+    "reporting.folder": ["report"],
+    "reporting.stored": ["load"],
+    "runtime.errors": ["Interrupted", "SamplerError"],
+    "samplers.dice": ["Dice"],
+    "samplers.functions": ["vectorized"],
+    "samplers.game": ["End", "Game"],
+    "samplers.game_law": ["GameLaw"],
+    "samplers.registry": ["get_sampler", "register"],
+}
+
+if TYPE_CHECKING:
+    from mcstats import plots as plots
+    from mcstats.engine.blocks import replay as replay
+    from mcstats.engine.estimate import estimate as estimate
+    from mcstats.engine.estimate import iter_estimates as iter_estimates
+    from mcstats.engine.sample import sample as sample
+    from mcstats.engine.sample import save_draws as save_draws
+    from mcstats.experiments.replicates import ReplicateStudy as ReplicateStudy
+    from mcstats.experiments.replicates import replicate_study as replicate_study
+    from mcstats.inference.bootstrap.intervals import BootstrapResult as BootstrapResult
+    from mcstats.inference.bootstrap.intervals import bootstrap as bootstrap
+    from mcstats.inference.describe import Description as Description
+    from mcstats.inference.describe import describe as describe
+    from mcstats.inference.ecdf import Ecdf as Ecdf
+    from mcstats.inference.ecdf import ecdf as ecdf
+    from mcstats.inference.fit.goodness import goodness_of_fit as goodness_of_fit
+    from mcstats.inference.fit.goodness import rank_fits as rank_fits
+    from mcstats.inference.fit.results import Fit as Fit
+    from mcstats.inference.fit.results import Ranking as Ranking
+    from mcstats.inference.fit.two_sample import two_sample_test as two_sample_test
+    from mcstats.inference.results import Estimate as Estimate
+    from mcstats.inference.results import Result as Result
+    from mcstats.inference.tables import Table as Table
+    from mcstats.reporting.document import Figure as Figure
+    from mcstats.reporting.document import Section as Section
+    from mcstats.reporting.folder import report as report
+    from mcstats.reporting.stored import load as load
+    from mcstats.runtime.errors import Interrupted as Interrupted
+    from mcstats.runtime.errors import SamplerError as SamplerError
+    from mcstats.samplers.dice import Dice as Dice
+    from mcstats.samplers.functions import vectorized as vectorized
+    from mcstats.samplers.game import End as End
+    from mcstats.samplers.game import Game as Game
+    from mcstats.samplers.game_law import GameLaw as GameLaw
+    from mcstats.samplers.registry import get_sampler as get_sampler
+    from mcstats.samplers.registry import register as register
+else:
+    __all__ = sorted(name for names in _PUBLIC.values() for name in names)
+
+    def __getattr__(name: str) -> object:
+        if name == "plots":
+            return import_module("mcstats.plots")
+        for module, names in _PUBLIC.items():
+            if name in names:
+                globals()[name] = found = getattr(import_module(f"mcstats.{module}"), name)
+                return found
+        raise AttributeError(f"module 'mcstats' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__", "plots"]

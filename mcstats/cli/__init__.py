@@ -1,0 +1,10 @@
+"""What a study's command shares with every other: options, output and exit codes.
+
+A study builds its `parser`, adds its own options, and hands `run` a function from the parsed
+arguments to an `Outcome`. Importing this loads no scientific library.
+"""
+
+from mcstats.cli.command import Outcome, estimate, run
+from mcstats.cli.options import add_replicate_options, count, draws_file, parser
+
+__all__ = ["Outcome", "add_replicate_options", "count", "draws_file", "estimate", "parser", "run"]

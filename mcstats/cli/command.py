@@ -1,0 +1,198 @@
+"""Running a command: its checks, its output, its report and its exit code."""
+
+import argparse
+import re
+import shlex
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from mcstats.cli.streams import stdout_to_stderr, tolerate_any_encoding
+from mcstats.runtime.errors import Interrupted, SamplerError
+from mcstats.runtime.text import printable
+
+if TYPE_CHECKING:
+    from mcstats.inference.results import Result
+    from mcstats.reporting.document import Section
+
+DONE, MODEL_FAILED, BAD_INPUT, STOPPED_SHORT, INTERRUPTED = 0, 1, 2, 3, 130
+
+# These change where results go, not what they are, so the command that repeats a run omits them.
+_INCIDENTAL = {"--out": 1, "--json": 0}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a study found.
+
+    Attributes
+    ----------
+    result : any result of mcstats
+    title : str, optional
+        The report's.
+    summary : list of str or Table, optional
+        What to print between the result's headline and its warnings. By default, its table.
+    sections : callable, optional
+        ``sections(brief)`` makes the report's sections, and is not called under ``--no-report``.
+        `brief` is true when the user has run out of time or patience: do nothing slow then.
+    """
+
+    result: Any
+    title: str | None = None
+    summary: list[Any] | None = None
+    sections: "Callable[[bool], Sequence[Section]] | None" = field(default=None)
+
+
+def estimate(sampler: Any, args: argparse.Namespace, **more: Any) -> "Result":
+    """`mcstats.estimate` under the shared options. On Ctrl-C, the result so far."""
+    from mcstats.engine.estimate import estimate
+
+    try:
+        return estimate(sampler, **run_keywords(args), **more)
+    except Interrupted as interrupt:
+        if interrupt.result is None:
+            raise
+        partial: Result = interrupt.result
+        return partial
+
+
+def run_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    return _goal_keywords(args) | {"seed": args.seed, "progress": True}
+
+
+def run(
+    parser: argparse.ArgumentParser,
+    study: Callable[[argparse.Namespace], Outcome],
+    argv: Sequence[str] | None = None,
+) -> int:
+    """Parse `argv`, call `study`, print and report its outcome, and return the exit code."""
+    tolerate_any_encoding()
+    argv = list(sys.argv[1:] if argv is None else argv)
+    args = parser.parse_args(argv)
+    try:
+        _check(args)
+        with stdout_to_stderr() if args.json else nullcontext():
+            outcome = study(args)
+            _print_summary(outcome)
+            code = _exit_code(outcome.result)
+            if not args.no_report:
+                code = _report(outcome, args, _command(parser.prog, argv, outcome.result)) or code
+        if args.json:
+            from mcstats.reporting.stored import to_json
+
+            print(to_json(outcome.result), end="", flush=True)
+        return code
+    except SamplerError as error:
+        if error.__cause__ is not None:
+            print_own_traceback(error.__cause__)
+        return _fail(parser, str(error), MODEL_FAILED)
+    except BrokenPipeError:
+        sys.stdout = None  # the reader has seen enough, and Python must not try to flush again
+        return DONE
+    except (ValueError, OSError) as error:
+        return _fail(parser, _in_terms_of_options(str(error), args), BAD_INPUT)
+    except KeyboardInterrupt:
+        return _fail(parser, "interrupted", INTERRUPTED)
+
+
+def print_own_traceback(error: BaseException) -> None:
+    """Print the model's traceback, from where the user's own code begins."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith(
+        ("mcstats.", "importlib")
+    ):
+        frames = frames.tb_next
+    text = "".join(traceback.format_exception(type(error), error, frames))
+    print(*map(printable, text.splitlines()), sep="\n", file=sys.stderr)
+
+
+def _goal_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    keywords = {name: getattr(args, name) for name in ("tol", "rtol", "n", "max_n", "max_time")}
+    if args.tol is None and args.rtol is None and args.n is None:
+        keywords["tol"] = args.default_tol
+    return keywords | {"confidence_level": args.confidence}
+
+
+def _check(args: argparse.Namespace) -> None:
+    """Refuse bad options before any work is done or any file is touched."""
+    from mcstats.inference.goal import Goal
+    from mcstats.runtime import checks
+    from mcstats.runtime.streams import resolve_seed
+
+    checks.fraction("confidence_level", args.confidence)
+    resolve_seed(args.seed)
+    if "max_n" in args:
+        Goal.checked(**_goal_keywords(args))
+    if not args.no_report:
+        from mcstats.reporting.folder import check_report_folder
+
+        check_report_folder(args.out)
+
+
+def _print_summary(outcome: Outcome) -> None:
+    from mcstats.inference.findings import remarks
+
+    result = outcome.result
+    if outcome.summary is None:
+        print(result)
+    else:
+        for part in (result.headline(), *outcome.summary, *remarks(result)):
+            print(printable(part) if isinstance(part, str) else part)
+    if getattr(result, "seed", None) is not None:
+        print(f"Seed: {result.seed}")
+    sys.stdout.flush()
+
+
+def _exit_code(result: Any) -> int:
+    reason = getattr(result, "stop_reason", "n")
+    return {"tolerance": DONE, "n": DONE, "interrupted": INTERRUPTED}.get(reason, STOPPED_SHORT)
+
+
+def _report(outcome: Outcome, args: argparse.Namespace, command: str) -> int | None:
+    """Write the report. Returns an exit code if that was itself interrupted."""
+    from mcstats.reporting.folder import report
+
+    def write(brief: bool) -> None:
+        sections = outcome.sections(brief) if outcome.sections else None
+        page = report(
+            outcome.result, args.out, title=outcome.title, sections=sections, command=command
+        )
+        print(f"Report: {printable(page)}")
+
+    try:
+        write(brief=getattr(outcome.result, "stop_reason", None) in ("interrupted", "max_time"))
+    except KeyboardInterrupt:
+        write(brief=True)
+        return INTERRUPTED
+    return None
+
+
+def _command(prog: str, argv: list[str], result: Any) -> str:
+    kept, words = [], iter(argv)
+    for word in words:
+        option, equals, _ = word.partition("=")
+        if option not in _INCIDENTAL:
+            kept.append(word)
+        elif _INCIDENTAL[option] and not equals:
+            next(words, None)
+    seed = getattr(result, "seed", None)
+    if seed is not None and not any(word.partition("=")[0] == "--seed" for word in kept):
+        kept += ["--seed", str(seed)]
+    return f"{prog} {shlex.join(kept)}".strip()
+
+
+def _in_terms_of_options(message: str, args: argparse.Namespace) -> str:
+    """The library's message, which begins with a keyword, as it applies to an option."""
+    message = message.replace("confidence_level", "confidence")
+    match = re.match(r"(\w+) must", message)
+    if match and match[1] in args:
+        return f"--{match[1].replace('_', '-')}{message[match.end(1) :]}"
+    return message
+
+
+def _fail(parser: argparse.ArgumentParser, message: str, code: int) -> int:
+    print(f"{parser.prog}: error: {printable(message)}", file=sys.stderr)
+    return code

@@ -1,0 +1,130 @@
+"""The options that the commands share."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import Any, NoReturn
+
+from mcstats.runtime import checks
+from mcstats.runtime.text import printable
+
+EXIT_CODES = """exit codes:
+  0 done, 1 the model failed, 2 bad input, 3 stopped short of the tolerance, 130 interrupted"""
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports bad input in one line, and takes no abbreviations, which new options would break."""
+
+    def __init__(self, **settings: Any) -> None:
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(allow_abbrev=False, formatter_class=formatter, **settings)
+        # Let "--tol -1e-3" through to the check that says what is wrong with it.
+        self._negative_number_matcher = re.compile(r"-(\.?\d|inf)")
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {printable(message)}\n")
+
+
+def parser(
+    prog: str, description: str, *, tol: float, out: str, examples: str = ""
+) -> argparse.ArgumentParser:
+    """A parser with the shared options, whose default tolerance is `tol` and folder is `out`."""
+    epilog = f"examples:\n{examples}\n\n{EXIT_CODES}" if examples else EXIT_CODES
+    made = Parser(prog=prog, description=description, epilog=epilog)
+    add_stopping_options(made, tol)
+    add_output_options(made, out)
+    return made
+
+
+def add_stopping_options(parser: argparse.ArgumentParser, default_tol: float | None) -> None:
+    group = parser.add_argument_group("when to stop")
+    default = "" if default_tol is None else f" (default: {default_tol:g})"
+    group.add_argument("--tol", type=float, help=f"the half-width to reach{default}")
+    group.add_argument("--rtol", type=float, help="the same, as a share of the estimate")
+    group.add_argument("--n", type=count, help="a fixed number of draws, in place of a tolerance")
+    group.add_argument("--max-n", type=count, metavar="N", help="the most draws (default: 1e10)")
+    group.add_argument(
+        "--max-time", type=float, metavar="SECONDS", help="the most time to simulate"
+    )
+    parser.set_defaults(default_tol=default_tol)
+
+
+def add_output_options(parser: argparse.ArgumentParser, out: str) -> None:
+    group = parser.add_argument_group("results")
+    group.add_argument("--seed", type=count, help="repeats a run (default: a fresh one)")
+    group.add_argument(
+        "--confidence", type=float, default=0.95, metavar="LEVEL", help="(default: 0.95)"
+    )
+    group.add_argument(
+        "--out",
+        type=Path,
+        default=Path(out),
+        metavar="DIR",
+        help=f"the report's folder (default: {out})",
+    )
+    group.add_argument("--no-report", action="store_true", help="the estimate alone, and no report")
+    group.add_argument(
+        "--json", action="store_true", help="print the results as JSON, and nothing else"
+    )
+
+
+def add_replicate_options(parser: argparse.ArgumentParser) -> None:
+    """Add ``--sizes`` (None unless given) and ``--replicates``, for `mcstats.replicate_study`."""
+    group = parser.add_argument_group("replicate study")
+    group.add_argument(
+        "--sizes",
+        nargs="+",
+        type=_sizes,
+        action=_Flatten,
+        metavar="N",
+        help="the draws in a replicate, as in 10 100 1000 (default: 10 to 1000000)",
+    )
+    group.add_argument(
+        "--replicates", type=_replicates, default=40, metavar="R", help="at each size (default: 40)"
+    )
+
+
+def count(text: str) -> int:
+    """An option's type for a whole number, which may be written 1000000, 1,000,000 or 1e6."""
+    digits = text.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", text) else text
+    for parse in (int, float):
+        try:
+            if (number := parse(digits)) == int(number):
+                return int(number)
+        except (ValueError, OverflowError):
+            continue
+    raise argparse.ArgumentTypeError(f"must be a whole number, got {text!r}")
+
+
+def draws_file(text: str) -> Path:
+    """An option's type for a file that `mcstats.save_draws` can write."""
+    from mcstats.engine.sample import check_draws_file
+
+    try:
+        return check_draws_file(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _sizes(text: str) -> list[int]:
+    # No size is written with a leading zero, so 10,000 is one size and 10,100 is two.
+    parts = [text] if re.fullmatch(r"\d{1,3}(,0\d\d)+", text) else text.split(",")
+    return [_within("each size", part, 2, 10**10) for part in parts if part]
+
+
+def _replicates(text: str) -> int:
+    return _within("the number", text, 2, 100_000)
+
+
+def _within(name: str, text: str, least: int, most: int) -> int:
+    try:
+        return checks.whole(name, count(text), least, most)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+class _Flatten(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, option: Any = None) -> None:
+        if not any(values):
+            raise argparse.ArgumentError(self, "needs at least one size")
+        setattr(namespace, self.dest, sorted({size for sizes in values for size in sizes}))

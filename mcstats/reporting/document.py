@@ -1,0 +1,119 @@
+"""A report as data: sections of text, tables and figures, which ``results.json`` can hold."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcstats.inference.ecdf import ecdf
+from mcstats.inference.findings import Finding, remarks
+from mcstats.inference.results import Result
+from mcstats.inference.tables import Table
+from mcstats.reporting import plots
+from mcstats.reporting.laws import TabulatedLaw
+from mcstats.reporting.plots.distributions import counts_of
+from mcstats.runtime import checks
+from mcstats.runtime.records import Record
+
+
+@dataclass(frozen=True, eq=False)
+class Figure(Record):
+    """A figure for a report: a call of a function of `mcstats.plots`, kept as data.
+
+    Parameters
+    ----------
+    plot : str
+        The function's name.
+    caption : str
+    data : object, optional
+        Its first argument. By default the report's own result, or that result's `output`.
+    options : dict, optional
+        Its keywords: numbers, text, lists and dicts, or a distribution for ``law``.
+    output : str, optional
+    height : float, optional
+        In inches, for a figure that needs more or less than the usual.
+    """
+
+    kind = "figure"
+
+    plot: str
+    caption: str
+    data: Any = None
+    options: dict[str, Any] = field(default_factory=dict)
+    output: str | None = None
+    height: float | None = None
+
+    def __post_init__(self) -> None:
+        checks.one_of("plot", self.plot, plots.__all__)
+        if self.height is not None and not 1 <= checks.number("height", self.height) <= 20:
+            raise ValueError(f"height must be from 1 to 20 inches, got {self.height}")
+
+
+@dataclass(frozen=True, eq=False)
+class Section(Record):
+    """A titled part of a report.
+
+    Parameters
+    ----------
+    title : str
+    parts : list
+        Each is a paragraph of plain text, a `Table`, a `Figure`, or any result, which is shown
+        as its table and warnings.
+    """
+
+    kind = "section"
+
+    title: str
+    parts: list[Any]
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.parts, list | tuple):
+            raise ValueError("a section's parts must be a list")
+        for part in self.parts:
+            if not isinstance(part, str | Table | Figure | Finding):
+                kinds = "text, tables, figures and results"
+                raise ValueError(f"a section holds {kinds}, got a {type(part).__name__}")
+
+
+@dataclass(frozen=True, eq=False)
+class Document(Record):
+    """What a report adds to its result. With no `sections`, it has the standard ones."""
+
+    kind = "document"
+
+    title: str
+    sections: list[Section] | None
+    command: str | None
+    versions: dict[str, str]
+    #: The files written beside ``results.json``: the only ones that the next report may replace.
+    files: list[str] = field(default_factory=list)
+
+
+def subject_of(figure: Figure, result: Finding) -> Any:
+    """What `figure` is drawn from."""
+    data = result if figure.data is None else figure.data
+    return data[figure.output] if figure.output is not None and isinstance(data, Result) else data
+
+
+def storable(section: Section, result: Finding) -> Section:
+    """`section`, with each figure's law reduced to the numbers that it needs."""
+
+    def stored(part: Any) -> Any:
+        if not isinstance(part, Figure):
+            return part
+        options = dict(part.options)
+        if options.get("law") is not None:
+            options["law"] = TabulatedLaw.over(options["law"], counts_of(subject_of(part, result)))
+        data: Any = None if part.data is result else part.data
+        if hasattr(data, "iloc"):
+            data = ecdf(data)  # a Series is stored as its distribution, which keeps its name
+        return dataclasses.replace(part, data=data, options=options)
+
+    return Section(section.title, [stored(part) for part in section.parts])
+
+
+def plain_parts(section: Section) -> list[str | Table | Figure]:
+    """The section's parts, with each result spelled out."""
+    parts: list[str | Table | Figure] = []
+    for part in section.parts:
+        parts += [part.to_table(), *remarks(part)] if isinstance(part, Finding) else [part]
+    return parts

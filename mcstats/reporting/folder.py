@@ -1,0 +1,147 @@
+"""`report`: putting a report's files in a folder, without ever losing what was there."""
+
+import dataclasses
+import json
+import os
+import platform
+import re
+import shutil
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+from types import EllipsisType
+
+from mcstats.inference.findings import Finding
+from mcstats.inference.results import Result
+from mcstats.reporting.document import Document, Section, storable
+from mcstats.reporting.render import PAGES, render
+from mcstats.reporting.standard import standard_sections
+from mcstats.reporting.stored import RESULTS_FILE, to_json
+from mcstats.runtime import files
+from mcstats.runtime.records import decode, encode
+from mcstats.runtime.version import VERSION
+
+# A results.json may have come from anywhere, so the files that it lists are held to this shape.
+_OWN_FILE = re.compile(r"report\.(html|md)|figures/[a-z0-9-]+\.png|tables/[a-z0-9-]+\.csv")
+
+
+def report(
+    result: Finding,
+    folder: str | os.PathLike[str],
+    *,
+    title: str | None = None,
+    sections: Iterable[Section | EllipsisType] | None = None,
+    command: str | None = None,
+) -> Path:
+    """Write the report of any result, and return the path of its HTML page.
+
+    The folder gets ``report.html`` (self-contained), ``report.md`` with its ``figures/``, each
+    table in ``tables/``, and ``results.json``. An earlier report there is replaced only once the
+    new one is complete. No other file is ever overwritten or removed.
+
+    Parameters
+    ----------
+    result : any result of mcstats
+        One from `load` gets the title, sections and command that it was stored with.
+    folder : path
+    title : str, optional
+    sections : list of Section, optional
+        The body of the report. ``...`` among them stands for the standard sections, which are
+        also the default.
+    command : str, optional
+        What to run to repeat the result.
+    """
+    if not isinstance(result, Finding):
+        raise ValueError(f"report needs a result of mcstats, got a {type(result).__name__}")
+    folder = Path(folder)
+    check_report_folder(folder)
+    document = _document(result, title, sections, command)
+    contents = render(result, document)
+    document = dataclasses.replace(document, files=sorted(contents))
+    stored = {RESULTS_FILE: to_json(result.with_extras(report=document)).encode()}
+    _replace(folder, stored | contents)
+    return folder / PAGES[0]
+
+
+def check_report_folder(folder: Path, names: Iterable[str] = (RESULTS_FILE, *PAGES)) -> None:
+    """Raise `ValueError` unless `names` could be written in `folder` at no loss."""
+    files.check_folder(folder)
+    ours = _previous_files(folder)
+    for name in names:
+        path = folder / name
+        if os.path.lexists(path) and (name not in ours or path.is_dir()):
+            raise ValueError(
+                f"{path} is not part of an earlier report: move it, or use another folder"
+            )
+        if path.parent.exists() and not path.parent.is_dir():
+            raise ValueError(f"cannot write to {folder}: {path.parent} is not a folder")
+
+
+def _document(
+    result: Finding,
+    title: str | None,
+    sections: Iterable[Section | EllipsisType] | None,
+    command: str | None,
+) -> Document:
+    if "report" in result.extras:
+        earlier: Document = decode(result.extras["report"], Document, "the stored report")
+    else:
+        model = getattr(result, "model", "")
+        named = f"Simulation of {model}" if model[:1].isalpha() else "Simulation report"
+        earlier = Document(named, None, _call(result), _versions())
+    body = earlier.sections
+    if sections is not None:
+        body = []
+        for section in sections:
+            if section is not ... and not isinstance(section, Section):
+                raise ValueError(f"sections must each be an mc.Section, got {section!r}")
+            body += standard_sections(result) if section is ... else [storable(section, result)]
+    document = Document(title or earlier.title, body, command or earlier.command, earlier.versions)
+    # Drawing from the stored form is what makes a report come out the same from its file.
+    stored: Document = decode(encode(document), Document)
+    return stored
+
+
+def _call(result: Finding) -> str | None:
+    if not isinstance(result, Result) or result.seed is None:
+        return None
+    settings = ", ".join(f"{k}={v!r}" for k, v in (result.settings | {"seed": result.seed}).items())
+    return f"mc.estimate(sampler, {settings})"
+
+
+def _versions() -> dict[str, str]:
+    own = {"mcstats": VERSION, "Python": platform.python_version()}
+    return own | {name: version(name) for name in ("NumPy", "SciPy", "Matplotlib")}
+
+
+def _previous_files(folder: Path) -> set[str]:
+    try:
+        stored = json.loads((folder / RESULTS_FILE).read_bytes())
+        listed = stored["report"]["files"]
+        return {RESULTS_FILE, *filter(_OWN_FILE.fullmatch, listed)}
+    except (OSError, ValueError, TypeError, KeyError, RecursionError):
+        return set()
+
+
+def _replace(folder: Path, contents: dict[str, bytes]) -> None:
+    check_report_folder(folder, contents)
+    previous = [name for name in _previous_files(folder) if (folder / name).is_file()]
+    scratch = files.scratch_name(folder)
+    moves = [(folder / name, scratch / "old" / name) for name in previous]
+    moves += [(scratch / "new" / name, folder / name) for name in contents]
+    made: list[tuple[Path, Path]] = []
+    try:
+        for name, content in contents.items():
+            (scratch / "new" / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / "new" / name).write_bytes(content)
+        for source, destination in moves:
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            source.replace(destination)
+            made.append((source, destination))
+    except BaseException:
+        for source, destination in reversed(made):
+            destination.replace(source)
+        # Not reached if putting a file back failed: the scratch folder then holds its only copy.
+        shutil.rmtree(scratch, ignore_errors=True)
+        raise
+    shutil.rmtree(scratch, ignore_errors=True)

@@ -1,0 +1,155 @@
+"""Figures of how the draws are distributed.
+
+`data` is numbers, a result or one of its outputs. `law` is a frozen SciPy distribution or a
+game's ``exact()``, drawn for comparison.
+"""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.inference import data as samples
+from mcstats.inference.ecdf import Ecdf
+from mcstats.inference.ecdf import ecdf as find_ecdf
+from mcstats.reporting.laws import TabulatedLaw
+from mcstats.reporting.plots import style
+from mcstats.runtime.text import percent, significant
+from mcstats.summaries.counts import Counts
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_BINS = 120
+_MOST_STEPS = 3000
+
+
+def histogram(data: Any, *, law: Any = None, ax: "Axes | None" = None) -> "Axes":
+    """The share of the draws in each bin. Whole numbers get bins of a whole width."""
+    from matplotlib.ticker import MaxNLocator
+
+    found, counts = _empirical(data)
+    whole = counts.values.dtype.kind == "i"
+    edges = _bin_edges(counts)
+    shares = np.histogram(counts.values, edges, weights=counts.counts / counts.n)[0]
+    width = edges[1] - edges[0]
+    per_bin = "" if whole and width == 1 else f" per bin of {significant(width, 3)}"
+    outside = 1 - shares.sum()
+    clipped = f" ({100 * outside:.2g}% lie off the axis)" if outside > 0.5 / counts.n else ""
+    ax = style.axes(ax, found.name, f"share of draws{per_bin}")
+    ax.set_xlabel(ax.get_xlabel() + clipped)
+    ax.bar(
+        edges[:-1],
+        shares,
+        width,
+        align="edge",
+        color=style.SKY,
+        ec="white",
+        lw=0.3,
+        label="simulated",
+    )
+    if whole:
+        ax.xaxis.set_major_locator(
+            MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
+        )
+    if law is not None:
+        chances = -np.diff(TabulatedLaw.over(law, counts).sf(edges - 0.5 if whole else edges))
+        ax.plot(edges[:-1] + width / 2, chances, ".", color=style.VERMILION, ms=4, label="exact")
+        style.legend(ax)
+    return ax
+
+
+def ecdf(data: Any, *, law: Any = None, ax: "Axes | None" = None) -> "Axes":
+    """The empirical distribution function in its simultaneous band."""
+    found, counts = _empirical(data)
+    x, shares = _steps(found)
+    x, shares = np.append(x[0], x), np.append(0, shares)
+    ax = style.axes(ax, found.name, "share of draws at or below")
+    band = np.maximum(shares - found.half_width, 0), np.minimum(shares + found.half_width, 1)
+    _fill_band(ax, found, x, *band)
+    ax.step(x, shares, where="post", color=style.BLUE, label="simulated")
+    if law is not None:
+        _draw_law(ax, counts, x, 1 - TabulatedLaw.over(law, counts).sf(x))
+    if (edges := _bin_edges(counts))[0] > x[0] or edges[-1] < x[-1]:
+        ax.set_xlim(edges[0] - (edges[1] - edges[0]), edges[-1])
+    style.legend(ax)
+    return ax
+
+
+def ecdf_gap(data: Any, *, law: Any, ax: "Axes | None" = None) -> "Axes":
+    """The empirical distribution function less the law's, where its band is too thin to see."""
+    found, counts = _empirical(data)
+    x, shares = _steps(found)
+    ax = style.axes(ax, found.name, "simulated less exact cumulative share")
+    _fill_band(ax, found, x, -found.half_width, found.half_width)
+    gaps = shares - (1 - TabulatedLaw.over(law, counts).sf(x))
+    ax.step(x, gaps, where="post", color=style.BLUE, label="difference")
+    ax.axhline(0, **style.REFERENCE, label="exact")
+    style.legend(ax)
+    return ax
+
+
+def tail(data: Any, *, law: Any = None, ax: "Axes | None" = None) -> "Axes":
+    """The share of draws above each value, on a log scale, where a geometric tail is straight."""
+    found, counts = _empirical(data)
+    x, shares = (column[:-1] for column in _steps(found))
+    ax = style.axes(ax, found.name, "share of draws above (log scale)")
+    ax.plot(x, 1 - shares, ".", color=style.BLUE, markersize=4, label="simulated")
+    if law is not None:
+        ax.plot(x, TabulatedLaw.over(law, counts).sf(x), **style.REFERENCE, label="exact")
+        style.legend(ax)
+    ax.set_ylim(0.3 / counts.n, 1.5)
+    ax.set_yscale("log")
+    return ax
+
+
+def counts_of(data: Any) -> Counts:
+    return _empirical(data)[1]
+
+
+def _empirical(data: Any) -> tuple[Ecdf, Counts]:
+    found = data if isinstance(data, Ecdf) else find_ecdf(data)
+    return found, Counts(found.x, found.counts)
+
+
+def _steps(found: Ecdf) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """The curve, thinned if it is long, but with every step near its ends."""
+    count = len(found.x)
+    if count <= _MOST_STEPS:
+        return found.x, found.cdf
+    from_end = np.geomspace(1, count, _MOST_STEPS // 4).astype(int)
+    even = np.linspace(0, count - 1, _MOST_STEPS // 2).astype(int)
+    shown = np.unique(np.concatenate([from_end - 1, even, count - from_end]))
+    return found.x[shown], found.cdf[shown]
+
+
+def _bin_edges(counts: Counts) -> NDArray[np.float64]:
+    low, high = float(counts.values[0]), float(counts.values[-1])
+    # A far outlier would squeeze all the rest into one bin.
+    inner_low, first, third, inner_high = samples.quantiles(counts, [0.001, 0.25, 0.75, 0.999])
+    if third > first:
+        inner_low = max(inner_low, first - 15 * (third - first))
+        inner_high = min(inner_high, third + 15 * (third - first))
+    if high - low > 1.5 * (inner_high - inner_low) > 0:
+        margin = (inner_high - inner_low) / 10
+        low, high = max(low, inner_low - margin), min(high, inner_high + margin)
+    bins = min(max(round(3 * counts.n ** (1 / 3)), 5), _MOST_BINS)
+    if counts.values.dtype.kind == "i" and max(-low, high) < 2**51:
+        low, span = math.floor(low), math.ceil(high) - math.floor(low) + 1
+        width = -(-span // max(bins, 30))
+        return low - 0.5 + width * np.arange(-(-span // width) + 1.0)
+    if high - low <= 1e-12 * abs(low):
+        reach = abs(low) / 100 or 0.5
+        return np.array([low - reach, high + reach])
+    return np.linspace(low, high, bins + 1)
+
+
+def _fill_band(ax: "Axes", found: Ecdf, x: Any, low: Any, high: Any) -> None:
+    label = f"{percent(found.confidence_level)} simultaneous band"
+    ax.fill_between(x, low, high, step="post", color=style.SKY, alpha=0.35, lw=0, label=label)
+
+
+def _draw_law(ax: "Axes", counts: Counts, x: Any, y: Any) -> None:
+    steps = "steps-post" if counts.values.dtype.kind == "i" else "default"
+    ax.plot(x, y, drawstyle=steps, **style.REFERENCE, label="exact")

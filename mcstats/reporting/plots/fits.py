@@ -1,0 +1,55 @@
+"""Figures of how well distributions fit."""
+
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mcstats.inference.fit.results import Fit, Ranking
+from mcstats.reporting.plots import style
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def pp(fits: Fit | Ranking, *, most: int = 4, ax: "Axes | None" = None) -> "Axes":
+    """A P-P plot of the closest fits, turned flat: the gaps are too small to see on a diagonal."""
+    ax = style.axes(ax, "cumulative share of the data", "model's share less the data's")
+    ax.axhline(0, color=style.GREY, linewidth=1)
+    for fit, marks in _closest(fits, most):
+        _, data, model, _ = np.array(fit.points).T
+        ax.plot(data, model - data, linewidth=1, **marks)
+    style.legend(ax, columns=2)
+    return ax
+
+
+def qq(fits: Fit | Ranking, *, most: int = 4, ax: "Axes | None" = None) -> "Axes":
+    """A Q-Q plot of the closest fits, which shows the tails. A perfect fit lies on the line."""
+    ax = style.axes(ax, "quantile of the data", "quantile of the model")
+    for index, (fit, marks) in enumerate(_closest(fits, most)):
+        data, _, _, model = np.array(fit.points).T
+        if index == 0:
+            ax.plot(data[[0, -1]], data[[0, -1]], color=style.GREY, linewidth=1)
+        ax.plot(data, model, linestyle="none", **marks)
+    style.legend(ax, columns=2)
+    return ax
+
+
+def _closest(fits: Fit | Ranking, most: int) -> list[tuple[Fit, dict[str, Any]]]:
+    drawable = [fit for fit in ([fits] if isinstance(fits, Fit) else fits) if fit.points][:most]
+    if not drawable:
+        raise ValueError("there is no fitted distribution to draw")
+    marks = zip(drawable, cycle(style.COLOURS), cycle(style.MARKERS))
+    return [
+        (
+            fit,
+            {
+                "color": colour,
+                "marker": marker,
+                "ms": 4,
+                "mfc": "none",
+                "label": style.literal(fit.name),
+            },
+        )
+        for fit, colour, marker in marks
+    ]

@@ -1,0 +1,58 @@
+"""Figures of a replicate study."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mcstats.experiments.replicates import ReplicateStudy
+from mcstats.inference.intervals import normal_quantile
+from mcstats.reporting.plots import style
+from mcstats.runtime.text import percent
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def replicate_means(study: ReplicateStudy, *, ax: "Axes | None" = None) -> "Axes":
+    """Every replicate's mean at each size, and the range that theory gives for them."""
+    ax = style.axes(ax, f"{study.unit} in a replicate (log scale)", f"mean of {study.name}")
+    sizes = np.array(list(study.means))
+    n = np.geomspace(sizes[0] / 1.3, sizes[-1] * 1.3, 100)
+    reach = normal_quantile(study.confidence_level) * study.std / np.sqrt(n)
+    label = f"where {percent(study.confidence_level)} should fall"
+    ax.fill_between(
+        n, study.truth - reach, study.truth + reach, color=style.SKY, alpha=0.3, lw=0, label=label
+    )
+    # Spread a little sideways, so that the points do not hide one another.
+    x = np.outer(sizes, np.geomspace(1 / 1.2, 1.2, len(study.levels[0].means)))
+    ax.plot(
+        x.ravel(),
+        np.ravel(list(study.means.values())),
+        ".",
+        color=style.BLUE,
+        ms=4,
+        label="a replicate",
+    )
+    ax.axhline(study.truth, **style.REFERENCE, label=f"{study.truth:.6g}")
+    ax.set_xscale("log")
+    style.legend(ax)
+    return ax
+
+
+def replicate_variance(study: ReplicateStudy, *, ax: "Axes | None" = None) -> "Axes":
+    """The variance of the replicates' means against their size, beside σ²/n."""
+    levels = [level for level in study.levels if level.variance]
+    if not levels:
+        raise ValueError("the means did not vary, so there is no variance to draw")
+    ax = style.axes(
+        ax, f"{study.unit} in a replicate (log scale)", "variance of the means (log scale)"
+    )
+    rows = [(x.n, x.variance, x.variance_low, x.variance_high) for x in levels]
+    n, variance, low, high = np.array(rows).T
+    ends = np.array([n[0] / 1.5, n[-1] * 1.5])
+    ax.loglog(ends, study.std**2 / ends, **style.REFERENCE, label="σ²/n")
+    ax.vlines(n, low, high, color=style.BLUE)
+    label = f"observed, with {percent(study.confidence_level)} interval"
+    ax.plot(n, variance, "o", color=style.BLUE, markersize=4, label=label)
+    style.legend(ax)
+    return ax

@@ -1,0 +1,56 @@
+"""What the figures share, applied to each one's axes and never to Matplotlib's settings."""
+
+from typing import TYPE_CHECKING, Any
+
+from mcstats.runtime.text import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+SIZE = (6.4, 3.9)
+
+# Okabe and Ito's colours, which the colour-blind can tell apart. Marks differ in shape too.
+BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = COLOURS = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#E69F00",
+    "#CC79A7",
+    "#56B4E9",
+)
+MARKERS = "os^Dvx+"
+GREY = "#555555"
+
+#: How an exact or theoretical line is drawn.
+REFERENCE: dict[str, Any] = {"color": VERMILION, "linestyle": "--", "linewidth": 1.3}
+
+_LONGEST_LABEL = 48
+
+
+def axes(ax: "Axes | None", x: str, y: str) -> "Axes":
+    """`ax`, or new axes, with these labels."""
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        _, ax = plt.subplots(figsize=SIZE, layout="constrained")
+    ax.set_xlabel(literal(x))
+    ax.set_ylabel(literal(y))
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(color="#e6e6e6", linewidth=0.6)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def literal(text: object) -> str:
+    """`text` as Matplotlib must be given it so as to show it unchanged, and short enough to fit."""
+    shown = printable(text)
+    if len(shown) > _LONGEST_LABEL:
+        shown = shown[: _LONGEST_LABEL - 1] + "…"
+    # A legend skips a label that starts with an underscore.
+    return (" " if shown.startswith("_") else "") + shown.replace("$", r"\$")
+
+
+def legend(ax: "Axes", columns: int = 3) -> None:
+    """Above the axes, where it cannot cover the data."""
+    place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.2}
+    ax.legend(ncols=columns, frameon=False, fontsize="small", columnspacing=1.2, **place)

@@ -1,0 +1,118 @@
+"""From a result and its document to the contents of every file of the report."""
+
+import base64
+import csv
+import io
+import re
+import warnings
+from typing import Any
+
+from mcstats.inference import tables
+from mcstats.inference.findings import Finding
+from mcstats.inference.tables import Table
+from mcstats.reporting import plots
+from mcstats.reporting.document import Document, Figure, Section, plain_parts, subject_of
+from mcstats.reporting.plots import style
+from mcstats.reporting.standard import standard_sections
+from mcstats.runtime.text import printable, spreadsheet_safe
+
+PAGES = ("report.html", "report.md")
+
+_DOTS_PER_INCH = 150
+_MOST_ROWS_SHOWN = 200
+
+
+def render(result: Finding, document: Document) -> dict[str, bytes]:
+    """Each file's contents, by its path within the report."""
+    from jinja2 import Environment, PackageLoader, select_autoescape
+
+    files: dict[str, bytes] = {}
+    sections = standard_sections(result) if document.sections is None else document.sections
+    laid_out = [_lay_out(section, result, files) for section in sections]
+    environment = Environment(
+        loader=PackageLoader("mcstats.reporting"),
+        autoescape=select_autoescape(["html.jinja"]),
+        finalize=lambda text: text if hasattr(text, "__html__") else printable(text),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["md"] = _markdown_text
+    for page in PAGES:
+        template = environment.get_template(f"{page}.jinja")
+        files[page] = template.render(result=result, document=document, sections=laid_out).encode()
+    return files
+
+
+def _lay_out(section: Section, result: Finding, files: dict[str, bytes]) -> dict[str, Any]:
+    """What the templates need of a section. Adds its figures and tables to `files`."""
+    parts: list[dict[str, Any]] = []
+    for part in plain_parts(section):
+        if isinstance(part, Table):
+            path = _unused(files, f"tables/{_slug(section.title)}", "csv")
+            files[path] = _csv(part)
+            shown = Table(part.columns, part.rows[:_MOST_ROWS_SHOWN])
+            parts.append(
+                {
+                    "table": path,
+                    "headings": tables.headings(shown),
+                    "numeric": tables.numeric_columns(shown),
+                    "rows": tables.cell_texts(shown),
+                    "hidden": len(part.rows) - len(shown.rows),
+                }
+            )
+        elif isinstance(part, Figure):
+            path = _unused(files, f"figures/{_slug(part.plot)}", "png")
+            files[path] = _png(part, result)
+            inline = base64.b64encode(files[path]).decode()
+            parts.append({"figure": path, "caption": part.caption, "inline": inline})
+        else:
+            parts.append({"text": part})
+    return {"title": section.title, "parts": parts}
+
+
+def _png(figure: Figure, result: Finding) -> bytes:
+    import matplotlib.figure
+    import matplotlib.style
+
+    image = io.BytesIO()
+    # A report looks the same whatever the user's settings, which are put back afterwards.
+    with matplotlib.style.context("default"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        size = style.SIZE[0], figure.height or style.SIZE[1]
+        canvas = matplotlib.figure.Figure(figsize=size, layout="constrained")
+        draw = getattr(plots, figure.plot)
+        draw(subject_of(figure, result), **figure.options, ax=canvas.add_subplot())
+        canvas.savefig(image, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
+    return image.getvalue()
+
+
+def _csv(table: Table) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [spreadsheet_safe(printable(cell)) if isinstance(cell, str) else cell for cell in row]
+        for row in (table.columns, *table.rows)
+    )
+    content = text.getvalue()
+    # Without the mark, Excel reads anything beyond ASCII in the local code page.
+    return content.encode("utf-8" if content.isascii() else "utf-8-sig")
+
+
+def _markdown_text(text: object) -> str:
+    entities = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+    plain = printable(text).strip()
+    plain = re.sub(r"[\\`*_\[\]|$~#]|^[-+=](?![\d.])|(?<=\w):(?=//)", r"\\\g<0>", plain)
+    plain = re.sub(r"^(\d+)([.)])(?=\s)", r"\1\\\2", plain)
+    return re.sub("[&<>]", lambda match: entities[match.group()], plain)
+
+
+def _slug(title: str) -> str:
+    return re.sub("[^a-z0-9]+", "-", title.lower())[:40].strip("-") or "table"
+
+
+def _unused(files: dict[str, bytes], stem: str, suffix: str) -> str:
+    path, number = f"{stem}.{suffix}", 1
+    while path in files:
+        number += 1
+        path = f"{stem}-{number}.{suffix}"
+    return path

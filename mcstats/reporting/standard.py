@@ -1,0 +1,71 @@
+"""The sections that each kind of result gets unless a study writes its own."""
+
+from functools import singledispatch
+from typing import Any
+
+from mcstats.experiments.replicates import ReplicateStudy
+from mcstats.inference.describe import describe
+from mcstats.inference.ecdf import Ecdf
+from mcstats.inference.findings import Finding
+from mcstats.inference.fit.results import Fit, Ranking
+from mcstats.inference.results import Estimate, Result
+from mcstats.reporting.document import Figure, Section
+from mcstats.runtime.text import percent
+from mcstats.samplers.base import SOLE_OUTPUT
+
+_MOST_OUTPUTS_DRAWN = 8
+
+
+@singledispatch
+def standard_sections(result: Finding) -> list[Section]:
+    return [Section("Result", [result.to_table()])]
+
+
+@standard_sections.register
+def _(result: Result) -> list[Section]:
+    lead = result[result.name]
+    method = f"Intervals are at {percent(result.confidence_level)}. Method: {lead.method}."
+    parts: list[Any] = [result.to_table(), method]
+    if len(result.history) > 1:
+        parts.append(Figure("convergence", "The estimate and its interval as the run went on."))
+    drawn = [output for output in result.outputs.values() if output.draws is not None]
+    if len(drawn) > _MOST_OUTPUTS_DRAWN:
+        parts.append(f"Only the first {_MOST_OUTPUTS_DRAWN} outputs are drawn below.")
+    return [Section("Estimate", parts), *map(_distribution, drawn[:_MOST_OUTPUTS_DRAWN])]
+
+
+@standard_sections.register
+def _(result: Ecdf) -> list[Section]:
+    return [Section("Distribution", [Figure("ecdf", "The ECDF in its band."), result.to_table()])]
+
+
+@standard_sections.register(Fit)
+@standard_sections.register(Ranking)
+def _(result: Fit | Ranking) -> list[Section]:
+    parts: list[Any] = [result.to_table()]
+    if any(fit.points for fit in ([result] if isinstance(result, Fit) else result)):
+        parts += [
+            Figure("pp", "How far each model's distribution function is from the data's."),
+            Figure(
+                "qq", "Each model's quantiles against the data's. A perfect fit is on the line."
+            ),
+        ]
+    return [Section("Goodness of fit", parts)]
+
+
+@standard_sections.register
+def _(result: ReplicateStudy) -> list[Section]:
+    parts: list[Any] = [result.to_table(), Figure("replicate_means", "Every replicate's mean.")]
+    if any(level.variance for level in result.levels):
+        parts.append(Figure("replicate_variance", "The variance of those means, beside σ²/n."))
+    return [Section("Replicates", parts)]
+
+
+def _distribution(output: Estimate) -> Section:
+    parts: list[Any] = [describe(output), Figure("histogram", "A histogram.", output=output.name)]
+    if output.statistic != "probability":
+        caption = "The empirical distribution function, in a band that holds the whole curve."
+        parts.append(Figure("ecdf", caption, output=output.name))
+    return Section(
+        "Distribution" + ("" if output.name == SOLE_OUTPUT else f" of {output.name}"), parts
+    )

@@ -1,0 +1,54 @@
+"""Writing and reading ``results.json``."""
+
+import dataclasses
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+# A kind of record can be read only once its class is defined, and these define them all.
+import mcstats.inference.bootstrap.intervals
+import mcstats.reporting.standard  # noqa: F401
+from mcstats.inference.findings import Finding, own_keys
+from mcstats.runtime.records import decode
+from mcstats.runtime.version import RESULTS_FORMAT
+
+RESULTS_FILE = "results.json"
+
+
+def to_json(result: Finding) -> str:
+    """A top-level key on each line, so that the answer is easy to find among the long lists."""
+    stored = result.to_dict()
+    lines = [
+        f"  {json.dumps(key)}: {json.dumps(stored[key], allow_nan=False)}"
+        for key in sorted(stored, key=lambda key: isinstance(stored[key], dict | list))
+    ]
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a result back from a ``results.json``, or from the folder that holds one.
+
+    The file is only ever read as data. Passing the result to `report` makes its report again.
+    """
+    path = Path(path)
+    path = path / RESULTS_FILE if path.is_dir() else path
+    try:
+        stored = json.loads(path.read_bytes())
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is not JSON, or is cut short: {error}") from None
+    if not (isinstance(stored, dict) and type(stored.get("format")) is int and "kind" in stored):
+        raise ValueError(f"{path} is not a results file of mcstats")
+    if stored["format"] > RESULTS_FORMAT:
+        raise ValueError(
+            f"{path} has format {stored['format']}, but this mcstats reads only up to "
+            f"{RESULTS_FORMAT}: upgrade it"
+        )
+    try:
+        result: Finding = decode(stored, Finding, "its result")
+    except (ValueError, TypeError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    extras = {key: value for key, value in stored.items() if key not in own_keys(result)}
+    return dataclasses.replace(result, extras=extras)

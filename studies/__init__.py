@@ -1,0 +1,1 @@
+"""Studies built on the public interface of mcstats."""
