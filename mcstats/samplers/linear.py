@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 # Past this many states, a well-connected chain's LU factors fill in and take minutes. Such a
 # chain also mixes fast, which is when iteration converges; a slow one is thin, and factors well.
 _MOST_STATES_FACTORED_FIRST = 2000
+_MOST_RESIDUAL = 1e-10
 
 
 class Visits:
@@ -35,13 +36,17 @@ class Visits:
         return self._solve(np.ones(self._matrix.shape[0]), transposed=False)
 
     def _solve(self, right: NDArray[np.float64], transposed: bool) -> NDArray[np.float64]:
-        from scipy.sparse.linalg import gmres, splu
+        from scipy.sparse.linalg import bicgstab, gcrotmk, splu
 
         if self._factors is None and len(right) > _MOST_STATES_FACTORED_FIRST:
             matrix = self._matrix.T if transposed else self._matrix
-            solution, failed = gmres(matrix, right, rtol=1e-13, restart=100, maxiter=4)
-            if not failed:
-                return np.asarray(solution)
+            # The first is the quicker but can break down, and each may misjudge its own residual.
+            for solver, iterations in ((bicgstab, 2000), (gcrotmk, 60)):
+                with np.errstate(all="ignore"):
+                    solution, _ = solver(matrix, right, rtol=1e-13, maxiter=iterations)
+                    residual = np.abs(matrix @ solution - right).max()
+                if residual <= _MOST_RESIDUAL:
+                    return np.asarray(solution)
         if self._factors is None:
             self._factors = splu(self._matrix)
         return np.asarray(self._factors.solve(right, trans="T" if transposed else "N"))

@@ -209,9 +209,7 @@ def _check_can_fit(counts: Counts, law: Any, is_whole: bool) -> None:
     takes_its_start = discrete or (law.family.scipy_name == "expon" and not is_whole)
     if reach < start or (reach == start and not takes_its_start):
         where = "at" if takes_its_start else "above"
-        raise CannotFit(
-            f"it starts {where} {start:g}, but the data reach {least:g}"
-        )
+        raise CannotFit(f"it starts {where} {start:g}, but the data reach {least:g}")
 
 
 def _plotted_points(counts: Counts, hypothesis: Hypothesis) -> list[tuple[float, ...]]:
