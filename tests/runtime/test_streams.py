@@ -1,0 +1,26 @@
+from itertools import pairwise
+
+import numpy as np
+
+from mcstats.runtime.streams import Schedule, resolve_seed, stream
+
+
+def test_blocks_tile_the_run_and_do_not_depend_on_its_length():
+    schedule = Schedule(first=8, largest=500)
+    short, long = list(schedule.blocks(1234)), list(schedule.blocks(50_000))
+    assert all(a.start + a.size == b.start for a, b in pairwise(long))
+    assert sum(block.keep for block in short) == 1234
+    assert [(b.start, b.size) for b in short] == [(b.start, b.size) for b in long[: len(short)]]
+    assert (long[0].size, long[-1].size) == (8, 500)
+
+
+def test_each_place_has_its_own_stream():
+    places = [(1, 0, 0), (1, 0, 1), (1, 1, 0), (2, 0, 0), (1, 1, 10, 0, 0), (1, 1, 10, 1, 0)]
+    firsts = np.concatenate([stream(*place).random(100) for place in places])
+    assert len(set(firsts)) == len(firsts)
+
+
+def test_fresh_seeds_differ_and_survive_json():
+    seeds = {resolve_seed(None) for _ in range(50)}
+    assert len(seeds) == 50
+    assert max(seeds) < 2**53

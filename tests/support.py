@@ -1,0 +1,89 @@
+"""What the tests share: reference data, models with known answers, and statistical thresholds."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import mcstats as mc
+
+ROOT = Path(__file__).parents[1]
+
+#: The chance that a statistical check fails on correct code. Every threshold follows from it.
+FALSE_ALARM = 1e-4
+Z = stats.norm.isf(FALSE_ALARM / 2)
+
+
+def reference(name):
+    """A file of reference data, which is other people's and so is kept beside the checkout."""
+    path = ROOT.parent / "shared" / "reference" / name
+    if not path.exists():
+        pytest.skip(f"the reference data {name} is not beside this checkout")
+    return path
+
+
+def exact_answers():
+    return json.loads(reference("exact.json").read_text())
+
+
+def assert_rate_at_least(hits, runs, rate):
+    assert hits >= stats.binom.ppf(FALSE_ALARM, runs, rate), f"{hits} of {runs}, against {rate}"
+
+
+def assert_rate_at_most(hits, runs, rate):
+    assert hits <= stats.binom.isf(FALSE_ALARM, runs, rate), f"{hits} of {runs}, against {rate}"
+
+
+def assert_near(estimate, truth):
+    assert abs(estimate.value - truth) <= Z * estimate.standard_error
+
+
+def covers(estimate, truth):
+    return estimate.low <= truth <= estimate.high
+
+
+def warned(result, words):
+    return any(words in warning for warning in result.warnings)
+
+
+def pvalue_against(lengths, law):
+    """A chi-square test of game lengths by SciPy, so that it does not lean on our own tests."""
+    tops = np.unique(law.ppf(np.linspace(0, 1, 41)[1:-1]))
+    seen = np.bincount(np.searchsorted(tops, lengths), minlength=len(tops) + 1)
+    return stats.chisquare(seen, len(lengths) * np.diff(law.cdf(tops), prepend=0, append=1)).pvalue
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))
+
+
+def python(*args, **options):
+    command = [sys.executable, *map(str, args)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=240, **options)
+
+
+def craps(point, dice):
+    total = dice.roll(6) + dice.roll(6)
+    if total == point or (point is None and total in (7, 11)):
+        return mc.End("win")
+    if total == 7 or (point is None and total in (2, 3, 12)):
+        return mc.End("lose")
+    return point or total
+
+
+@mc.vectorized
+def normal(rng, size):
+    return rng.normal(size=size)
+
+
+@mc.vectorized
+def exponential(rng, size):
+    return rng.exponential(size=size)
+
+
+def never_called(rng):
+    pytest.fail("bad input must be refused before any draw")
