@@ -17,6 +17,7 @@ _PUBLIC = {
     "engine.estimate": ["estimate", "iter_estimates"],
     "engine.sample": ["sample", "save_draws"],
     "experiments.replicates": ["ReplicateStudy", "replicate_study"],
+    "inference.analysis": ["analyze"],
     "inference.bootstrap.intervals": ["BootstrapResult", "bootstrap"],
     "inference.describe": ["Description", "describe"],
     "inference.ecdf": ["Ecdf", "ecdf"],
@@ -29,10 +30,13 @@ _PUBLIC = {
     "reporting.folder": ["report"],
     "reporting.stored": ["load"],
     "runtime.errors": ["Interrupted", "SamplerError"],
+    "samplers.chain": ["Chain"],
     "samplers.dice": ["Dice"],
     "samplers.functions": ["vectorized"],
     "samplers.game": ["End", "Game"],
     "samplers.game_law": ["GameLaw"],
+    "samplers.process": ["Process"],
+    "samplers.process_law": ["ProcessLaw"],
     "samplers.registry": ["get_sampler", "register"],
 }
 
@@ -45,6 +49,7 @@ if TYPE_CHECKING:
     from mcstats.engine.sample import save_draws as save_draws
     from mcstats.experiments.replicates import ReplicateStudy as ReplicateStudy
     from mcstats.experiments.replicates import replicate_study as replicate_study
+    from mcstats.inference.analysis import analyze as analyze
     from mcstats.inference.bootstrap.intervals import BootstrapResult as BootstrapResult
     from mcstats.inference.bootstrap.intervals import bootstrap as bootstrap
     from mcstats.inference.describe import Description as Description
@@ -65,11 +70,14 @@ if TYPE_CHECKING:
     from mcstats.reporting.stored import load as load
     from mcstats.runtime.errors import Interrupted as Interrupted
     from mcstats.runtime.errors import SamplerError as SamplerError
+    from mcstats.samplers.chain import Chain as Chain
     from mcstats.samplers.dice import Dice as Dice
     from mcstats.samplers.functions import vectorized as vectorized
     from mcstats.samplers.game import End as End
     from mcstats.samplers.game import Game as Game
     from mcstats.samplers.game_law import GameLaw as GameLaw
+    from mcstats.samplers.process import Process as Process
+    from mcstats.samplers.process_law import ProcessLaw as ProcessLaw
     from mcstats.samplers.registry import get_sampler as get_sampler
     from mcstats.samplers.registry import register as register
 else:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import signal, stats
 
 import mcstats as mc
 
@@ -87,3 +87,25 @@ def exponential(rng, size):
 
 def never_called(rng):
     pytest.fail("bad input must be refused before any draw")
+
+
+def autoregression(phi, start=0.0):
+    """AR(1), with a long-run mean of 0 and standard deviation of 1."""
+
+    def advance(rng, x, size):
+        shocks = rng.normal(scale=np.sqrt(1 - phi**2), size=size)
+        values = signal.lfilter([1], [1, -phi], shocks, zi=[phi * x])[0]
+        return values[-1], values
+
+    return mc.Chain(lambda rng: start, advance)
+
+
+def queue(load, work=0.0):
+    """Waits in an M/M/1 queue whose services take 1 on average: load / (1 - load) in the end."""
+
+    def advance(rng, wait, size):
+        walk = wait + np.cumsum(rng.exponential(1, size) - rng.exponential(1 / load, size))
+        waits = walk - np.minimum(np.minimum.accumulate(walk), 0)
+        return waits[-1], waits
+
+    return mc.Chain(lambda rng: work, advance)

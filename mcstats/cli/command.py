@@ -38,12 +38,15 @@ class Outcome:
     sections : callable, optional
         ``sections(brief)`` makes the report's sections, and is not called under ``--no-report``.
         `brief` is true when the user has run out of time or patience: do nothing slow then.
+    headline : str, optional
+        The answer in a sentence, in place of the result's own.
     """
 
     result: Any
     title: str | None = None
     summary: list[Any] | None = None
     sections: "Callable[[bool], Sequence[Section]] | None" = field(default=None)
+    headline: str | None = None
 
 
 def estimate(sampler: Any, args: argparse.Namespace, **more: Any) -> "Result":
@@ -136,11 +139,11 @@ def _print_summary(outcome: Outcome) -> None:
     from mcstats.inference.findings import remarks
 
     result = outcome.result
-    if outcome.summary is None:
-        print(result)
-    else:
-        for part in (result.headline(), *outcome.summary, *remarks(result)):
-            print(printable(part) if isinstance(part, str) else part)
+    summary = outcome.summary
+    if summary is None:
+        summary = [table] if len((table := result.to_table()).rows) > 1 else []
+    for part in (outcome.headline or result.headline(), *summary, *remarks(result)):
+        print(printable(part) if isinstance(part, str) else part)
     if getattr(result, "seed", None) is not None:
         print(f"Seed: {result.seed}")
     sys.stdout.flush()
@@ -158,7 +161,12 @@ def _report(outcome: Outcome, args: argparse.Namespace, command: str) -> int | N
     def write(brief: bool) -> None:
         sections = outcome.sections(brief) if outcome.sections else None
         page = report(
-            outcome.result, args.out, title=outcome.title, sections=sections, command=command
+            outcome.result,
+            args.out,
+            title=outcome.title,
+            headline=outcome.headline,
+            sections=sections,
+            command=command,
         )
         print(f"Report: {printable(page)}")
 

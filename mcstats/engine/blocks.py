@@ -1,7 +1,7 @@
 """Drawing one block, and saying where in the run a model failed."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from mcstats.inference.estimator import Estimator, Tally
@@ -9,9 +9,11 @@ from mcstats.runtime import checks
 from mcstats.runtime.errors import DrawError, SamplerError
 from mcstats.runtime.memory import keep_freed_blocks
 from mcstats.runtime.streams import Block, Purpose
-from mcstats.samplers.base import SOLE_OUTPUT, Draws, Labels, Sampler
+from mcstats.samplers.base import SOLE_OUTPUT, Design, Draws, Labels, Sampler
 from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.samplers.outputs import changed_keys
+
+_ENDLESS = 2**62
 
 
 @dataclass(frozen=True)
@@ -23,21 +25,40 @@ class Source:
 
     def draw(self, block: Block, deadline: float | None = None) -> Draws:
         try:
-            return self.sampler.draw(block.rng(self.seed), block.size, block.keep, deadline)
+            return self.sampler.draw_block(block, self.seed, deadline)
         except DrawError as error:
             raise self.failure(block, error.problem, error.offset) from error.__cause__
 
-    def draws(self, n: int) -> Iterator[tuple[int, Draws]]:
+    def blocks(
+        self, cap: int, drawn: Callable[[], int], series: tuple[int, ...] = (Purpose.ESTIMATE,)
+    ) -> Iterator[Block]:
+        """The blocks up to `cap`. Tours end where they will, so `drawn` says how far they got."""
+        if self.sampler.design is not Design.TOURS:
+            yield from self.sampler.schedule.blocks(cap, series)
+            return
+        for block in self.sampler.schedule.blocks(_ENDLESS, series):
+            if drawn() >= cap:
+                return
+            yield replace(block, keep=cap - drawn())
+
+    def draws(
+        self, n: int, series: tuple[int, ...] = (Purpose.ESTIMATE,)
+    ) -> Iterator[tuple[int, Draws]]:
         """Each block of the first `n` draws, after the count that it brings the run to."""
+        source = Source(self.sampler.begin(), self.seed)
         keys: list[str] = []
-        for block in self.sampler.schedule.blocks(n):
-            draws = self.draw(block)
+        done = 0
+        blocks = self.blocks(n, lambda: done, series)
+        for block in blocks:
+            draws = source.draw(block)
             keys = keys or list(draws)
             self.check_keys(block, list(draws), keys)
-            yield block.start + block.keep, draws
+            done += self.sampler.length(draws)
+            yield done, draws
 
     def check_keys(self, block: Block, found: Sequence[str], expected: Sequence[str]) -> None:
-        if found != expected and set(found) != set(expected):
+        may_change = self.sampler.design is Design.TOURS  # a label may turn up at any time
+        if found != expected and set(found) != set(expected) and not may_change:
             raise self.failure(block, changed_keys(found, expected), 0)
 
     def failure(self, block: Block, problem: str, offset: int | None) -> SamplerError:
@@ -70,6 +91,8 @@ class Job:
 def replay(sampler: SamplerLike, *, seed: int, draw: int, series: tuple[int, ...] = (0,)) -> Any:
     """Make one draw of a run again, as an error message suggests, without the run before it.
 
+    Only a `Chain` has to start from the beginning.
+
     Parameters
     ----------
     sampler : callable or sampler
@@ -84,14 +107,17 @@ def replay(sampler: SamplerLike, *, seed: int, draw: int, series: tuple[int, ...
     number or dict
         The draw. If it fails again, the same error is raised, for a debugger to step into.
     """
-    source = Source(as_sampler(sampler), checks.whole("seed", seed, 0))
-    draw = checks.whole("draw", draw, 1)
-    blocks = source.sampler.schedule.blocks(draw, series)
+    source = Source(as_sampler(sampler).begin(), checks.whole("seed", seed, 0))
+    design = source.sampler.design
+    blocks = source.sampler.schedule.blocks(checks.whole("draw", draw, 1), series)
     first = last = next(blocks)
-    for last in blocks:  # noqa: B007
-        pass
-    draws = source.draw(last)
-    source.check_keys(last, list(draws), list(draws if last is first else source.draw(first)))
+    keys = None
+    for following in blocks:
+        if last is first or design is Design.CHAIN:
+            keys = list(source.draw(last))
+        last = following
+    draws = source.draw(replace(last, keep=_ENDLESS) if design is Design.TOURS else last)
+    source.check_keys(last, list(draws), keys or list(draws))
     row = {
         name: x.names[x.codes[-1]] if isinstance(x, Labels) else x[-1].item()
         for name, x in draws.items()

@@ -1,17 +1,12 @@
 """`estimate`: from a caller's keywords to a run."""
 
-from collections import deque
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 from mcstats.engine.blocks import Job, Source
 from mcstats.engine.run import Run
-from mcstats.inference.goal import Goal
-from mcstats.inference.means import Means
+from mcstats.inference.question import Question
 from mcstats.inference.results import Result
-from mcstats.inference.stopping import StoppingRule
-from mcstats.inference.verdict import Judge
-from mcstats.runtime.records import encode
 from mcstats.runtime.streams import resolve_seed
 from mcstats.samplers.functions import SamplerLike, as_sampler
 
@@ -24,6 +19,7 @@ def estimate(
     n: int | None = None,
     target: Hashable | Iterable[Hashable] | None = None,
     confidence_level: float = 0.95,
+    ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
     min_n: int | None = None,
     max_n: int | None = None,
     max_time: float | None = None,
@@ -36,7 +32,7 @@ def estimate(
     ----------
     sampler : callable or sampler
         ``f(rng)``, which returns a number, a bool or a dict of them; a function marked with
-        `vectorized`; or a `Game`.
+        `vectorized`; or a `Game`, `Process` or `Chain`.
     tol, rtol : float, optional
         The half-width to reach: absolute, or as a share of the estimate. Either is enough.
     n : int, optional
@@ -45,6 +41,9 @@ def estimate(
         The outputs that must meet the tolerance, jointly. By default all of them, or for a game
         its number of steps.
     confidence_level : float
+    ratios : dict, optional
+        ``{name: (top, bottom)}`` estimates the total of one output over that of another. The
+        ratios then replace their tops and bottoms among the default targets.
     min_n : int, optional
         The draws before the first look; 1,024 by default. Below that, the guard on the variance
         warns but does not hold the run, which suits slow models.
@@ -82,7 +81,7 @@ def estimate(
     (True, True)
     """
     # At this point the locals are just the arguments, and listing them again could only drift.
-    return deque(iter_estimates(**locals()), maxlen=1)[0]
+    return _run(**locals()).finish()
 
 
 def iter_estimates(
@@ -100,30 +99,11 @@ def iter_estimates(
     >>> looks[0].stop_reason, looks[-1].stop_reason
     (None, 'tolerance')
     """
-    goal = Goal.checked(**settings)
-    source = Source(as_sampler(sampler), resolve_seed(seed))
-    model = source.sampler
-    estimator = Means(sequential=goal.tolerance is not None, open_labels=model.open_labels)
-    first_look = min(goal.min_n or estimator.first_look, goal.cap)
-    judge = Judge(
-        estimator,
-        StoppingRule(goal, first_look, holds=first_look >= estimator.first_look),
-        # At a fixed n each interval is the one that a user would work out by hand.
-        joint=goal.tolerance is not None or goal.targets is not None,
-        about={
-            "seed": source.seed,
-            "model": model.name,
-            "unit": model.unit,
-            "engine": model.engine,
-            "settings": _recorded(settings | {"target": goal.targets}),
-        },
-        notes=model.notes,
-    )
-    return iter(Run(Job(source, estimator), judge, progress=progress))
+    return iter(_run(sampler, seed=seed, progress=progress, **settings))
 
 
-def _recorded(settings: dict[str, Any]) -> dict[str, Any]:
-    given = {name: settings[name] for name in sorted(settings) if settings[name] is not None}
-    if given.get("confidence_level") == 0.95:
-        del given["confidence_level"]
-    return dict(encode(given))
+def _run(sampler: SamplerLike, *, seed: int | None, progress: bool, **settings: Any) -> Run:
+    question = Question.checked(**settings)
+    source = Source(as_sampler(sampler).begin(), resolve_seed(seed))
+    judge = question.judge(source.sampler, source.seed)
+    return Run(Job(source, judge.estimator), judge, progress=progress)

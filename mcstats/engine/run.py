@@ -31,6 +31,10 @@ class RunState(Record):
     watch: Watch = field(default_factory=Watch)
     history: list[tuple[Any, ...]] = field(default_factory=list)
 
+    @property
+    def n(self) -> int:
+        return self.total.n if self.total else 0
+
 
 class Run:
     """One estimate. Iterating it draws blocks, and yields the result at each look."""
@@ -41,25 +45,35 @@ class Run:
         self.state = RunState()
 
     def __iter__(self) -> Iterator[Result]:
+        return self._results(at_each_look=True)
+
+    def finish(self) -> Result:
+        """The last result, without the cost of building the others."""
+        (result,) = self._results(at_each_look=False)
+        return result
+
+    def _results(self, at_each_look: bool) -> Iterator[Result]:
         try:
             with ProgressBar(self.progress, self.job.source.sampler.unit) as bar:
-                for result in self._looks(bar):
-                    yield result
-                    if result.stop_reason:
+                for stop_reason in self._looks(bar):
+                    if stop_reason or at_each_look:
+                        yield self._result(stop_reason)
+                    if stop_reason:
                         return
         except OutOfTime:
-            yield self._cut_short("max_time")
+            yield self._result("max_time")
         except KeyboardInterrupt:
-            raise Interrupted(self.state.total and self._cut_short("interrupted")) from None
+            raise Interrupted(self.state.total and self._result("interrupted")) from None
 
-    def _looks(self, bar: ProgressBar) -> Iterator[Result]:
-        schedule = self.job.source.sampler.schedule
+    def _looks(self, bar: ProgressBar) -> Iterator[str | None]:
+        """At each look, the reason to stop, if there is one."""
+        source = self.job.source
         deadline = None if self.goal.max_time is None else time.time() + self.goal.max_time
-        for block in schedule.blocks(self.goal.cap):
+        for block in source.blocks(self.goal.cap, lambda: self.state.n):
             # Even a run that is out of time at once has its first block to show.
             keys, tally = self.job(block, deadline if block.index else None)
             total = self._fold(block, keys, tally)
-            next_size = schedule.size_after(block.start + block.size)
+            next_size = source.sampler.schedule.size_after(block.start + block.size)
             if self.judge.rule.is_look(self.state.watch, total.n, next_size):
                 yield self._look(total)
             if bar.due():
@@ -77,15 +91,14 @@ class Run:
         )
         return total
 
-    def _look(self, total: Tally) -> Result:
+    def _look(self, total: Tally) -> str | None:
         readings = self.judge.read_targets(total)
         watch, stop_reason = self.judge.rule.look(self.state.watch, readings, total.n)
-        lead = next(iter(readings.values()))
-        history = [*self.state.history, (total.n, lead.value, lead.low, lead.high)]
+        history = [*self.state.history, self.judge.progress(total, readings)]
         self.state = replace(self.state, watch=watch, history=history)
-        return self.judge.result(total, watch, history, stop_reason, readings)
+        return stop_reason
 
-    def _cut_short(self, stop_reason: str) -> Result:
+    def _result(self, stop_reason: str | None) -> Result:
         state = self.state
         assert state.total is not None
         return self.judge.result(state.total, state.watch, state.history, stop_reason)

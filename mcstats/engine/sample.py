@@ -12,7 +12,7 @@ from mcstats.runtime.optional import require
 from mcstats.runtime.progress import ProgressBar
 from mcstats.runtime.streams import resolve_seed
 from mcstats.runtime.text import spreadsheet_safe
-from mcstats.samplers.base import Draws, Labels
+from mcstats.samplers.base import Design, Draws, Labels
 from mcstats.samplers.functions import SamplerLike, as_sampler
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ def sample(
     """The first `n` draws of the run with this `seed`, one row each.
 
     A sampler with one output gives the column ``value``. The seed is kept in ``attrs["seed"]``.
+    For a `Process`, `n` counts steps, and a row holds the totals of a group of whole tours.
 
     Examples
     --------
@@ -49,6 +50,8 @@ def sample(
         )
     source = Source(as_sampler(sampler), resolve_seed(seed))
     frame = pd.concat(_chunks(source, n, progress), ignore_index=True)
+    if source.sampler.open_labels and source.sampler.design is Design.TOURS:
+        frame = frame.fillna(0).astype("int64")
     frame.attrs["seed"] = source.seed
     return frame
 
@@ -67,6 +70,8 @@ def save_draws(
     """
     path = check_draws_file(path)
     source = Source(as_sampler(sampler), checks.whole("seed", seed, 0))
+    if source.sampler.open_labels and source.sampler.design is Design.TOURS:
+        raise ValueError("a file's columns must be known at the start: give the process its labels")
     chunks = _chunks(source, checks.whole("n", n, 1), progress)
     with files.replacing(path) as scratch:
         if path.suffix.lower() == ".parquet":
@@ -110,7 +115,13 @@ def _frame(blocks: list[Draws]) -> "pd.DataFrame":
             return column
         return np.fromiter(column.names, object, len(column.names))[column.codes]
 
-    columns = {name: np.concatenate([plain(b[name]) for b in blocks]) for name in blocks[0]}
+    def column(block: Draws, name: str) -> Any:
+        # A process played literally lists only the labels that a block visited.
+        rows = len(next(iter(block.values())))
+        return plain(block[name]) if name in block else np.zeros(rows, np.int64)
+
+    names = dict.fromkeys(name for block in blocks for name in block)
+    columns = {name: np.concatenate([column(block, name) for block in blocks]) for name in names}
     return pd.DataFrame(columns).infer_objects()
 
 

@@ -11,16 +11,17 @@ from mcstats.samplers.base import Draws
 
 @dataclass(frozen=True, eq=False)
 class Tally(Record):
-    """A summary for each output of `n` draws."""
+    """A summary for each output of `n` draws, and perhaps a `joint` one of several."""
 
     kind = "tally"
 
     n: int
     parts: dict[str, Any]
+    joint: Any = None
 
     def merge(self, other: "Tally") -> "Tally":
         parts = {name: part.merge(other.parts[name]) for name, part in self.parts.items()}
-        return Tally(self.n + other.n, parts)
+        return Tally(self.n + other.n, parts, self.joint and self.joint.merge(other.joint))
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Estimator(ABC):
 
     #: The draws before the first look, unless the caller sets `min_n`.
     first_look = 1024
+    #: Whether `n` counts independent draws, and so says how rare a thing can have been missed.
+    counts_independent_draws = True
 
     @abstractmethod
     def summarise(self, draws: Draws, start: int) -> Tally:

@@ -29,6 +29,8 @@ class Tolerance:
     def draws_needed(self, reading: Reading, n: int, *, at_best: bool = False) -> float:
         """How many draws would meet it; `at_best`, if the value is as large as it may be."""
         allowed = self.at(max(-reading.low, reading.high) if at_best else reading.value)
+        if reading.half_width == 0:
+            return 0.0
         if not (allowed and math.isfinite(reading.half_width)):
             return math.inf
         excess = reading.half_width / allowed
@@ -45,6 +47,8 @@ class Goal:
     max_time: float | None
     targets: list[str] | None
     confidence_level: float
+    #: Whether the caller left the cap to us.
+    open_ended: bool
 
     @classmethod
     def checked(
@@ -79,6 +83,7 @@ class Goal:
             None if max_time is None else checks.positive("max_time", max_time),
             None if target is None else _names(target),
             checks.fraction("confidence_level", confidence_level),
+            open_ended=n is None and max_n is None,
         )
 
 

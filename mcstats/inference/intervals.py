@@ -21,12 +21,24 @@ class Reading:
     constant: bool = False
     #: Why the interval cannot be trusted yet, to follow "because".
     doubt: str | None = None
+    #: Whether the draws look as if they would never settle.
+    adrift: bool = False
     #: Whether the width can be relied on to fall as 1/√n.
     predictable: bool = True
 
     @property
     def half_width(self) -> float:
         return self.high / 2 - self.low / 2
+
+
+def unbounded(statistic: str, value: float, doubt: str | None = None) -> Reading:
+    """A value of which nothing more can be said yet."""
+    infinite = -math.inf, math.inf
+    return Reading(statistic, value, *infinite, math.nan, math.nan, "none", math.inf, doubt=doubt)
+
+
+def unvaried(statistic: str, value: float, method: str) -> Reading:
+    return Reading(statistic, value, value, value, 0.0, 0.0, method, math.inf, constant=True)
 
 
 def t_quantile(degrees: float, level: float) -> float:
@@ -61,9 +73,9 @@ def t_reading(
     """
     method = "t, widened for sequential stopping" if sequential else "t"
     if n <= fitted:
-        return Reading(statistic, value, -math.inf, math.inf, math.nan, math.nan, method, math.inf)
+        return unbounded(statistic, value)
     if std == 0:
-        return Reading(statistic, value, value, value, 0.0, 0.0, method, math.inf, constant=True)
+        return unvaried(statistic, value, method)
     error = std / math.sqrt(n)
     variance_error = math.sqrt(max(kurtosis - 1, 0) / n)
     margin = t_quantile(n - fitted, level) * error

@@ -9,11 +9,8 @@ from mcstats.inference.estimator import Estimator, Inspection, Tally
 from mcstats.inference.intervals import Reading, event_reading, t_reading
 from mcstats.inference.results import Kept
 from mcstats.samplers.base import Draws, Labels
-from mcstats.summaries.column import FIRST_DRAWS, Column
+from mcstats.summaries.column import FIRST_DRAWS, Column, kept_of_each
 from mcstats.summaries.counts import Counts, LabelCounts
-
-# Shared among the outputs, so that a sampler with a thousand of them stays within 32 MB.
-_MOST_FIRST_DRAWS = 4_000_000
 
 
 class Means(Estimator):
@@ -27,7 +24,7 @@ class Means(Estimator):
         self.open_labels = open_labels
 
     def summarise(self, draws: Draws, start: int) -> Tally:
-        keep_first = min(self.first_draws, _MOST_FIRST_DRAWS // len(draws)) - start
+        keep_first = kept_of_each(len(draws), self.first_draws) - start
         parts = {
             name: LabelCounts.of(x) if isinstance(x, Labels) else Column.of(x, keep_first)
             for name, x in draws.items()

@@ -26,6 +26,16 @@ class Kept(Record):
     part: str | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class Trace(Record):
+    """A series from its start, as the `means` of its batches of `size`."""
+
+    kind = "trace"
+
+    size: int
+    means: NDArray[np.float64]
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Estimate(Interval):
     """One output's figures: those of an interval, and these.
@@ -38,6 +48,10 @@ class Estimate(Interval):
         How many draws were made.
     statistic : str
         What `value` is, such as "mean" or "probability".
+    effective_n : float or None
+        How many plain independent draws these were worth, where that is not `n`.
+    dropped : int or None
+        How many values of a correlated series were left out as warm-up.
     """
 
     kind = "estimate"
@@ -45,7 +59,10 @@ class Estimate(Interval):
     std: float
     n: int
     statistic: str
+    effective_n: float | None = None
+    dropped: int | None = None
     draws: Kept | None = None
+    trace: Trace | None = None
 
     def headline(self) -> str:
         return f"{subject(self)} is {in_words(self)}."
@@ -61,7 +78,8 @@ class Result(Estimate):
     Attributes
     ----------
     stop_reason : str or None
-        "tolerance", "n", "max_n", "max_time", "constant" or "interrupted"; None while running.
+        "tolerance", "n", "max_n", "max_time", "constant", "unsettled", "interrupted", or "data"
+        where existing data fall short of the tolerance. None while running.
     converged : bool
         Whether the run stopped because it met the tolerance.
     seed : int
@@ -115,6 +133,8 @@ class Result(Estimate):
         text = f"{subject(self)} is {in_words(self)}, from {self.n:,} {unit}."
         if self.stop_reason in ("tolerance", "n"):
             return text
+        if self.stop_reason == "data":
+            return f"{text} That is not enough for the tolerance."
         return f"{text} The run is unfinished."
 
     def to_table(self) -> Table:

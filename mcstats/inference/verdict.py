@@ -39,6 +39,12 @@ class Judge:
         level = self._level_of_each(len(targets))
         return {name: self.estimator.read(total, name, level) for name in targets}
 
+    @staticmethod
+    def progress(total: Tally, readings: dict[str, Reading]) -> tuple[Any, ...]:
+        """A row of the result's history."""
+        lead = next(iter(readings.values()))
+        return total.n, lead.value, lead.low, lead.high
+
     def draws_needed(self, watch: Watch, readings: dict[str, Reading], n: int) -> float | None:
         """About how many draws the tolerance takes, if that can be told."""
         tolerance = self.rule.goal.tolerance
@@ -56,10 +62,9 @@ class Judge:
         watch: Watch,
         history: list[tuple[Any, ...]],
         stop_reason: str | None,
-        readings: dict[str, Reading] | None = None,
     ) -> Result:
-        """The result so far. Pass the targets' `readings` if they are at hand."""
-        readings = readings or self.read_targets(total)
+        """The result so far. The slower checks wait for a `stop_reason`."""
+        readings = self.read_targets(total)
         level, target_level = self.rule.goal.confidence_level, self._level_of_each(len(readings))
         outputs = {}
         for name in dict.fromkeys([*self.estimator.names(total), *readings]):
@@ -75,6 +80,7 @@ class Judge:
             "warnings": warnings + _gathered(outputs),
             "notes": self.notes + lead.notes + self._remarks(len(readings), total.n, needed, watch),
             "draws": None,
+            "trace": None,
         }
         return Result(
             **figures,
@@ -113,6 +119,12 @@ class Judge:
 
     def _caveats(self, reading: Reading, n: int) -> list[str]:
         level = self.rule.goal.confidence_level
+        is_plain = reading.statistic == "mean" and self.estimator.counts_independent_draws
+        if reading.constant and not is_plain:
+            return [
+                f"The {reading.statistic} has never varied from {significant(reading.value)}, so "
+                "the interval means nothing: something rare, of any size, may have been missed."
+            ]
         if reading.constant:
             rarest = -math.expm1(math.log(1 - level) / n)
             return [
@@ -147,6 +159,8 @@ class Judge:
             "max_n": "reached max_n" if n >= goal.cap else f"gave up on max_n = {goal.cap:,}",
             "max_time": "reached max_time",
             "interrupted": "was interrupted",
+            "unsettled": "gave up on a series that is not settling (a max_n would make it go on)",
+            "data": "ran out of data",
         }
         if stop_reason in causes:
             sentences.append(
@@ -184,7 +198,8 @@ class Judge:
         if self.joint and targets > 1:
             level = percent(self.rule.goal.confidence_level)
             found.append(f"The {targets} targets' intervals hold all at once, at {level}.")
-        if needed is not None and 2 * needed < n < 2 * self.rule.first_look and not watch.held_at:
+        waited = needed is not None and 2 * needed < n < 2 * self.rule.first_look
+        if needed is not None and waited and self.rule.holds and not watch.held_at:
             found.append(
                 f"The tolerance takes only about {about(max(math.ceil(needed), 2))} "
                 f"{self.about['unit']}, but a run makes at least {self.rule.first_look:,}, to see "

@@ -86,6 +86,7 @@ class Document(Record):
     versions: dict[str, str]
     #: The files written beside ``results.json``: the only ones that the next report may replace.
     files: list[str] = field(default_factory=list)
+    headline: str | None = None
 
 
 def subject_of(figure: Figure, result: Finding) -> Any:

@@ -30,6 +30,7 @@ def report(
     folder: str | os.PathLike[str],
     *,
     title: str | None = None,
+    headline: str | None = None,
     sections: Iterable[Section | EllipsisType] | None = None,
     command: str | None = None,
 ) -> Path:
@@ -45,6 +46,8 @@ def report(
         One from `load` gets the title, sections and command that it was stored with.
     folder : path
     title : str, optional
+    headline : str, optional
+        The answer in a sentence, in place of the result's own.
     sections : list of Section, optional
         The body of the report. ``...`` among them stands for the standard sections, which are
         also the default.
@@ -55,7 +58,7 @@ def report(
         raise ValueError(f"report needs a result of mcstats, got a {type(result).__name__}")
     folder = Path(folder)
     check_report_folder(folder)
-    document = _document(result, title, sections, command)
+    document = _document(result, title, headline, sections, command)
     contents = render(result, document)
     document = dataclasses.replace(document, files=sorted(contents))
     stored = {RESULTS_FILE: to_json(result.with_extras(report=document)).encode()}
@@ -80,6 +83,7 @@ def check_report_folder(folder: Path, names: Iterable[str] = (RESULTS_FILE, *PAG
 def _document(
     result: Finding,
     title: str | None,
+    headline: str | None,
     sections: Iterable[Section | EllipsisType] | None,
     command: str | None,
 ) -> Document:
@@ -87,7 +91,8 @@ def _document(
         earlier: Document = decode(result.extras["report"], Document, "the stored report")
     else:
         model = getattr(result, "model", "")
-        named = f"Simulation of {model}" if model[:1].isalpha() else "Simulation report"
+        work = "Analysis" if getattr(result, "seed", 0) is None else "Simulation"
+        named = f"{work} of {model}" if model[:1].isalnum() else f"{work} report"
         earlier = Document(named, None, _call(result), _versions())
     body = earlier.sections
     if sections is not None:
@@ -96,7 +101,13 @@ def _document(
             if section is not ... and not isinstance(section, Section):
                 raise ValueError(f"sections must each be an mc.Section, got {section!r}")
             body += standard_sections(result) if section is ... else [storable(section, result)]
-    document = Document(title or earlier.title, body, command or earlier.command, earlier.versions)
+    document = Document(
+        title or earlier.title,
+        body,
+        command or earlier.command,
+        earlier.versions,
+        headline=headline or earlier.headline,
+    )
     # Drawing from the stored form is what makes a report come out the same from its file.
     stored: Document = decode(encode(document), Document)
     return stored

@@ -14,6 +14,7 @@ from mcstats.runtime.text import percent
 from mcstats.samplers.base import SOLE_OUTPUT
 
 _MOST_OUTPUTS_DRAWN = 8
+_MOST_ROWS_DRAWN = 50
 
 
 @singledispatch
@@ -28,6 +29,8 @@ def _(result: Result) -> list[Section]:
     parts: list[Any] = [result.to_table(), method]
     if len(result.history) > 1:
         parts.append(Figure("convergence", "The estimate and its interval as the run went on."))
+    if lead.statistic == "share":
+        parts.append(_rows_of_intervals(result, "share"))
     drawn = [output for output in result.outputs.values() if output.draws is not None]
     if len(drawn) > _MOST_OUTPUTS_DRAWN:
         parts.append(f"Only the first {_MOST_OUTPUTS_DRAWN} outputs are drawn below.")
@@ -61,9 +64,22 @@ def _(result: ReplicateStudy) -> list[Section]:
     return [Section("Replicates", parts)]
 
 
+def _rows_of_intervals(result: Result, label: str) -> Figure:
+    names = result.targets[:_MOST_ROWS_DRAWN]
+    which = "Each" if names == result.targets else f"Of the first {len(names)}, each"
+    options = {"names": names, "label": label}
+    height = 1.6 + 0.2 * len(names)
+    return Figure("intervals", f"{which} {label} in its interval.", options=options, height=height)
+
+
 def _distribution(output: Estimate) -> Section:
     parts: list[Any] = [describe(output), Figure("histogram", "A histogram.", output=output.name)]
-    if output.statistic != "probability":
+    if output.trace is not None:  # an ECDF's band holds only for independent draws
+        parts.append(Figure("trace", "The series from its start.", output=output.name))
+        if output.std > 0:
+            caption = "How long the series remembers, from its latest values."
+            parts.append(Figure("autocorrelation", caption, output=output.name))
+    elif output.statistic != "probability":
         caption = "The empirical distribution function, in a band that holds the whole curve."
         parts.append(Figure("ecdf", caption, output=output.name))
     return Section(

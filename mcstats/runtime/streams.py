@@ -66,7 +66,7 @@ class Schedule:
         """The blocks that hold the first `limit` draws of a series."""
         index = start = 0
         while start < limit:
-            if series[0] == Purpose.REPLICATE:
+            if series[0] == Purpose.REPLICATE and start < series[1]:
                 # A replicate takes no looks, and its key holds its length: small blocks are waste.
                 size = min(self.largest, series[1] - start)
             else:

@@ -4,13 +4,14 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.runtime.errors import OutOfTime
-from mcstats.runtime.streams import Schedule
+from mcstats.runtime.streams import Block, Schedule
 
 #: The name of the output of a sampler that has only one.
 SOLE_OUTPUT = "value"
@@ -30,13 +31,48 @@ class Labels:
 Draws = dict[str, NDArray[Any] | Labels]
 
 
-class Sampler(ABC):
-    """A source of draws, in blocks."""
+class Design(Enum):
+    """How a sampler's draws depend on one another, which decides how they may be read."""
+
+    INDEPENDENT = "independent draws"
+    #: Each row sums some whole tours of a process, so a block's length is only roughly its size.
+    TOURS = "an mc.Process"
+    #: Each block goes on from the one before.
+    CHAIN = "an mc.Chain"
+
+
+class Model:
+    """What a result must know of where its draws came from."""
 
     #: What results and reports call the model.
     name: str
     #: What `n` counts, in the plural.
     unit = "draws"
+    design = Design.INDEPENDENT
+
+    @property
+    def engine(self) -> str | None:
+        """How the draws are made, where there is more than one way."""
+        return None
+
+    @property
+    def open_labels(self) -> bool:
+        """Whether later blocks may hold labels that earlier ones did not list."""
+        return False
+
+    @property
+    def impossible(self) -> list[str]:
+        """The labels that are known never to count."""
+        return []
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on how the draws are made, for the result."""
+        return []
+
+
+class Sampler(Model, ABC):
+    """A source of draws, in blocks."""
 
     @property
     @abstractmethod
@@ -52,24 +88,32 @@ class Sampler(ABC):
         May raise `OutOfTime` once `time.time()` passes `deadline`.
         """
 
-    @property
-    def engine(self) -> str | None:
-        """How the draws are made, where there is more than one way."""
-        return None
+    def draw_block(self, block: Block, seed: int, deadline: float | None = None) -> Draws:
+        """One block of a run. Override it where a block's draws depend on its place."""
+        return self.draw(block.rng(seed), block.size, block.keep, deadline)
 
-    @property
-    def open_labels(self) -> bool:
-        """Whether later blocks may hold labels that earlier ones did not list."""
-        return False
+    def begin(self) -> "Sampler":
+        """The sampler for one run to draw from: itself, unless drawing changes it."""
+        return self
 
-    @property
-    def notes(self) -> list[str]:
-        """Sentences on how the draws are made, for the result."""
-        return []
+    def length(self, draws: Draws) -> int:
+        """How much `draws` add to a run's `n`."""
+        return len(next(iter(draws.values())))
 
     def exact_values(self) -> dict[str, float]:
         """The true mean of each output, where it is known without further work."""
         return {}
+
+
+def numbers_of(draws: Draws, name: str) -> NDArray[Any] | None:
+    """An output, or whether each draw has a label; None if the block knows no such name."""
+    column = draws.get(name)
+    if column is not None and not isinstance(column, Labels):
+        return column
+    for labels in draws.values():
+        if isinstance(labels, Labels) and name in (names := [str(x) for x in labels.names]):
+            return np.asarray(labels.codes == names.index(name))
+    return None
 
 
 def check_clock(deadline: float | None) -> None:

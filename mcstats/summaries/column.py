@@ -14,6 +14,8 @@ from mcstats.summaries.tails import Tails
 MOST_DISTINCT = 65_536
 FIRST_DRAWS = 100_000
 
+_MOST_KEPT_IN_ALL = 4_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Column(Record):
@@ -68,6 +70,11 @@ class Column(Record):
         if self.is_boolean or (self.moments.minimum, self.moments.maximum) == (0, 1):
             return int(self.shape.counts[self.shape.values == 1].sum())
         return None
+
+
+def kept_of_each(outputs: int, most: int) -> int:
+    """How many draws to keep of each output, so that even a thousand stay within 32 MB."""
+    return min(most, max(_MOST_KEPT_IN_ALL // outputs, 1))
 
 
 def whole_numbers(values: NDArray[Any]) -> NDArray[Any] | None:

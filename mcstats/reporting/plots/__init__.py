@@ -1,19 +1,25 @@
 """Every figure. A stored report can name only those listed here."""
 
 from mcstats.reporting.plots.distributions import ecdf, ecdf_gap, histogram, tail
-from mcstats.reporting.plots.estimates import convergence, intervals
+from mcstats.reporting.plots.estimates import convergence, intervals, profile
 from mcstats.reporting.plots.fits import pp, qq
+from mcstats.reporting.plots.grids import heat_map
 from mcstats.reporting.plots.replicates import replicate_means, replicate_variance
+from mcstats.reporting.plots.series import autocorrelation, trace
 
 __all__ = [
+    "autocorrelation",
     "convergence",
     "ecdf",
     "ecdf_gap",
+    "heat_map",
     "histogram",
     "intervals",
     "pp",
+    "profile",
     "qq",
     "replicate_means",
     "replicate_variance",
     "tail",
+    "trace",
 ]

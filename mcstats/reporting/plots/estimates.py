@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mcstats.inference.results import Result, subject
+from mcstats.inference.results import Estimate, Result, subject
 from mcstats.reporting.plots import style
 from mcstats.runtime.text import percent
 
@@ -47,11 +47,49 @@ def intervals(
         [x.value for x in shown], rows, "o", color=style.BLUE, ms=4, label="estimate and interval"
     )
     if exact:
-        truths = {str(name): value for name, value in exact.items()}
-        marks = [truths.get(x.name, np.nan) for x in shown]
+        marks = _by_name(exact, shown)
         ax.plot(marks, rows, "|", color=style.VERMILION, markersize=11, mew=1.6, label="exact")
     ax.set_yticks(rows, [style.literal(x.name) for x in shown])
     ax.set_ylim(len(shown) - 0.5, -0.5)
     ax.locator_params(axis="x", nbins=6)
     style.legend(ax)
     return ax
+
+
+def profile(
+    result: Result,
+    *,
+    names: Sequence[Any] | None = None,
+    exact: Mapping[Any, float] | None = None,
+    along: str = "output",
+    label: str = "estimate",
+    top: float | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """A line through the outputs in `names`, or all, with their intervals and `exact` values.
+
+    With `top`, the axis runs from 0 to that, or further if the data need it.
+    """
+    shown = [result[name] for name in (result if names is None else names)]
+    x = np.arange(len(shown))
+    value, low, high = np.array([(each.value, each.low, each.high) for each in shown]).T
+    ax = style.axes(ax, along, label)
+    ax.vlines(x, low, high, color=style.BLUE, linewidth=1)
+    ax.plot(x, value, ".-", color=style.BLUE, linewidth=1, label="estimate and interval")
+    if exact:
+        marks = _by_name(exact, shown)
+        ax.plot(x, marks, "o", color=style.VERMILION, mfc="none", mew=0.8, ms=7, label="exact")
+    if top is not None:
+        reach = max(each.high if np.isfinite(each.high) else each.value for each in shown)
+        ax.set_ylim(0, top if reach <= top else 1.05 * reach)
+        for artist in ax.lines:
+            artist.set_clip_on(False)  # a mark at the very edge stays whole
+    every = -(-len(shown) // 20)
+    ax.set_xticks(x[::every], [style.literal(each.name) for each in shown[::every]])
+    style.legend(ax)
+    return ax
+
+
+def _by_name(exact: Mapping[Any, float], shown: list[Estimate]) -> list[float]:
+    truths = {str(name): value for name, value in exact.items()}
+    return [truths.get(each.name, np.nan) for each in shown]

@@ -1,0 +1,88 @@
+"""Chains: one long run whose every value depends on those before."""
+
+import copy
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from mcstats.runtime.errors import DrawError, raised
+from mcstats.runtime.streams import Block, Schedule
+from mcstats.samplers import outputs
+from mcstats.samplers.base import Design, Draws, Sampler, name_of
+from mcstats.samplers.functions import accepts
+
+Advance = Callable[[np.random.Generator, Any, int], tuple[Any, Any]]
+
+
+class Chain(Sampler):
+    """A steady-state simulation, such as a queue. `estimate` finds its long-run mean.
+
+    The warm-up and the batch size are found for you.
+
+    Parameters
+    ----------
+    start : callable
+        ``start(rng)`` returns the first state.
+    advance : callable
+        ``advance(rng, state, size)`` takes `size` steps. It returns the new state, and the values
+        seen on the way: an array of that length, or a dict of such arrays.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> def serve(rng, wait, size):
+    ...     waits = []
+    ...     for excess in rng.exponential(1, size) - rng.exponential(2, size):
+    ...         wait = max(wait + excess, 0.0)
+    ...         waits.append(wait)
+    ...     return wait, waits
+    >>> queue = mc.Chain(lambda rng: 0.0, serve)
+    >>> round(mc.estimate(queue, tol=0.02, seed=1).value, 1)
+    1.0
+    """
+
+    unit = "steps"
+    design = Design.CHAIN
+
+    def __init__(self, start: Callable[[np.random.Generator], Any], advance: Advance) -> None:
+        if not accepts(start, 1):
+            raise ValueError(
+                f"start must be a function start(rng), such as lambda rng: 0.0; got {start!r}"
+            )
+        if not accepts(advance, 3):
+            raise ValueError(
+                f"advance must be a function advance(rng, state, size), got {advance!r}"
+            )
+        self.start = start
+        self.advance = advance
+        self.name = name_of(advance)
+        self._state: Any = None
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(first=32, largest=65536)
+
+    def begin(self) -> Self:
+        return copy.copy(self)
+
+    def draw_block(self, block: Block, seed: int, deadline: float | None = None) -> Draws:
+        rng = block.rng(seed)
+        if block.index == 0:
+            try:
+                self._state = self.start(rng)
+            except Exception as error:
+                raise DrawError(f"{raised(error)} (in start)", 0) from error
+        return self.draw(rng, block.size, block.keep)
+
+    def draw(
+        self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
+    ) -> Draws:
+        try:
+            returned = self.advance(rng, self._state, size)
+        except Exception as error:
+            raise DrawError(raised(error)) from error
+        if not isinstance(returned, tuple) or len(returned) != 2:
+            raise DrawError(f"returned a {type(returned).__name__}, not the pair (state, values)")
+        self._state, values = returned
+        return outputs.from_arrays(values, size, keep)

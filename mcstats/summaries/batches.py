@@ -1,0 +1,76 @@
+"""One long series as the means of its batches, which double in size as it grows."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.runtime.records import Record
+
+Floats = NDArray[np.float64]
+
+MOST_BATCHES = 1024
+RECENT_VALUES = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Batches(Record):
+    """Each batch's count, mean and sum of squared deviations. Only the last may be under `size`.
+
+    `recent` holds the latest values, in order. Unlike other summaries this one takes its blocks
+    raw, since where a batch ends depends on all that came before.
+    """
+
+    kind = "batches"
+
+    size: int
+    counts: Floats
+    means: Floats
+    squares: Floats
+    recent: tuple[Floats, ...]
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(1, np.empty(0), np.empty(0), np.empty(0), ())
+
+    def add(self, values: NDArray[Any], keep_recent: int = RECENT_VALUES) -> Self:
+        values = values.astype(float, copy=False)
+        n, size = int(self.counts.sum()), self.size
+        while n + len(values) >= (MOST_BATCHES + 1) * size:
+            size *= 2
+        # Cut the new values where batches end, then pool the pieces, old and new, of each batch.
+        firsts = np.arange(-(n % size), len(values), size).clip(0)
+        new = _pooled(np.ones(len(values)), values, 0.0, firsts)
+        counts, means, squares = map(
+            np.concatenate, zip((self.counts, self.means, self.squares), new, strict=True)
+        )
+        firsts = np.flatnonzero((counts.cumsum() - counts) % size == 0)
+        recent = (*self.recent, values[-keep_recent:].copy())
+        while sum(map(len, recent[1:])) >= keep_recent:
+            recent = recent[1:]
+        return type(self)(size, *_pooled(counts, means, squares, firsts), recent)
+
+    @property
+    def full(self) -> int:
+        """How many batches are complete."""
+        return len(self.counts) - bool(self.counts[-1] < self.size)
+
+    def after(self, batches: int) -> tuple[int, float, float]:
+        """The count, mean and sum of squared deviations of all but the first so many batches."""
+        kept = self.counts[batches:], self.means[batches:], self.squares[batches:]
+        count, mean, squares = (x.item() for x in _pooled(*kept, np.zeros(1, int)))
+        return int(count), mean, squares
+
+
+def _pooled(
+    counts: Floats, means: Floats, squares: Floats | float, firsts: NDArray[Any]
+) -> tuple[Floats, Floats, Floats]:
+    """Join the pieces from each of `firsts` up to the next."""
+    lengths = np.diff(firsts, append=len(means))
+    total = np.add.reduceat(counts, firsts)
+    # Measuring from each group's first piece keeps a constant series exactly constant.
+    offsets = means - np.repeat(means[firsts], lengths)
+    shift = np.add.reduceat(counts * offsets, firsts) / total
+    offsets -= np.repeat(shift, lengths)
+    return total, means[firsts] + shift, np.add.reduceat(squares + counts * offsets**2, firsts)
