@@ -2,10 +2,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: dicecoin test lint bench
+.PHONY: dicecoin monopoly test lint bench
 
 dicecoin: .venv/installed
 	$(BIN)/python -m studies.dicecoin $(or $(ARGS),--tol 0.01)
+
+monopoly: .venv/installed
+	$(BIN)/python -m studies.monopoly $(or $(ARGS),--tol 0.0001)
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -q -n auto $(ARGS)

@@ -1,0 +1,88 @@
+"""The study: the shares, the stages if asked for, and the cross-check for the report."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from dataclasses import replace
+from functools import partial
+
+import mcstats as mc
+from mcstats import cli
+from studies.monopoly import RULE_SETS, report
+from studies.monopoly.rule_sets import STAGES
+from studies.monopoly.squares import Square, squares_of
+
+CROSS_CHECK_TURNS = 300_000
+_PRINTED = 10
+
+
+def study(args: Namespace) -> cli.Outcome:
+    result, squares = _run(args, args.rules)
+    rules = {"rules": args.rules, "sides": args.sides}
+    result = result.with_extras(rules=rules, squares=[vars(square) for square in squares])
+    summary = [report.ranking_table(squares, _PRINTED), report.beside_exact(squares)]
+
+    stages: dict[str, list[Square]] = {}
+    if args.stages:
+        for name in STAGES:
+            if result.stop_reason == "interrupted":
+                break
+            stage, stages[name] = (result, squares) if name == args.rules else _run(args, name)
+            result = _no_better_than(result, name, stage)
+        listed = [{"rules": k, "squares": list(map(vars, x))} for k, x in stages.items()]
+        result = result.with_extras(stages=listed)
+        summary += ["Jail's share at each stage:", report.stages_table(stages)] if stages else []
+    sections = partial(_sections, args, result, squares, stages)
+    return cli.Outcome(result, report.TITLE, summary, sections, report.headline(result, squares))
+
+
+def _run(args: Namespace, rules: str) -> tuple[mc.Result, list[Square]]:
+    board = mc.get_sampler("monopoly", rules=rules, sides=args.sides)
+    played = board if args.engine == "table" else _played_by(args, rules, args.engine)
+    result = replace(cli.estimate(played, args), engine=args.engine)
+    args.seed = result.seed
+    return result, squares_of(result, RULE_SETS[rules], board.exact().shares)
+
+
+def _played_by(args: Namespace, rules: str, engine: str) -> mc.Process:
+    process: mc.Process = mc.get_sampler("monopoly", rules=rules, sides=args.sides, engine=engine)
+    return process
+
+
+def _no_better_than(result: mc.Result, name: str, stage: mc.Result) -> mc.Result:
+    """A stage that stopped short leaves the whole study unfinished."""
+    if stage.stop_reason in ("tolerance", "n") or stage is result:
+        return result
+    warnings = [*result.warnings, f"The stage {name}: {stage.warnings[0]}"]
+    return replace(result, stop_reason=stage.stop_reason, warnings=warnings)
+
+
+def _sections(
+    args: Namespace,
+    result: mc.Result,
+    squares: list[Square],
+    stages: dict[str, list[Square]],
+    brief: bool,
+) -> list[mc.Section]:
+    rules = RULE_SETS[args.rules]
+    sections = [
+        report.rules(args.rules, rules, args.sides),
+        report.shares(result, squares),
+        report.ranking(squares),
+        report.groups(rules, squares),
+    ]
+    if len(stages) > 1:
+        sections.append(report.stages(stages))
+    if not brief:
+        assert result.seed is not None
+        other = "rolls" if args.engine == "table" else "table"
+        check = mc.estimate(
+            _played_by(args, args.rules, other),
+            n=CROSS_CHECK_TURNS,
+            confidence_level=args.confidence,
+            seed=result.seed + 1,
+            progress=True,
+        )
+        exact = {square.square: square.exact for square in squares}
+        sections.append(report.cross_check(other, check, squares_of(check, rules, exact)))
+    return sections

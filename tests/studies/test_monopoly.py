@@ -1,0 +1,138 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import mcstats as mc
+from studies.monopoly import RULE_SETS, Card, monopoly
+from studies.monopoly.__main__ import main
+from studies.monopoly.squares import Square, places
+from tests.browser import assert_shows_offline
+from tests.support import (
+    FALSE_ALARM,
+    assert_rate_at_least,
+    covers,
+    exact_answers,
+    reference,
+    strict_json,
+)
+
+
+def exact(rules, **more):
+    return np.array(list(monopoly(rules, **more).exact().shares.values()))
+
+
+def all_cover(result, shares):
+    return all(covers(result[square], share) for square, share in enumerate(shares, 1))
+
+
+@pytest.mark.parametrize("rules", RULE_SETS)
+def test_exact_shares_match_the_reference(rules):
+    expected = exact_answers()["monopoly_squares_1_to_40"][rules]["shares"]
+    assert exact(rules) == pytest.approx(expected, abs=1e-11)
+
+
+def test_exact_shares_match_collins_table():
+    published = pd.read_csv(reference("monopoly_collins.csv"))["percent"]
+    assert 100 * exact("collins") == pytest.approx(published.to_numpy(), abs=0.00015)
+
+
+@pytest.mark.parametrize(
+    ("column", "rules"), [("plain_board", "board"), ("chest_on_3", "one-chest")]
+)
+def test_the_courses_counts_are_within_sampling_error(column, rules):
+    counts = pd.read_csv(reference("jrprogramming_counts.csv"))[column].to_numpy()
+    ours = mc.estimate(monopoly(rules), n=2_000_000, seed=1)
+    z = (counts / counts.sum() - exact(rules)) / [ours[k].standard_error for k in range(1, 41)]
+    assert np.abs(z).max() < stats.norm.isf(FALSE_ALARM / 80)
+
+
+@pytest.mark.parametrize("rules", ["doubles", "jrprogramming", "collins"])
+def test_rolling_every_die_agrees_with_the_exact_shares(rules):
+    level = 1 - FALSE_ALARM
+    result = mc.estimate(monopoly(rules, engine="rolls"), n=200_000, confidence_level=level, seed=1)
+    assert all_cover(result, exact(rules))
+    assert not all_cover(result, exact("nearest-utility"))
+
+
+def test_all_forty_intervals_hold_together():
+    board, shares = monopoly(), exact("doubles")
+    hits = sum(all_cover(mc.estimate(board, tol=0.002, seed=seed), shares) for seed in range(100))
+    assert_rate_at_least(hits, 100, 0.95)
+
+
+@pytest.mark.parametrize("engine", ["table", "rolls"])
+def test_a_square_that_never_counts_does_not_hold_the_run_up(engine):
+    result = mc.estimate(monopoly("collins", engine=engine), rtol=0.1, seed=1)
+    assert (result.converged, result[31].value, result.n < 200_000) == (True, 0, True)
+
+
+def test_four_sided_dice_give_project_eulers_ranking():
+    assert list(np.argsort(-exact("euler84", sides=4))[:3]) == [10, 15, 24]
+
+
+@pytest.mark.parametrize("engine", ["table", "rolls"])
+def test_dice_that_always_double_keep_the_player_in_jail(engine):
+    assert mc.estimate(monopoly(sides=1, engine=engine), n=1000, seed=1)[11].value == 1
+
+
+@pytest.mark.parametrize(
+    ("rules", "change", "words"),
+    [
+        ("doubles", {"chest_cards": [Card("Moon", to=41)]}, "'Moon' points off the board, to 41"),
+        ("doubles", {"chest_cards": [Card("Zero", nearest=[0])]}, "'Zero' points off the board"),
+        ("doubles", {"chance_cards": [Card("Again", take_chance=True)]}, "for ever: 'Again'"),
+        (
+            "collins",
+            {"chance_cards": [Card("Ping", to=3)], "chest_cards": [Card("Pong", to=8)]},
+            "for ever: 'Ping' then 'Pong'",
+        ),
+        ("doubles", {"deck_size": 2}, "cannot hold"),
+    ],
+)
+def test_bad_cards_are_refused_by_name(rules, change, words):
+    with pytest.raises(ValueError, match=words):
+        replace(RULE_SETS[rules], **change)
+
+
+def test_places_are_certain_only_where_intervals_do_not_overlap():
+    squares = [Square(k, "", x, x - 1, x + 1, x) for k, x in enumerate([10, 7, 6, 1])]
+    assert [places(square, squares) for square in squares] == [(1, 1), (2, 3), (2, 3), (4, 4)]
+
+
+def test_unknown_rules_list_the_known_ones(capsys, tmp_path):
+    assert main(["--rules", "house", "--out", str(tmp_path / "new")]) == 2
+    assert "board, one-chest" in capsys.readouterr().err
+    assert not any(tmp_path.iterdir())
+
+
+def test_the_command_prints_forty_squares_as_json(capfd):
+    assert main(["--n", "100000", "--engine", "rolls", "--json", "--no-report", "--seed", "1"]) == 0
+    printed = strict_json(capfd.readouterr().out)
+    assert (printed["n"], printed["engine"], len(printed["squares"])) == (100_000, "rolls", 40)
+    assert set(printed["squares"][10]) == {"square", "name", "value", "low", "high", "exact"}
+    assert printed["squares"][10]["exact"] == pytest.approx(0.0587885, abs=1e-7)
+
+
+def test_the_report_has_every_section_and_shows_in_a_browser(tmp_path):
+    out = tmp_path / "report"
+    assert main(["--tol", "0.002", "--stages", "--seed", "1", "--out", str(out)]) == 0
+    text = (out / "report.md").read_text()
+    assert "**Jail has the most landings" in text
+    for title in (
+        "Share by square",
+        "The ranking",
+        "Colour groups",
+        "What each rule",
+        "cross-check",
+    ):
+        assert title in text
+    assert len(mc.load(out).extras["stages"]) == 10
+    assert_shows_offline(out / "report.html", tmp_path)
+
+
+def test_a_run_too_short_for_intervals_still_gets_its_report(tmp_path):
+    assert main(["--n", "3", "--seed", "1", "--out", str(tmp_path)]) == 0
+    assert "too few turns" in (tmp_path / "report.md").read_text()
