@@ -35,6 +35,7 @@ _PUBLIC = {
     "samplers.functions": ["vectorized"],
     "samplers.game": ["End", "Game"],
     "samplers.game_law": ["GameLaw"],
+    "samplers.integrand": ["Integrand"],
     "samplers.process": ["Process"],
     "samplers.process_law": ["ProcessLaw"],
     "samplers.registry": ["get_sampler", "register"],
@@ -76,6 +77,7 @@ if TYPE_CHECKING:
     from mcstats.samplers.game import End as End
     from mcstats.samplers.game import Game as Game
     from mcstats.samplers.game_law import GameLaw as GameLaw
+    from mcstats.samplers.integrand import Integrand as Integrand
     from mcstats.samplers.process import Process as Process
     from mcstats.samplers.process_law import ProcessLaw as ProcessLaw
     from mcstats.samplers.registry import get_sampler as get_sampler

@@ -27,6 +27,7 @@ def analyze(
     *,
     tol: float | None = None,
     rtol: float | None = None,
+    quantile: float | Iterable[float] | None = None,
     target: Hashable | Iterable[Hashable] | None = None,
     confidence_level: float = 0.95,
     ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
@@ -42,7 +43,7 @@ def analyze(
         read as a `Chain` is. If not, and they clearly are, the result warns.
     tol, rtol : float, optional
         If given, ``converged`` says whether the data meet it, and ``n_needed`` how many would.
-    target, confidence_level, ratios
+    quantile, target, confidence_level, ratios
         As for `estimate`.
 
     Examples
@@ -58,6 +59,7 @@ def analyze(
         tol=tol,
         rtol=rtol,
         n=None if has_tolerance else n,
+        quantile=quantile,
         target=target,
         confidence_level=confidence_level,
         ratios=ratios,
@@ -67,7 +69,9 @@ def analyze(
         question, settings=settings | ({"correlated": True} if correlated else {})
     )
     judge = question.judge(_Data(correlated), seed=None, sequential=False)
-    total, history = _fold(judge, columns, n)
+    schedule = _WHOLE if len(columns) > _WIDE else _GROWING
+    # A quantile's window would lose track of data that came sorted.
+    total, history = _fold(judge, columns, Schedule(n, n) if quantile is not None else schedule)
     return judge.result(total, Watch(), history, _verdict(judge, total))
 
 
@@ -100,11 +104,11 @@ def _columns(data: Any) -> dict[str, NDArray[Any]]:
 
 
 def _fold(
-    judge: Judge, columns: dict[str, NDArray[Any]], n: int
+    judge: Judge, columns: dict[str, NDArray[Any]], schedule: Schedule
 ) -> tuple[Tally, list[tuple[Any, ...]]]:
     estimator = judge.estimator
     total, history = None, []
-    for block in (_WHOLE if len(columns) > _WIDE else _GROWING).blocks(n):
+    for block in schedule.blocks(len(next(iter(columns.values())))):
         draws: Draws = {k: x[block.start : block.start + block.keep] for k, x in columns.items()}
         total = estimator.fold(total, estimator.summarise(draws, block.start))
         history.append(judge.progress(total, judge.read_targets(total)))

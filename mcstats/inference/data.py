@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.inference.results import Estimate, Kept, Result
+from mcstats.inference.results import Estimate, Kept, Result, output_of
 from mcstats.runtime.text import listing
 from mcstats.summaries.column import whole_numbers
 from mcstats.summaries.counts import Counts
@@ -80,6 +80,8 @@ def provenance(sample: Kept) -> list[str]:
 
 
 def name_of_data(data: Any) -> str:
+    if isinstance(data, Estimate):
+        return output_of(data)
     name = _sole_column(data, "data") if is_frame(data) else getattr(data, "name", None)
     return "value" if name is None else str(name)
 

@@ -58,15 +58,13 @@ def clear_autocorrelation(values: NDArray[Any]) -> float | None:
     return correlation if abs(correlation) > _CORRELATION_THAT_MATTERS else None
 
 
-def warnings_about(column: Column) -> list[str]:
-    """Sentences on whatever in `column` should lower one's trust in its mean's interval."""
-    found = []
-    if (index := tail_index(column)) < 2:
-        found.append(
-            f"The tail is too heavy to trust the interval: its index is about {index:.2g}, and "
-            "below 2 the variance may be infinite. A quantile would be safer than the mean."
-        )
-    return found + correlation_warnings(column)
+def tail_warnings(column: Column) -> list[str]:
+    if (index := tail_index(column)) >= 2:
+        return []
+    return [
+        f"The tail is too heavy to trust the interval: its index is about {index:.2g}, and "
+        "below 2 the variance may be infinite. A quantile would be safer than the mean."
+    ]
 
 
 def correlation_warnings(column: Column) -> list[str]:

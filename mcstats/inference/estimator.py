@@ -63,6 +63,13 @@ class Estimator(ABC):
         """Whether a name that no draw has shown yet may still turn up."""
         return False
 
+    def may_look(self, n: int) -> bool:
+        """Whether a run may stop of its own accord after `n` draws."""
+        return True
+
+    def check(self, total: Tally) -> None:  # noqa: B027
+        """Raise `ValueError` if the draws contradict what the caller said. Called at each look."""
+
     @abstractmethod
     def read(self, total: Tally, name: str, level: float) -> Reading:
         """One output's interval. Called at every look, so it must be quick."""

@@ -121,11 +121,13 @@ class Interval(Finding):
 def in_words(interval: Interval, confidence_level: float | None = None) -> str:
     """Such as "17.541 ± 0.010 (95% interval 17.531 to 17.551)"."""
     width = interval.half_width
-    value, low, high = (rounded(x, width) for x in (interval.value, interval.low, interval.high))
+    figures = interval.value, interval.low, interval.high
+    whole = all(x % 1 == 0 for x in figures) and 0 < width < 10  # as a quantile of counts is
+    value, low, high = (f"{x:,.0f}" if whole else rounded(x, width) for x in figures)
     if math.isinf(interval.low) and math.isinf(interval.high):
         return f"{value} (too few draws for an interval)"
     symmetric = abs(interval.high - interval.value - width) < 0.05 * width
-    margin = f" ± {rounded(width, width)}" if symmetric else ""
+    margin = f" ± {rounded(width, width)}" if symmetric and not whole else ""
     level = percent(confidence_level or interval.confidence_level)
     return f"{value}{margin} ({level} interval {low} to {high})"
 

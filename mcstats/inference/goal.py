@@ -33,6 +33,8 @@ class Tolerance:
             return 0.0
         if not (allowed and math.isfinite(reading.half_width)):
             return math.inf
+        if reading.draws_for:
+            return reading.draws_for(allowed)
         excess = reading.half_width / allowed
         return n * excess * excess
 

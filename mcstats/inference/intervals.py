@@ -1,6 +1,7 @@
 """Interval formulas, on `scipy.special`: `scipy.stats` and statsmodels take a second to import."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 
@@ -25,6 +26,11 @@ class Reading:
     adrift: bool = False
     #: Whether the width can be relied on to fall as 1/√n.
     predictable: bool = True
+    #: The draws that a given half-width takes, where they are known some other way.
+    draws_for: Callable[[float], float] | None = None
+    #: What to tell a user whose run ends with this interval still too wide.
+    advice: str | None = None
+    quantile: float | None = None
 
     @property
     def half_width(self) -> float:

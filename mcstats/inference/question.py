@@ -1,17 +1,29 @@
 """What is to be estimated, checked; and the estimator and judge that answer it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from mcstats.inference.bounded import Bounded, checked_bounds
+from mcstats.inference.controls import Controlled, checked_controls
+from mcstats.inference.dependent import Antithetic, Scrambled
 from mcstats.inference.estimator import Estimator
 from mcstats.inference.goal import Goal
 from mcstats.inference.means import Means
-from mcstats.inference.ratios import Pairs, Ratios, Shares, checked_ratios
+from mcstats.inference.quantiles import Quantiles, checked_quantiles
+from mcstats.inference.ratios import Ratios, Shares, checked_ratios
 from mcstats.inference.steady_state import SteadyState
 from mcstats.inference.stopping import StoppingRule
 from mcstats.inference.verdict import Judge
 from mcstats.runtime.records import encode
 from mcstats.samplers.base import Design, Model
+
+# The keywords that ask for something other than plain means: each one's check, and what it suits.
+_METHODS: dict[str, tuple[Any, set[Design]]] = {
+    "quantile": (checked_quantiles, {Design.INDEPENDENT}),
+    "bounds": (checked_bounds, {Design.INDEPENDENT}),
+    "controls": (checked_controls, {Design.INDEPENDENT, Design.ANTITHETIC}),
+    "ratios": (checked_ratios, set(Design)),
+}
 
 
 @dataclass(frozen=True)
@@ -19,29 +31,42 @@ class Question:
     """A caller's keywords. `settings` are those that were given, as the result records them."""
 
     goal: Goal
-    ratios: Pairs
+    #: At most one keyword of `_METHODS`, with its checked value.
+    method: dict[str, Any]
     settings: dict[str, Any]
 
     @classmethod
-    def checked(cls, *, ratios: Any = None, **stopping: Any) -> Self:
-        goal = Goal.checked(**stopping)
-        pairs = {} if ratios is None else checked_ratios(ratios)
-        given = stopping | {"target": goal.targets, "ratios": pairs or None}
-        settings = {name: given[name] for name in sorted(given) if given[name] is not None}
+    def checked(cls, **keywords: Any) -> Self:
+        given = {name: keywords[name] for name in sorted(keywords) if keywords[name] is not None}
+        method = {name: _METHODS[name][0](given[name]) for name in given if name in _METHODS}
+        goal = Goal.checked(**{k: x for k, x in keywords.items() if k not in _METHODS})
+        if len(method) > 1:
+            raise ValueError(f"{' and '.join(method)} cannot be combined: each is its own method")
+        settings = given | method | ({"target": goal.targets} if goal.targets else {})
         if settings.get("confidence_level") == 0.95:
             del settings["confidence_level"]
-        return cls(goal, pairs, encode(settings))
+        return cls(goal, method, encode(settings))
+
+    def check_suits(self, model: Model) -> None:
+        for name in self.method:
+            if model.design not in _METHODS[name][1]:
+                raise ValueError(f"{name} needs independent draws, not {model.design.value}")
+        model.usable(self.goal.cap)
 
     def judge(self, model: Model, seed: int | None, *, sequential: bool | None = None) -> Judge:
-        goal = self.goal
+        self.check_suits(model)
+        goal, notes = replace(self.goal, cap=model.usable(self.goal.cap)), model.notes
+        if goal.tolerance is None and goal.cap != self.goal.cap:
+            notes = [*notes, f"To suit {model.design.value}, n was cut to {goal.cap:,}."]
         sequential = goal.tolerance is not None if sequential is None else sequential
         estimator = self._estimator(model, sequential)
         first_look = min(goal.min_n or estimator.first_look, goal.cap)
+        # At a fixed n each interval is the one that a user would work out by hand.
+        joint = sequential or goal.targets is not None or "bounds" in self.method
         return Judge(
             estimator,
             StoppingRule(goal, first_look, holds=sequential and first_look >= estimator.first_look),
-            # At a fixed n each interval is the one that a user would work out by hand.
-            joint=sequential or goal.targets is not None or model.design is Design.TOURS,
+            joint=joint or model.signed or model.design is Design.TOURS,
             about={
                 "seed": seed,
                 "model": model.name,
@@ -49,13 +74,29 @@ class Question:
                 "engine": model.engine,
                 "settings": self.settings,
             },
-            notes=model.notes,
+            notes=notes,
         )
 
     def _estimator(self, model: Model, sequential: bool) -> Estimator:
         shared: dict[str, Any] = {"sequential": sequential, "open_labels": model.open_labels}
+        ratios = self.method.get("ratios", {})
         if model.design is Design.CHAIN:
-            return SteadyState(self.ratios)
+            return SteadyState(ratios)
         if model.design is Design.TOURS:
-            return Shares(self.ratios, impossible=model.impossible, **shared)
-        return Ratios(self.ratios, **shared) if self.ratios else Means(**shared)
+            return Shares(ratios, impossible=model.impossible, **shared)
+        means = self._of_independent_draws(signed=model.signed, **shared)
+        if model.design is Design.INDEPENDENT:
+            return means
+        return Antithetic(means) if model.design is Design.ANTITHETIC else Scrambled(means)
+
+    def _of_independent_draws(self, **shared: Any) -> Means:
+        match self.method:
+            case {"quantile": levels}:
+                return Quantiles(levels, **shared)
+            case {"bounds": bounds}:
+                return Bounded(bounds, self.goal, **shared)
+            case {"controls": controls}:
+                return Controlled(controls, self.goal.targets or [], **shared)
+            case {"ratios": ratios}:
+                return Ratios(ratios, **shared)
+        return Means(**shared)

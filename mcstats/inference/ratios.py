@@ -77,7 +77,8 @@ class Ratios(Means):
 class Shares(Estimator):
     """Each label's share of a process's visits, as a ratio over groups of whole tours."""
 
-    first_look = 16_384
+    # Four blocks at least: the groups of just one are too few to know their variance.
+    first_look = 60_000
     counts_independent_draws = False
 
     def __init__(

@@ -48,6 +48,8 @@ class Estimate(Interval):
         How many draws were made.
     statistic : str
         What `value` is, such as "mean" or "probability".
+    quantile : float or None
+        Its level, if it is a quantile.
     effective_n : float or None
         How many plain independent draws these were worth, where that is not `n`.
     dropped : int or None
@@ -59,6 +61,7 @@ class Estimate(Interval):
     std: float
     n: int
     statistic: str
+    quantile: float | None = None
     effective_n: float | None = None
     dropped: int | None = None
     draws: Kept | None = None
@@ -118,9 +121,13 @@ class Result(Estimate):
         return self.stop_reason == "tolerance"
 
     def __getitem__(self, name: Hashable) -> Estimate:
-        if str(name) not in self.outputs:
-            raise KeyError(f"there is no output {name!r}; there are {listing(self.outputs)}")
-        return self.outputs[str(name)]
+        """An output by name. Of several quantiles, one by ``level`` or by ``name, level``."""
+        if str(name) in self.outputs:
+            return self.outputs[str(name)]
+        for x in self.outputs.values():
+            if x.quantile is not None and name in (x.quantile, (output_of(x), x.quantile)):
+                return x
+        raise KeyError(f"there is no output {name!r}; there are {listing(self.outputs)}")
 
     def __contains__(self, name: object) -> bool:
         return str(name) in self.outputs
@@ -142,5 +149,12 @@ class Result(Estimate):
 
 
 def subject(estimate: Estimate) -> str:
-    of = "" if estimate.name == SOLE_OUTPUT else f" of {estimate.name}"
-    return f"The {estimate.statistic}{of}"
+    output = output_of(estimate)
+    return f"The {estimate.statistic}" + ("" if output == SOLE_OUTPUT else f" of {output}")
+
+
+def output_of(estimate: Estimate) -> str:
+    """The sampler's own name for what was drawn."""
+    if estimate.quantile is None:
+        return estimate.name
+    return estimate.name.removesuffix(f" {estimate.quantile}")

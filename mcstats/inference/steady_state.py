@@ -6,15 +6,14 @@ here, and the measurements behind their constants, are in docs/methods.md.
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from mcstats.inference.estimator import Estimator, Inspection, Tally
 from mcstats.inference.intervals import Reading, t_quantile, unbounded, unvaried
+from mcstats.inference.means import worth
 from mcstats.inference.ratios import Pairs, check_names, ratios_first
 from mcstats.inference.results import Kept, Trace
-from mcstats.runtime.text import about
 from mcstats.samplers.base import Draws
 from mcstats.summaries.batches import MOST_BATCHES, RECENT_VALUES, Batches, Floats
 from mcstats.summaries.column import kept_of_each
@@ -60,19 +59,18 @@ class SteadyState(Estimator):
 
     def inspect(self, total: Tally, name: str) -> Inspection:
         settled = self._settled(total, name)
-        reading, dropped = _reading(settled, 0.5), total.n - settled.n
+        dropped = total.n - settled.n
+        fields = worth(_reading(settled, 0.5))
+        fields["dropped"] = dropped
         note = f"Of {total.n:,} values, {dropped:,} were dropped as warm-up."
-        fields: dict[str, Any] = {"dropped": dropped}
-        if reading.standard_error > 0 and not reading.doubt and name in total.parts:
-            fields["effective_n"] = worth = (reading.std / reading.standard_error) ** 2
-            note += f" The rest are worth about {about(worth)} independent draws."
+        fields["notes"] = [note, *fields.get("notes", [])]
         if name in total.parts:
             batches: Batches = total.parts[name]
             recent = np.concatenate(batches.recent)[-min(settled.n, RECENT_VALUES) :]
             part = f"the last {len(recent):,} of {total.n:,} values, which are correlated"
             fields["draws"] = Kept(recent, part=part)
             fields["trace"] = Trace(batches.size, batches.means[: batches.full])
-        return Inspection(fields=fields | {"notes": [note]})
+        return Inspection(fields=fields)
 
     def _settled(self, total: Tally, name: str) -> "_Settled":
         parts: list[Batches] = [total.parts[x] for x in self.ratios.get(name, [name])]

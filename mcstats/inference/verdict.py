@@ -113,6 +113,7 @@ class Judge:
             n=total.n,
             confidence_level=level,
             method=reading.method,
+            quantile=reading.quantile,
             warnings=self._caveats(reading, total.n) + found.warnings,
             **found.fields,
         )
@@ -182,6 +183,8 @@ class Judge:
         for reading in readings.values():
             if tolerance.met_by(reading):
                 continue
+            if reading.advice:
+                return reading.advice
             if reading.statistic == "probability" and reading.value == 0:
                 return f"The event was never seen: its probability is at most {reading.high:.3g}."
             if not tolerance.absolute and reading.low <= 0 <= reading.high:

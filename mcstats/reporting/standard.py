@@ -8,7 +8,7 @@ from mcstats.inference.describe import describe
 from mcstats.inference.ecdf import Ecdf
 from mcstats.inference.findings import Finding
 from mcstats.inference.fit.results import Fit, Ranking
-from mcstats.inference.results import Estimate, Result
+from mcstats.inference.results import Estimate, Result, output_of
 from mcstats.reporting.document import Figure, Section
 from mcstats.runtime.text import percent
 from mcstats.samplers.base import SOLE_OUTPUT
@@ -82,6 +82,5 @@ def _distribution(output: Estimate) -> Section:
     elif output.statistic != "probability":
         caption = "The empirical distribution function, in a band that holds the whole curve."
         parts.append(Figure("ecdf", caption, output=output.name))
-    return Section(
-        "Distribution" + ("" if output.name == SOLE_OUTPUT else f" of {output.name}"), parts
-    )
+    name = output_of(output)
+    return Section("Distribution" + ("" if name == SOLE_OUTPUT else f" of {name}"), parts)

@@ -58,13 +58,17 @@ class Schedule:
     first: int
     largest: int
     parts: int = 20
+    multiple: int = 1
 
     def size_after(self, draws: int) -> int:
-        return min(max(draws // self.parts, self.first), self.largest)
+        size = min(max(draws // self.parts, self.first), self.largest)
+        return size - size % self.multiple
 
-    def blocks(self, limit: int, series: tuple[int, ...] = (Purpose.ESTIMATE,)) -> Iterator[Block]:
-        """The blocks that hold the first `limit` draws of a series."""
-        index = start = 0
+    def blocks(
+        self, limit: int, series: tuple[int, ...] = (Purpose.ESTIMATE,), after: Block | None = None
+    ) -> Iterator[Block]:
+        """The blocks that hold the first `limit` draws of a series, less those up to `after`."""
+        index, start = (after.index + 1, after.start + after.size) if after else (0, 0)
         while start < limit:
             if series[0] == Purpose.REPLICATE and start < series[1]:
                 # A replicate takes no looks, and its key holds its length: small blocks are waste.

@@ -39,6 +39,10 @@ class Design(Enum):
     TOURS = "an mc.Process"
     #: Each block goes on from the one before.
     CHAIN = "an mc.Chain"
+    #: Rows come in pairs.
+    ANTITHETIC = "antithetic points"
+    #: Rows take turns among the replicates.
+    SOBOL = "Sobol points"
 
 
 class Model:
@@ -49,6 +53,8 @@ class Model:
     #: What `n` counts, in the plural.
     unit = "draws"
     design = Design.INDEPENDENT
+    #: Whether its numbers are differences, so that 0s and 1s are no sign of an event.
+    signed = False
 
     @property
     def engine(self) -> str | None:
@@ -69,6 +75,10 @@ class Model:
     def notes(self) -> list[str]:
         """Sentences on how the draws are made, for the result."""
         return []
+
+    def usable(self, n: int) -> int:
+        """The most draws, up to `n`, at which a run can end."""
+        return n
 
 
 class Sampler(Model, ABC):

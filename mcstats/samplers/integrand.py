@@ -1,0 +1,139 @@
+"""Integrands: functions of uniform numbers, which need not be independent."""
+
+import inspect
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.runtime import checks
+from mcstats.runtime.errors import DrawError, raised
+from mcstats.runtime.streams import Block, Schedule, stream
+from mcstats.samplers import outputs
+from mcstats.samplers.base import Design, Draws, Sampler, name_of
+from mcstats.samplers.functions import accepts
+
+#: Sobol points come in this many independently scrambled replicates.
+REPLICATES = 32
+MOST_SOBOL_DIMENSIONS = 21_201
+MOST_DIMENSIONS = 1_000_000
+
+_DESIGNS = {"iid": Design.INDEPENDENT, "antithetic": Design.ANTITHETIC, "sobol": Design.SOBOL}
+_LEAST_SOBOL = 4 * REPLICATES
+_NUMBERS_PER_BLOCK = 2**21
+# Points are the middles of 2**52 cells, so none is 0 or 1, and 1 - u is exact.
+_BITS = 52
+
+# Skipping ahead in a Sobol sequence takes time, so each thread keeps its place in the last one.
+_kept = threading.local()
+
+
+class Integrand(Sampler):
+    """A function of `dim` uniform numbers, whose mean is its integral over the unit cube.
+
+    Parameters
+    ----------
+    f : callable
+        Takes an array of shape ``(size, dim)``, with no number exactly 0 or 1. Returns an array
+        of length `size`, or a dict of them.
+    dim : int
+    points : {"iid", "antithetic", "sobol"}
+        Independent points; pairs ``u`` and ``1 - u``; or SciPy's scrambled Sobol sequence, in 32
+        independent replicates that each hold a power of two of points. A run's `n` counts
+        evaluations of `f`, and its ``effective_n`` what they were worth.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import mcstats as mc
+    >>> growth = mc.Integrand(lambda u: np.exp(u.mean(axis=1)), dim=5, points="sobol")
+    >>> round(mc.estimate(growth, tol=1e-5, seed=1).value, 4)
+    1.6625
+    """
+
+    unit = "evaluations"
+
+    def __init__(
+        self, f: Callable[[NDArray[np.float64]], Any], dim: int, points: str = "iid"
+    ) -> None:
+        if not accepts(f, 1):
+            raise ValueError(f"f must be a function of an array of uniform numbers, got {f!r}")
+        self.f = f
+        self.name = name_of(f)
+        self.points = checks.one_of("points", points, _DESIGNS)
+        self.design = _DESIGNS[points]
+        self.dim = checks.whole("dim", dim, 1, MOST_DIMENSIONS)
+        if self.design is Design.SOBOL and self.dim > MOST_SOBOL_DIMENSIONS:
+            raise ValueError(
+                f"Sobol points have at most {MOST_SOBOL_DIMENSIONS:,} dimensions, got "
+                f'{self.dim:,}: use points="antithetic" or "iid"'
+            )
+
+    @property
+    def engine(self) -> str:
+        return self.points
+
+    @property
+    def schedule(self) -> Schedule:
+        largest = min(_power_of_two_within(max(_NUMBERS_PER_BLOCK // self.dim, 8)), 65536)
+        if self.design is Design.SOBOL:
+            return Schedule(first=_LEAST_SOBOL, largest=max(largest, _LEAST_SOBOL), parts=1)
+        return Schedule(first=8, largest=largest, multiple=2)
+
+    def usable(self, n: int) -> int:
+        least = {Design.SOBOL: _LEAST_SOBOL, Design.ANTITHETIC: 2}.get(self.design, 1)
+        if n < least:
+            raise ValueError(f"{self.points} points need at least {least} evaluations, got {n}")
+        return _power_of_two_within(n) if self.design is Design.SOBOL else n - n % least
+
+    def draw_block(self, block: Block, seed: int, deadline: float | None = None) -> Draws:
+        if self.design is not Design.SOBOL:
+            return super().draw_block(block, seed, deadline)
+        return self._evaluate(_sobol_points(block, seed, self.dim), block.keep)
+
+    def draw(
+        self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
+    ) -> Draws:
+        pairs = self.design is Design.ANTITHETIC
+        cells = rng.bit_generator.random_raw((size // 2 if pairs else size, self.dim))
+        points = ((cells >> np.uint64(64 - _BITS)).view(np.int64) + 0.5) * 2.0**-_BITS
+        if pairs:
+            points = np.stack([points, 1 - points], axis=1).reshape(size, self.dim)
+        return self._evaluate(points, keep)
+
+    def _evaluate(self, points: NDArray[np.float64], keep: int) -> Draws:
+        try:
+            returned = self.f(points)
+        except Exception as error:
+            raise DrawError(raised(error)) from error
+        if getattr(returned, "shape", None) == (len(points), 1):
+            returned = np.asarray(returned)[:, 0]  # as np.exp(u) gives, in one dimension
+        return outputs.from_arrays(returned, len(points), keep)
+
+
+def _sobol_points(block: Block, seed: int, dim: int) -> NDArray[np.float64]:
+    """The block's points, with the replicates taking turns."""
+    from scipy.stats.qmc import Sobol
+
+    first, key = block.start // REPLICATES, (seed, block.series, dim)
+    if getattr(_kept, "key", None) != key:
+        keyword = "rng" if "rng" in inspect.signature(Sobol).parameters else "seed"
+        streams = (stream(seed, *block.series, 0, index) for index in range(REPLICATES))
+        _kept.engines = [Sobol(dim, bits=_BITS, **{keyword: rng}) for rng in streams]
+    _kept.key = None  # until every engine stands at one place again
+    points = np.empty((block.size // REPLICATES, REPLICATES, dim))
+    for index, engine in enumerate(_kept.engines):
+        if engine.num_generated > first:
+            engine.reset()
+        # SciPy's fast_forward fails beyond 32 bits, so the points between are drawn and dropped.
+        while gap := first - engine.num_generated:
+            engine.random(_power_of_two_within(min(gap, max(_NUMBERS_PER_BLOCK // dim, 1))))
+        points[:, index] = engine.random(len(points))
+    _kept.key = key
+    return points.reshape(-1, dim) + 2.0 ** -(_BITS + 1)
+
+
+def _power_of_two_within(n: int) -> int:
+    return 1 << (n.bit_length() - 1)
