@@ -16,7 +16,12 @@ _PUBLIC = {
     "engine.blocks": ["replay"],
     "engine.estimate": ["estimate", "iter_estimates"],
     "engine.sample": ["sample", "save_draws"],
-    "experiments.replicates": ["ReplicateStudy", "replicate_study"],
+    "experiments.calibration": ["Calibration", "calibrate"],
+    "experiments.comparison": ["Comparison", "compare"],
+    "experiments.replicate_results": ["ReplicateStudy"],
+    "experiments.replicates": ["replicate_study"],
+    "experiments.sample_size": ["SampleSize", "find_sample_size"],
+    "experiments.sweeps": ["Sweep", "sweep"],
     "inference.analysis": ["analyze"],
     "inference.bootstrap.intervals": ["BootstrapResult", "bootstrap"],
     "inference.describe": ["Description", "describe"],
@@ -48,8 +53,16 @@ if TYPE_CHECKING:
     from mcstats.engine.estimate import iter_estimates as iter_estimates
     from mcstats.engine.sample import sample as sample
     from mcstats.engine.sample import save_draws as save_draws
-    from mcstats.experiments.replicates import ReplicateStudy as ReplicateStudy
+    from mcstats.experiments.calibration import Calibration as Calibration
+    from mcstats.experiments.calibration import calibrate as calibrate
+    from mcstats.experiments.comparison import Comparison as Comparison
+    from mcstats.experiments.comparison import compare as compare
+    from mcstats.experiments.replicate_results import ReplicateStudy as ReplicateStudy
     from mcstats.experiments.replicates import replicate_study as replicate_study
+    from mcstats.experiments.sample_size import SampleSize as SampleSize
+    from mcstats.experiments.sample_size import find_sample_size as find_sample_size
+    from mcstats.experiments.sweeps import Sweep as Sweep
+    from mcstats.experiments.sweeps import sweep as sweep
     from mcstats.inference.analysis import analyze as analyze
     from mcstats.inference.bootstrap.intervals import BootstrapResult as BootstrapResult
     from mcstats.inference.bootstrap.intervals import bootstrap as bootstrap

@@ -1,7 +1,8 @@
 """Drawing one block, and saying where in the run a model failed."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from mcstats.inference.estimator import Estimator, Tally
@@ -9,11 +10,13 @@ from mcstats.runtime import checks
 from mcstats.runtime.errors import DrawError, SamplerError
 from mcstats.runtime.memory import keep_freed_blocks
 from mcstats.runtime.streams import Block, Purpose
-from mcstats.samplers.base import SOLE_OUTPUT, Design, Draws, Labels, Sampler
+from mcstats.runtime.workers import ALONE, Crew
+from mcstats.samplers.base import SOLE_OUTPUT, Design, Draws, Labels, Sampler, check_clock
 from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.samplers.outputs import changed_keys
+from mcstats.samplers.paired import Paired
 
-_ENDLESS = 2**62
+ENDLESS = 2**62
 
 
 @dataclass(frozen=True)
@@ -30,31 +33,51 @@ class Source:
             raise self.failure(block, error.problem, error.offset) from error.__cause__
 
     def blocks(
-        self, cap: int, drawn: Callable[[], int], series: tuple[int, ...] = (Purpose.ESTIMATE,)
+        self,
+        cap: int,
+        drawn: Callable[[], int],
+        series: tuple[int, ...] = (Purpose.ESTIMATE,),
+        after: Block | None = None,
     ) -> Iterator[Block]:
         """The blocks up to `cap`. Tours end where they will, so `drawn` says how far they got."""
         if self.sampler.design is not Design.TOURS:
-            yield from self.sampler.schedule.blocks(cap, series)
+            yield from self.sampler.schedule.blocks(cap, series, after)
             return
-        for block in self.sampler.schedule.blocks(_ENDLESS, series):
+        for block in self.sampler.schedule.blocks(ENDLESS, series, after):
             if drawn() >= cap:
                 return
             yield replace(block, keep=cap - drawn())
 
     def draws(
-        self, n: int, series: tuple[int, ...] = (Purpose.ESTIMATE,)
+        self,
+        n: int,
+        series: tuple[int, ...] = (Purpose.ESTIMATE,),
+        *,
+        crew: Crew = ALONE,
+        deadline: float | None = None,
     ) -> Iterator[tuple[int, Draws]]:
         """Each block of the first `n` draws, after the count that it brings the run to."""
         source = Source(self.sampler.begin(), self.seed)
+        crew = ALONE if self.sampler.design is Design.CHAIN else crew
         keys: list[str] = []
         done = 0
         blocks = self.blocks(n, lambda: done, series)
-        for block in blocks:
-            draws = source.draw(block)
+        draw = partial(source._draw_to_keep, deadline=deadline)
+        for block, draws in crew.map(draw, blocks, lambda block: block.size):
+            if self.sampler.length(draws) > n - done:
+                draws = draw(replace(block, keep=n - done))  # its tours ran past the end
             keys = keys or list(draws)
             self.check_keys(block, list(draws), keys)
             done += self.sampler.length(draws)
             yield done, draws
+            if done == n:
+                return
+
+    def _draw_to_keep(self, block: Block, deadline: float | None) -> Draws:
+        check_clock(deadline)
+        # A model may fill and return the same array every time.
+        draws = self.draw(block, deadline)
+        return {name: x if isinstance(x, Labels) else x.copy() for name, x in draws.items()}
 
     def check_keys(self, block: Block, found: Sequence[str], expected: Sequence[str]) -> None:
         may_change = self.sampler.design is Design.TOURS  # a label may turn up at any time
@@ -68,7 +91,7 @@ class Source:
         else:
             draw = first + offset
             where = f"on draw {draw}"
-        series = "" if block.series == (Purpose.ESTIMATE,) else f", series={_plain(block.series)}"
+        series = "" if block.series == (Purpose.ESTIMATE,) else f", series={block.series}"
         return SamplerError(
             f"{where}, {self.sampler.name} {problem}. "
             f"Replay it with mc.replay(sampler, seed={self.seed}, draw={draw}{series})"
@@ -81,14 +104,41 @@ class Job:
 
     source: Source
     estimator: Estimator
+    deadline: float | None = None
 
-    def __call__(self, block: Block, deadline: float | None = None) -> tuple[list[str], Tally]:
+    def __call__(self, block: Block) -> tuple[list[str], Tally]:
         keep_freed_blocks()
-        draws = self.source.draw(block, deadline)
-        return list(draws), self.estimator.summarise(draws, block.start)
+        # Even a run that is out of time at once has its first block to show.
+        draws = self.source.draw(block, self.deadline if block.index else None)
+        try:
+            return list(draws), self.estimator.summarise(draws, block.start)
+        except DrawError as error:
+            raise self.source.failure(block, error.problem, error.offset) from None
+
+    def series(self, n: int, series: tuple[int, ...]) -> Tally:
+        """The tally of a whole run of fixed size, drawn in one place."""
+        keep_freed_blocks()
+        total = None
+        for _, draws in self.source.draws(n, series, deadline=self.deadline):
+            total = self.estimator.fold(
+                total, self.estimator.summarise(draws, total.n if total else 0)
+            )
+        assert total is not None
+        return total
 
 
-def replay(sampler: SamplerLike, *, seed: int, draw: int, series: tuple[int, ...] = (0,)) -> Any:
+def replayed_by(error: SamplerError, sampler: str) -> SamplerError:
+    """`error`, for a caller whose own name for what failed is not "sampler"."""
+    return SamplerError(str(error).replace("mc.replay(sampler,", f"mc.replay({sampler},"))
+
+
+def replay(
+    sampler: SamplerLike | Mapping[str, SamplerLike],
+    *,
+    seed: int,
+    draw: int,
+    series: tuple[int, ...] = (0,),
+) -> Any:
     """Make one draw of a run again, as an error message suggests, without the run before it.
 
     Only a `Chain` has to start from the beginning.
@@ -96,6 +146,7 @@ def replay(sampler: SamplerLike, *, seed: int, draw: int, series: tuple[int, ...
     Parameters
     ----------
     sampler : callable or sampler
+        Or the dict of them that `compare` was given.
     seed : int
     draw : int
         Which draw, counting from 1.
@@ -107,7 +158,8 @@ def replay(sampler: SamplerLike, *, seed: int, draw: int, series: tuple[int, ...
     number or dict
         The draw. If it fails again, the same error is raised, for a debugger to step into.
     """
-    source = Source(as_sampler(sampler).begin(), checks.whole("seed", seed, 0))
+    model = Paired.of(sampler) if isinstance(sampler, Mapping) else as_sampler(sampler)
+    source = Source(model.begin(), checks.whole("seed", seed, 0))
     design = source.sampler.design
     blocks = source.sampler.schedule.blocks(checks.whole("draw", draw, 1), series)
     first = last = next(blocks)
@@ -116,14 +168,10 @@ def replay(sampler: SamplerLike, *, seed: int, draw: int, series: tuple[int, ...
         if last is first or design is Design.CHAIN:
             keys = list(source.draw(last))
         last = following
-    draws = source.draw(replace(last, keep=_ENDLESS) if design is Design.TOURS else last)
+    draws = source.draw(replace(last, keep=ENDLESS) if design is Design.TOURS else last)
     source.check_keys(last, list(draws), keys or list(draws))
     row = {
         name: x.names[x.codes[-1]] if isinstance(x, Labels) else x[-1].item()
         for name, x in draws.items()
     }
     return row[SOLE_OUTPUT] if list(row) == [SOLE_OUTPUT] else row
-
-
-def _plain(series: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(map(int, series))

@@ -3,11 +3,11 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
-from mcstats.engine.blocks import Job, Source
-from mcstats.engine.run import Run
+from mcstats.engine.checkpoints import PathLike
+from mcstats.engine.plan import Plan
 from mcstats.inference.question import Question
 from mcstats.inference.results import Result
-from mcstats.runtime.streams import resolve_seed
+from mcstats.runtime.workers import Workers
 from mcstats.samplers.functions import SamplerLike, as_sampler
 
 
@@ -17,13 +17,18 @@ def estimate(
     tol: float | None = None,
     rtol: float | None = None,
     n: int | None = None,
+    quantile: float | Iterable[float] | None = None,
     target: Hashable | Iterable[Hashable] | None = None,
     confidence_level: float = 0.95,
+    bounds: tuple[float, float] | None = None,
     ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
+    controls: Mapping[str, float] | None = None,
     min_n: int | None = None,
     max_n: int | None = None,
     max_time: float | None = None,
     seed: int | None = None,
+    workers: Workers = None,
+    checkpoint: PathLike | None = None,
     progress: bool = False,
 ) -> Result:
     """Draw from `sampler` until the confidence interval is as narrow as asked.
@@ -32,18 +37,25 @@ def estimate(
     ----------
     sampler : callable or sampler
         ``f(rng)``, which returns a number, a bool or a dict of them; a function marked with
-        `vectorized`; or a `Game`, `Process` or `Chain`.
+        `vectorized`; or a `Game`, `Process`, `Chain` or `Integrand`.
     tol, rtol : float, optional
         The half-width to reach: absolute, or as a share of the estimate. Either is enough.
     n : int, optional
         A fixed number of draws, in place of a tolerance.
+    quantile : float or list of float, optional
+        Estimate these quantiles in place of the mean. Of several, ``result[0.99]`` has one.
     target : str or list of str, optional
         The outputs that must meet the tolerance, jointly. By default all of them, or for a game
         its number of steps.
     confidence_level : float
+    bounds : (float, float), optional
+        The least and most that a target's draw can be. The interval is then guaranteed, for any
+        distribution and wherever the run stops.
     ratios : dict, optional
         ``{name: (top, bottom)}`` estimates the total of one output over that of another. The
         ratios then replace their tops and bottoms among the default targets.
+    controls : dict, optional
+        ``{output: its known mean}``, to correct the other outputs' means by.
     min_n : int, optional
         The draws before the first look; 1,024 by default. Below that, the guard on the variance
         warns but does not hold the run, which suits slow models.
@@ -54,6 +66,12 @@ def estimate(
         Seconds after which to stop. Where such a run stops is not repeatable.
     seed : int, optional
         One seed gives one result. By default a fresh one is taken, and recorded in the result.
+    workers : int, executor or Dask client, optional
+        Who makes the draws: so many processes (-1 for every core), or yours. It never changes
+        the result.
+    checkpoint : path, optional
+        Save here every few seconds and at any stop. The same call then resumes, with the file's
+        seed if none is given, and one with a tighter tolerance goes on from there.
     progress : bool
         Show a progress bar, if standard error is a terminal.
 
@@ -81,12 +99,10 @@ def estimate(
     (True, True)
     """
     # At this point the locals are just the arguments, and listing them again could only drift.
-    return _run(**locals()).finish()
+    return _plan(**locals()).finish()
 
 
-def iter_estimates(
-    sampler: SamplerLike, *, seed: int | None = None, progress: bool = False, **settings: Any
-) -> Iterator[Result]:
+def iter_estimates(sampler: SamplerLike, **keywords: Any) -> Iterator[Result]:
     """Yield the result at each look of the run that `estimate` makes with the same keywords.
 
     Only the last result has a ``stop_reason``, the slower checks and the draws for figures.
@@ -99,11 +115,17 @@ def iter_estimates(
     >>> looks[0].stop_reason, looks[-1].stop_reason
     (None, 'tolerance')
     """
-    return iter(_run(sampler, seed=seed, progress=progress, **settings))
+    return _plan(sampler, **keywords).results(at_each_look=True)
 
 
-def _run(sampler: SamplerLike, *, seed: int | None, progress: bool, **settings: Any) -> Run:
+def _plan(
+    sampler: SamplerLike,
+    *,
+    seed: int | None = None,
+    workers: Workers = None,
+    checkpoint: PathLike | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Plan:
     question = Question.checked(**settings)
-    source = Source(as_sampler(sampler).begin(), resolve_seed(seed))
-    judge = question.judge(source.sampler, source.seed)
-    return Run(Job(source, judge.estimator), judge, progress=progress)
+    return Plan(as_sampler(sampler), question, seed, workers, checkpoint, progress)

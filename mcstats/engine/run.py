@@ -3,10 +3,12 @@
 import math
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from mcstats.engine.blocks import Job
+from mcstats.engine.blocks import Job, Source
+from mcstats.engine.resuming import Slot
 from mcstats.inference.estimator import Tally
 from mcstats.inference.results import Result
 from mcstats.inference.stopping import Watch
@@ -16,16 +18,17 @@ from mcstats.runtime.progress import ProgressBar
 from mcstats.runtime.records import Record
 from mcstats.runtime.streams import Block
 from mcstats.runtime.text import significant
-from mcstats.samplers.base import check_clock
+from mcstats.runtime.workers import Crew
+from mcstats.samplers.base import Design, check_clock
 
 
 @dataclass(frozen=True, eq=False)
 class RunState(Record):
-    """Where a run stands after some whole blocks. It is replaced, never changed."""
+    """Where a run stands after its `last` block. It is replaced, never changed."""
 
     kind = "run"
 
-    blocks: int = 0
+    last: Block | None = None
     keys: list[str] = field(default_factory=list)
     total: Tally | None = None
     watch: Watch = field(default_factory=Watch)
@@ -37,73 +40,106 @@ class RunState(Record):
 
 
 class Run:
-    """One estimate. Iterating it draws blocks, and yields the result at each look."""
+    """One estimate, which goes on from whatever `slot` holds."""
 
-    def __init__(self, job: Job, judge: Judge, *, progress: bool) -> None:
-        self.job, self.judge, self.progress = job, judge, progress
+    def __init__(
+        self, source: Source, judge: Judge, crew: Crew, slot: Slot, *, progress: bool
+    ) -> None:
+        self.source, self.judge, self.crew, self.slot = source, judge, crew, slot
+        self.progress = progress
         self.goal = judge.rule.goal
         self.state = RunState()
+        tolerance = self.goal.tolerance
+        self._aim = [
+            tolerance and [tolerance.absolute, tolerance.relative],
+            self.goal.confidence_level,
+        ]
+        if slot.saved is not None:
+            self._resume(slot.saved)
 
-    def __iter__(self) -> Iterator[Result]:
-        return self._results(at_each_look=True)
-
-    def finish(self) -> Result:
-        """The last result, without the cost of building the others."""
-        (result,) = self._results(at_each_look=False)
-        return result
-
-    def _results(self, at_each_look: bool) -> Iterator[Result]:
+    def results(self, at_each_look: bool) -> Iterator[Result]:
+        """Draw until the run stops. Yields the last result, and if asked those before it."""
         try:
-            with ProgressBar(self.progress, self.job.source.sampler.unit) as bar:
+            with ProgressBar(self.progress, self.source.sampler.unit) as bar:
                 for stop_reason in self._looks(bar):
-                    if stop_reason or at_each_look:
-                        yield self._result(stop_reason)
                     if stop_reason:
-                        return
+                        break
+                    if at_each_look:
+                        yield self._result(None)
+            result = self._result(stop_reason)
         except OutOfTime:
-            yield self._result("max_time")
+            result = self._result("max_time")
         except KeyboardInterrupt:
             raise Interrupted(self.state.total and self._result("interrupted")) from None
+        yield result
 
     def _looks(self, bar: ProgressBar) -> Iterator[str | None]:
         """At each look, the reason to stop, if there is one."""
-        source = self.job.source
         deadline = None if self.goal.max_time is None else time.time() + self.goal.max_time
-        for block in source.blocks(self.goal.cap, lambda: self.state.n):
-            # Even a run that is out of time at once has its first block to show.
-            keys, tally = self.job(block, deadline if block.index else None)
-            total = self._fold(block, keys, tally)
-            next_size = source.sampler.schedule.size_after(block.start + block.size)
-            if self.judge.rule.is_look(self.state.watch, total.n, next_size):
-                yield self._look(total)
-            if bar.due():
-                self._show(bar, total)
-            check_clock(deadline)
+        job = Job(self.source, self.judge.estimator, deadline)
+        # A checkpoint is from just before a look, so that a new tolerance gets its own say.
+        if self.state.total is not None:
+            yield from self._look_if_due()
+        blocks = self.source.blocks(self.goal.cap, lambda: self.state.n, after=self.state.last)
+        with closing(self.crew.map(job, blocks, lambda block: block.size, deadline)) as done:
+            for block, (keys, tally) in done:
+                if tally.n > (left := self.goal.cap - self.state.n):
+                    keys, tally = job(replace(block, keep=left))  # its tours ran past the cap
+                self._fold(block, keys, tally)
+                yield from self._look_if_due()
+                if bar.due():
+                    self._show(bar)
+                check_clock(deadline)
 
-    def _fold(self, block: Block, keys: list[str], tally: Tally) -> Tally:
+    def _fold(self, block: Block, keys: list[str], tally: Tally) -> None:
         state = self.state
-        self.job.source.check_keys(block, keys, state.keys or keys)
-        total = self.job.estimator.fold(state.total, tally)
+        self.source.check_keys(block, keys, state.keys or keys)
+        total = self.judge.estimator.fold(state.total, tally)
         if state.total is None:
             self.judge.targets(total)  # a misspelt target is refused now, not at the first look
-        self.state = RunState(
-            block.index + 1, state.keys or keys, total, state.watch, state.history
-        )
-        return total
+        self.state = RunState(block, state.keys or keys, total, state.watch, state.history)
+        if self.source.sampler.design is Design.TOURS:
+            is_whole = total.n < self.goal.cap
+        else:
+            is_whole = block.keep == block.size
+        if self.slot.active and is_whole:
+            chain = self.slot.freeze(self.source.sampler.state)
+            tuning = self.judge.estimator.tuning()
+            self.slot.keep({"run": self.state, "chain": chain, "aim": self._aim, "tuning": tuning})
 
-    def _look(self, total: Tally) -> str | None:
-        readings = self.judge.read_targets(total)
-        watch, stop_reason = self.judge.rule.look(self.state.watch, readings, total.n)
-        history = [*self.state.history, self.judge.progress(total, readings)]
-        self.state = replace(self.state, watch=watch, history=history)
-        return stop_reason
+    def _resume(self, saved: dict[str, Any]) -> None:
+        state: RunState = saved["run"]
+        if saved["tuning"] != self.judge.estimator.tuning():
+            return  # the same draws must be made again, and kept in another way
+        if state.n > self.goal.cap:
+            problem = f"already holds {state.n:,} draws, more than the {self.goal.cap:,} asked for"
+            raise self.slot.checkpoint.refusal(problem)
+        if saved["aim"] != self._aim:
+            state = replace(state, watch=replace(state.watch, held_at=None, held_because=""))
+        self.source.sampler.restore(self.slot.thaw(saved["chain"]))
+        self.state = state
+
+    def _look_if_due(self) -> Iterator[str | None]:
+        state, rule, estimator = self.state, self.judge.rule, self.judge.estimator
+        assert state.total is not None
+        assert state.last is not None
+        next_size = self.source.sampler.schedule.size_after(state.last.start + state.last.size)
+        if rule.is_look(state.watch, state.n, next_size) and estimator.may_look(state.n):
+            estimator.check(state.total)
+            readings = self.judge.read_targets(state.total)
+            watch, stop_reason = rule.look(state.watch, readings, state.n)
+            history = [*state.history, self.judge.progress(state.total, readings)]
+            self.state = replace(state, watch=watch, history=history)
+            yield stop_reason
 
     def _result(self, stop_reason: str | None) -> Result:
         state = self.state
         assert state.total is not None
         return self.judge.result(state.total, state.watch, state.history, stop_reason)
 
-    def _show(self, bar: ProgressBar, total: Tally) -> None:
+    def _show(self, bar: ProgressBar) -> None:
+        total = self.state.total
+        assert total is not None
         readings = self.judge.read_targets(total)
         expected: float | None = self.goal.cap
         if tolerance := self.goal.tolerance:

@@ -12,6 +12,7 @@ from mcstats.runtime.optional import require
 from mcstats.runtime.progress import ProgressBar
 from mcstats.runtime.streams import resolve_seed
 from mcstats.runtime.text import spreadsheet_safe
+from mcstats.runtime.workers import Crew, Workers, hired
 from mcstats.samplers.base import Design, Draws, Labels
 from mcstats.samplers.functions import SamplerLike, as_sampler
 
@@ -25,7 +26,12 @@ _ROWS_PER_CHUNK = 250_000
 
 
 def sample(
-    sampler: SamplerLike, n: int, *, seed: int | None = None, progress: bool = False
+    sampler: SamplerLike,
+    n: int,
+    *,
+    seed: int | None = None,
+    workers: Workers = None,
+    progress: bool = False,
 ) -> "pd.DataFrame":
     """The first `n` draws of the run with this `seed`, one row each.
 
@@ -49,7 +55,8 @@ def sample(
             f"n must be at most {MOST_IN_MEMORY:,}; mc.save_draws streams more to a file"
         )
     source = Source(as_sampler(sampler), resolve_seed(seed))
-    frame = pd.concat(_chunks(source, n, progress), ignore_index=True)
+    with hired(workers) as crew:
+        frame = pd.concat(_chunks(source, n, crew, progress), ignore_index=True)
     if source.sampler.open_labels and source.sampler.design is Design.TOURS:
         frame = frame.fillna(0).astype("int64")
     frame.attrs["seed"] = source.seed
@@ -62,6 +69,7 @@ def save_draws(
     n: int,
     *,
     seed: int,
+    workers: Workers = None,
     progress: bool = False,
 ) -> None:
     """Stream the draws of `sample` to a ``.csv``, ``.csv.gz`` or ``.parquet`` file.
@@ -72,8 +80,9 @@ def save_draws(
     source = Source(as_sampler(sampler), checks.whole("seed", seed, 0))
     if source.sampler.open_labels and source.sampler.design is Design.TOURS:
         raise ValueError("a file's columns must be known at the start: give the process its labels")
-    chunks = _chunks(source, checks.whole("n", n, 1), progress)
-    with files.replacing(path) as scratch:
+    n = checks.whole("n", n, 1)
+    with hired(workers) as crew, files.replacing(path) as scratch:
+        chunks = _chunks(source, n, crew, progress)
         if path.suffix.lower() == ".parquet":
             _write_parquet(chunks, scratch)
         else:
@@ -91,13 +100,12 @@ def check_draws_file(path: str | os.PathLike[str]) -> Path:
     return path
 
 
-def _chunks(source: Source, n: int, progress: bool) -> Iterator["pd.DataFrame"]:
+def _chunks(source: Source, n: int, crew: Crew, progress: bool) -> Iterator["pd.DataFrame"]:
     gathered: list[Draws] = []
     rows = 0
     with ProgressBar(progress, source.sampler.unit) as bar:
-        for done, draws in source.draws(n):
-            # A model may fill and return the same array every time.
-            gathered.append({k: x if isinstance(x, Labels) else x.copy() for k, x in draws.items()})
+        for done, draws in source.draws(n, crew=crew):
+            gathered.append(draws)
             rows += len(next(iter(draws.values())))
             if rows >= _ROWS_PER_CHUNK or done >= n:
                 yield _frame(gathered)

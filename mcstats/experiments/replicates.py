@@ -1,139 +1,39 @@
 """The replicate study: how the spread of a mean falls as its sample grows."""
 
 import math
+import time
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mcstats.engine.blocks import Job, Source
-from mcstats.engine.series import run_series
-from mcstats.inference.estimator import Tally
-from mcstats.inference.findings import Finding, Interval, in_words
+from mcstats.engine.checkpoints import PathLike, opened
+from mcstats.engine.resuming import Slot
+from mcstats.experiments.replicate_results import Level, ReplicateStudy
+from mcstats.inference.findings import Interval
 from mcstats.inference.intervals import normal_quantile
 from mcstats.inference.means import Means
-from mcstats.inference.tables import Table
+from mcstats.inference.question import Question
+from mcstats.inference.verdict import Judge
 from mcstats.runtime import checks
+from mcstats.runtime.errors import Interrupted, OutOfTime
+from mcstats.runtime.progress import ProgressBar
 from mcstats.runtime.records import Record
-from mcstats.runtime.streams import Purpose, resolve_seed
-from mcstats.runtime.text import listing, significant
+from mcstats.runtime.streams import Purpose
+from mcstats.runtime.text import listing
+from mcstats.runtime.workers import Crew, Workers, hired
+from mcstats.samplers.base import Design
 from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.summaries.column import Column
 from mcstats.summaries.moments import Moments
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 SIZES = (10, 100, 1_000, 10_000, 100_000, 1_000_000)
 MOST_REPLICATES = 100_000
 
-
-@dataclass(frozen=True, eq=False)
-class Level(Record):
-    """The replicates at one size: their means, and the variance of those with its interval."""
-
-    kind = "replicate-level"
-
-    n: int
-    means: list[float]
-    variance: float
-    variance_low: float
-    variance_high: float
-    #: How many of the replicates' own intervals hold the truth.
-    covered: int
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Recommendation(Finding):
-    """`n` draws meet `tol`. `size` is the smallest size tried that is enough, or None."""
-
-    kind = "recommendation"
-
-    tol: float
-    n: int
-    size: int | None
-    unit: str
-
-    def headline(self) -> str:
-        tried = "None of the sizes tried is enough."
-        if self.size is not None:
-            tried = f"The smallest size tried that is enough is {self.size:,}."
-        return f"A half-width of {self.tol:g} takes about {self.n:,} {self.unit}. {tried}"
-
-    def to_table(self) -> Table:
-        return Table(["tol", "n", "smallest_size_enough"], [(self.tol, self.n, self.size)])
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ReplicateStudy(Finding):
-    """What `replicate_study` finds.
-
-    Attributes
-    ----------
-    table : DataFrame
-        For each ``n``: the mean of the means, their ``variance`` with its interval, the
-        ``theory`` (σ²/n), and how many intervals ``covered`` the truth.
-    means : dict
-        Each size's replicate means.
-    slope : Interval or None
-        Of log variance on log n; -1 in theory. None if under two sizes have a variance.
-    truth, std : float
-        The mean that the intervals were to cover, and the standard deviation of all the draws.
-    """
-
-    kind = "replicate-study"
-
-    name: str
-    model: str
-    unit: str
-    levels: list[Level]
-    slope: Interval | None
-    truth: float
-    std: float
-    confidence_level: float
-    seed: int
-
-    @property
-    def table(self) -> "pd.DataFrame":
-        return self.to_frame()
-
-    @property
-    def means(self) -> dict[int, list[float]]:
-        return {level.n: level.means for level in self.levels}
-
-    def recommend(self, tol: float) -> Recommendation:
-        """How many draws bring the half-width down to `tol`, and which size tried is enough."""
-        tol = checks.positive("tol", tol)
-        if not self.std:
-            raise ValueError("every draw was the same, so there is no variance to size a run by")
-        root = normal_quantile(self.confidence_level) * self.std / tol
-        if root > 1e100:
-            raise ValueError(f"no run could reach tol={tol:g}")
-        n = max(math.ceil(root * root), 2)
-        size = min((level.n for level in self.levels if level.n >= n), default=None)
-        return Recommendation(tol=tol, n=n, size=size, unit=self.unit, warnings=self.warnings)
-
-    def headline(self) -> str:
-        if self.slope is None:
-            return f"The draws have a standard deviation of {significant(self.std)}."
-        return (
-            f"The variance of the mean falls as n to the power {in_words(self.slope)}; "
-            "theory says -1."
-        )
-
-    def to_table(self) -> Table:
-        columns = ["n", "mean", "variance", "variance_low", "variance_high", "theory", "covered"]
-        rows = [
-            (
-                *(level.n, float(np.mean(level.means))),
-                *(level.variance, level.variance_low, level.variance_high),
-                *(self.std * self.std / level.n, level.covered, len(level.means)),
-            )
-            for level in self.levels
-        ]
-        return Table([*columns, "replicates"], rows)
+#: A replicate's size and number.
+Place = tuple[int, int]
 
 
 def replicate_study(
@@ -144,7 +44,10 @@ def replicate_study(
     target: Hashable | None = None,
     truth: float | None = None,
     confidence_level: float = 0.95,
+    max_time: float | None = None,
     seed: int | None = None,
+    workers: Workers = None,
+    checkpoint: PathLike | None = None,
     progress: bool = False,
 ) -> ReplicateStudy:
     """Estimate a mean many times over at each of several sizes, and see how its variance falls.
@@ -161,9 +64,9 @@ def replicate_study(
     truth : float, optional
         The true mean, for counting the intervals that cover it. By default a game's exact mean,
         or else the mean of all the study's draws.
-    confidence_level : float
-    seed : int, optional
-    progress : bool
+    confidence_level, max_time, seed, workers, checkpoint, progress
+        As for `estimate`. A checkpoint holds whole replicates, and may share the file of an
+        estimate of the same model and seed.
 
     Examples
     --------
@@ -172,51 +75,45 @@ def replicate_study(
     >>> study.recommend(0.5).size, study.recommend(0.01).size
     (10000, None)
     """
+    sampler = as_sampler(sampler).begin()
     sizes, replicates = checked_design(sizes, replicates)
-    level = checks.fraction("confidence_level", confidence_level)
+    sizes = sorted({sampler.usable(size) for size in sizes})
     truth = None if truth is None else checks.number("truth", truth)
-    source = Source(as_sampler(sampler), resolve_seed(seed))
-    estimator = Means(sequential=False, first_draws=0)
-    series = [(Purpose.REPLICATE, size, index) for size in sizes for index in range(replicates)]
-
-    name = None
-    moments: dict[int, list[Moments]] = {size: [] for size in sizes}
-    ends: dict[int, list[tuple[float, float]]] = {size: [] for size in sizes}
-    for total in run_series(Job(source, estimator), series, progress=progress):
-        name = name or _chosen(estimator, total, target, source.sampler.open_labels)
-        reading = estimator.read(total, name, level)
-        ends[total.n].append((reading.low, reading.high))
-        moments[total.n].append(_moments(total, name, reading.value))
-    assert name is not None
-
-    pooled = reduce(Moments.merge, (each for size in sizes for each in moments[size]))
-    notes = []
-    if truth is None:
-        truth = source.sampler.exact_values().get(name)
-    if truth is None:
-        truth = pooled.mean
-        notes.append("The true mean is not known, so the mean of all the draws stands in for it.")
-    # A sample variance is chi-square only for normal data; skewed means give it fewer degrees.
-    excess = max(pooled.kurtosis - 3, 0) if pooled.std else 0.0
-    degrees = [2 / (2 / (replicates - 1) + excess / (size * replicates)) for size in sizes]
-    levels = [
-        _level(size, [each.mean for each in moments[size]], ends[size], truth, df, level)
-        for size, df in zip(sizes, degrees, strict=True)
-    ]
-    still = [each.n for each in levels if not each.variance]
-    return ReplicateStudy(
-        name=name,
-        model=source.sampler.name,
-        unit=source.sampler.unit,
-        levels=levels,
-        slope=_slope(levels, degrees, level),
-        truth=truth,
-        std=pooled.std,
-        confidence_level=level,
-        seed=source.seed,
-        warnings=[f"The means did not vary at n = {listing(still)}."] if still else [],
-        notes=notes,
+    if target is None and sampler.open_labels and sampler.design is Design.TOURS:
+        raise ValueError("say which label to study: give target")
+    question = Question.checked(
+        n=sizes[-1],
+        target=None if target is None else [target],
+        confidence_level=confidence_level,
+        max_time=max_time,
     )
+    places = [(size, index) for size in sizes for index in range(replicates)]
+    with hired(workers) as crew, opened(checkpoint, sampler.identity, seed) as saved:
+        source = Source(sampler, saved.seed)
+        fixed = question.fixed | {"confidence_level": question.goal.confidence_level}
+        slot = Slot(saved, "replicates", source, fixed)
+        done: dict[Place, Replicate] = slot.saved or {}
+        task = _Task.of(source, question.judge(sampler, source.seed))
+        stop_reason = _draw(task, places, done, crew, slot, progress)
+
+    # A study cut short keeps its finished sizes, or else what there is of the first.
+    found = {
+        size: [done[x] for i in range(replicates) if (x := (size, i)) in done] for size in sizes
+    }
+    finished = {size: each for size, each in found.items() if len(each) == replicates}
+    study = None
+    if finished or len(found[sizes[0]]) > 1:
+        level = question.goal.confidence_level
+        study = _study(source, finished or {sizes[0]: found[sizes[0]]}, truth, level)
+        if stop_reason != "n":
+            unfinished = f"The study is unfinished ({stop_reason}), and holds only what was done."
+            study = replace(study, stop_reason=stop_reason, warnings=[unfinished, *study.warnings])
+        study = saved.owned_up(study)
+    if stop_reason == "interrupted":
+        raise Interrupted(study)
+    if study is None:
+        raise ValueError("max_time ran out before two replicates were made: allow more")
+    return study
 
 
 def checked_design(sizes: Iterable[int], replicates: int) -> tuple[list[int], int]:
@@ -228,29 +125,125 @@ def checked_design(sizes: Iterable[int], replicates: int) -> tuple[list[int], in
     return ordered, checks.whole("replicates", replicates, 2, MOST_REPLICATES)
 
 
-def _chosen(estimator: Means, total: Tally, target: Hashable | None, is_open: bool) -> str:
-    names = estimator.names(total)
-    if target is not None and str(target) not in names and not is_open:
-        raise ValueError(f"target {target!r} is not among the outputs {listing(names)}")
-    return names[0] if target is None else str(target)
+@dataclass(frozen=True, eq=False)
+class Replicate(Record):
+    """One run's figures. It has `moments` only if its draws were independent."""
+
+    kind = "replicate"
+
+    name: str
+    value: float
+    low: float
+    high: float
+    standard_error: float
+    moments: Moments | None
 
 
-def _moments(total: Tally, name: str, mean: float) -> Moments:
-    if isinstance(column := total.parts.get(name), Column):
-        return column.moments
-    ones = round(mean * total.n)  # a game's ending
-    counts = np.array([total.n - ones, ones])
+@dataclass(frozen=True)
+class _Task:
+    job: Job
+    judge: Judge
+
+    @classmethod
+    def of(cls, source: Source, judge: Judge) -> "_Task":
+        max_time, estimator = judge.rule.goal.max_time, judge.estimator
+        if source.sampler.design is Design.INDEPENDENT:  # no figure will need the draws
+            open_labels = source.sampler.open_labels
+            estimator = Means(sequential=False, open_labels=open_labels, first_draws=0)
+        return cls(Job(source, estimator, max_time and time.time() + max_time), judge)
+
+    def __call__(self, place: Place) -> Replicate:
+        total = self.job.series(place[0], (Purpose.REPLICATE, *place))
+        name = self.judge.targets(total)[0]
+        found = self.job.estimator.read(total, name, self.judge.rule.goal.confidence_level)
+        moments = None
+        if self.job.source.sampler.design is Design.INDEPENDENT:
+            column = total.parts.get(name)
+            moments = (
+                column.moments if isinstance(column, Column) else _of_event(found.value, total.n)
+            )
+        return Replicate(name, found.value, found.low, found.high, found.standard_error, moments)
+
+
+def _draw(
+    task: _Task,
+    places: list[Place],
+    done: dict[Place, Replicate],
+    crew: Crew,
+    slot: Slot,
+    progress: bool,
+) -> str:
+    """Add to `done` the replicates that it lacks, and return the reason for stopping."""
+    missing = [place for place in places if place not in done]
+    drawn, in_all = 0, sum(size for size, _ in missing)
+    try:
+        with ProgressBar(progress, task.job.source.sampler.unit) as bar:
+            for place, replicate in crew.map(task, missing, lambda x: x[0], task.job.deadline):
+                done[place] = replicate
+                slot.keep(done)
+                drawn += place[0]
+                if bar.due():
+                    bar.show(drawn, in_all)
+    except OutOfTime:
+        return "max_time"
+    except KeyboardInterrupt:
+        return "interrupted"
+    return "n"
+
+
+def _study(
+    source: Source, found: dict[int, list[Replicate]], truth: float | None, level: float
+) -> ReplicateStudy:
+    largest, last = list(found.items())[-1]
+    name, count = last[0].name, len(last)
+    if last[0].moments is not None:
+        pooled = reduce(
+            Moments.merge, (x.moments for each in found.values() for x in each if x.moments)
+        )
+        mean, std = pooled.mean, pooled.std
+        excess = max(pooled.kurtosis - 3, 0) if std else 0.0
+    else:  # σ is that of independent draws which would give the longest runs' error
+        spread = Moments.of(np.array([x.value for x in last]))
+        error = math.hypot(*(x.standard_error for x in last)) / math.sqrt(count)
+        mean, excess = spread.mean, 0.0
+        std = (error if math.isfinite(error) else spread.std) * math.sqrt(largest)
+    notes = []
+    if truth is None:
+        truth = source.sampler.exact_values().get(name)
+    if truth is None:
+        truth = mean
+        notes.append("The true mean is not known, so the study's own mean stands in for it.")
+    # A sample variance is chi-square only for normal data; skewed means give it fewer degrees.
+    degrees = [2 / (2 / (count - 1) + excess / (size * count)) for size in found]
+    levels = [_level(*x, truth, df, level) for x, df in zip(found.items(), degrees, strict=True)]
+    still = [each.n for each in levels if not each.variance]
+    return ReplicateStudy(
+        name=name,
+        model=source.sampler.name,
+        unit=source.sampler.unit,
+        levels=levels,
+        slope=_slope(levels, degrees, level),
+        truth=truth,
+        std=std,
+        confidence_level=level,
+        seed=source.seed,
+        warnings=[f"The means did not vary at n = {listing(still)}."] if still else [],
+        notes=notes,
+    )
+
+
+def _of_event(share: float, n: int) -> Moments:
+    counts = np.array([n - round(share * n), round(share * n)])
     return Moments.of(np.arange(2)[counts > 0], counts[counts > 0])
 
 
-def _level(
-    n: int, means: list[float], ends: list[Any], truth: float, degrees: float, level: float
-) -> Level:
+def _level(n: int, found: list[Replicate], truth: float, degrees: float, level: float) -> Level:
     from scipy.special import chdtri
 
+    means = [x.value for x in found]
     variance = Moments.of(np.array(means)).variance
     low, high = (degrees * variance / chdtri(degrees, [(1 - level) / 2, (1 + level) / 2])).tolist()
-    return Level(n, means, variance, low, high, sum(a <= truth <= b for a, b in ends))
+    return Level(n, means, variance, low, high, sum(x.low <= truth <= x.high for x in found))
 
 
 def _slope(levels: list[Level], degrees: list[float], level: float) -> Interval | None:

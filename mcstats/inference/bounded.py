@@ -7,7 +7,7 @@ at most α. Solving for m gives a lower bound that holds at every n at once, and
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -105,6 +105,10 @@ class Bounded(Means):
         if name in total.joint and name in total.parts:  # the guarantee covers heavy tails
             return replace(found, warnings=diagnostics.correlation_warnings(total.parts[name]))
         return found
+
+    def tuning(self) -> Any:
+        tolerance = self.goal.tolerance and astuple(self.goal.tolerance)
+        return tolerance, self.goal.cap, self.goal.confidence_level
 
     def _evidence(self, outputs: int) -> float:
         """The log of the capital that refutes a mean, with α shared among all the bounds."""

@@ -63,6 +63,10 @@ class Estimator(ABC):
         """Whether a name that no draw has shown yet may still turn up."""
         return False
 
+    def tuning(self) -> Any:
+        """Whatever of the goal has shaped the tally, which is then of no use for another goal."""
+        return None
+
     def may_look(self, n: int) -> bool:
         """Whether a run may stop of its own accord after `n` draws."""
         return True

@@ -83,7 +83,7 @@ class Goal:
             cap,
             min_n,
             None if max_time is None else checks.positive("max_time", max_time),
-            None if target is None else _names(target),
+            None if target is None else target_names(target),
             checks.fraction("confidence_level", confidence_level),
             open_ended=n is None and max_n is None,
         )
@@ -94,11 +94,11 @@ def checked_tolerance(tol: float | None, rtol: float | None) -> Tolerance | None
         return None
     return Tolerance(
         0.0 if tol is None else checks.positive("tol", tol),
-        0.0 if rtol is None else checks.fraction("rtol", rtol),
+        0.0 if rtol is None else checks.positive("rtol", rtol),
     )
 
 
-def _names(target: Hashable | Iterable[Hashable]) -> list[str]:
+def target_names(target: Hashable | Iterable[Hashable]) -> list[str]:
     if isinstance(target, str) or not isinstance(target, Iterable):
         return [str(target)]
     names = [str(name) for name in target]

@@ -15,6 +15,7 @@ from mcstats.inference.steady_state import SteadyState
 from mcstats.inference.stopping import StoppingRule
 from mcstats.inference.verdict import Judge
 from mcstats.runtime.records import encode
+from mcstats.runtime.text import percent
 from mcstats.samplers.base import Design, Model
 
 # The keywords that ask for something other than plain means: each one's check, and what it suits.
@@ -47,6 +48,11 @@ class Question:
             del settings["confidence_level"]
         return cls(goal, method, encode(settings))
 
+    @property
+    def fixed(self) -> dict[str, Any]:
+        """The settings that a resumed run cannot change."""
+        return {k: x for k, x in self.settings.items() if k in _METHODS or k == "target"}
+
     def check_suits(self, model: Model) -> None:
         for name in self.method:
             if model.design not in _METHODS[name][1]:
@@ -58,6 +64,8 @@ class Question:
         goal, notes = replace(self.goal, cap=model.usable(self.goal.cap)), model.notes
         if goal.tolerance is None and goal.cap != self.goal.cap:
             notes = [*notes, f"To suit {model.design.value}, n was cut to {goal.cap:,}."]
+        if goal.tolerance and (rtol := goal.tolerance.relative) >= 1:
+            notes = [*notes, f"rtol={rtol:g} means ±{percent(rtol)}; {rtol:g}% is {rtol / 100:g}."]
         sequential = goal.tolerance is not None if sequential is None else sequential
         estimator = self._estimator(model, sequential)
         first_look = min(goal.min_n or estimator.first_look, goal.cap)
@@ -75,6 +83,7 @@ class Question:
                 "settings": self.settings,
             },
             notes=notes,
+            is_aside=model.is_aside,
         )
 
     def _estimator(self, model: Model, sequential: bool) -> Estimator:

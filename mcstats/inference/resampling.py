@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from mcstats.runtime import checks
 from mcstats.runtime.memory import keep_freed_blocks
 from mcstats.runtime.streams import Block, Purpose, Schedule
+from mcstats.runtime.workers import Workers, hired
 
 MOST_RESAMPLES = 10_000_000
 
@@ -24,11 +25,14 @@ def checked_resamples(n_resamples: int) -> int:
     return checks.whole("n_resamples", n_resamples, 2, MOST_RESAMPLES)
 
 
-def resample(task: Task, n_resamples: int, *, width: int, seed: int) -> NDArray[np.float64]:
+def resample(
+    task: Task, n_resamples: int, *, width: int, seed: int, workers: Workers
+) -> NDArray[np.float64]:
     """The rows of `n_resamples` resamples, each of which works on `width` numbers."""
     size = min(max(_NUMBERS_PER_BATCH // width, 1), _MOST_PER_BATCH)
     batches = Schedule(size, size).blocks(n_resamples, (Purpose.RESAMPLE,))
-    return np.concatenate(list(map(_Batch(task, seed), batches)))
+    with hired(workers) as crew:
+        return np.concatenate([rows for _, rows in crew.map(_Batch(task, seed), batches)])
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -102,7 +102,7 @@ class Result(Estimate):
     """
 
     kind = "result"
-    derived = ("half_width", "converged")
+    derived: ClassVar[tuple[str, ...]] = ("half_width", "converged")
 
     stop_reason: str | None
     seed: int | None
@@ -129,15 +129,21 @@ class Result(Estimate):
                 return x
         raise KeyError(f"there is no output {name!r}; there are {listing(self.outputs)}")
 
-    def __contains__(self, name: object) -> bool:
-        return str(name) in self.outputs
+    def __contains__(self, name: Hashable) -> bool:
+        try:
+            self[name]
+        except KeyError:
+            return False
+        return True
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.outputs)
 
     def headline(self) -> str:
-        unit = self.unit if self.n != 1 else self.unit.removesuffix("s")
-        text = f"{subject(self)} is {in_words(self)}, from {self.n:,} {unit}."
+        return f"{subject(self)} is {in_words(self)}, {self._extent()}"
+
+    def _extent(self) -> str:
+        text = f"from {self.n:,} {self.unit if self.n != 1 else self.unit.removesuffix('s')}."
         if self.stop_reason in ("tolerance", "n"):
             return text
         if self.stop_reason == "data":

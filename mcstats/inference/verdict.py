@@ -1,7 +1,8 @@
 """From a run's tally to its result, with the sentences that say how far to trust it."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from mcstats.inference.estimator import Estimator, Inspection, Tally
@@ -22,12 +23,13 @@ class Judge:
     rule: StoppingRule
     joint: bool
     about: dict[str, Any]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
+    is_aside: Callable[[str], bool]
 
     def targets(self, total: Tally) -> list[str]:
         asked = self.rule.goal.targets
         if asked is None:
-            return self.estimator.default_targets(total)
+            return [x for x in self.estimator.default_targets(total) if not self.is_aside(x)]
         chosen, known = self.estimator.chosen_targets(total, asked), self.estimator.names(total)
         unknown = [name for name in chosen if name not in known]
         if unknown and not self.estimator.could_appear(total):

@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from types import EllipsisType
 
+from mcstats.experiments.comparison import Comparison
 from mcstats.inference.findings import Finding
 from mcstats.inference.results import Result
 from mcstats.reporting.document import Document, Section, storable
@@ -117,7 +118,8 @@ def _call(result: Finding) -> str | None:
     if not isinstance(result, Result) or result.seed is None:
         return None
     settings = ", ".join(f"{k}={v!r}" for k, v in (result.settings | {"seed": result.seed}).items())
-    return f"mc.estimate(sampler, {settings})"
+    call = "compare(samplers" if isinstance(result, Comparison) else "estimate(sampler"
+    return f"mc.{call}, {settings})"
 
 
 def _versions() -> dict[str, str]:

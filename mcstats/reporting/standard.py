@@ -3,10 +3,13 @@
 from functools import singledispatch
 from typing import Any
 
-from mcstats.experiments.replicates import ReplicateStudy
+from mcstats.experiments.comparison import Comparison
+from mcstats.experiments.replicate_results import ReplicateStudy
+from mcstats.experiments.sample_size import SampleSize
+from mcstats.experiments.sweeps import Sweep
 from mcstats.inference.describe import describe
 from mcstats.inference.ecdf import Ecdf
-from mcstats.inference.findings import Finding
+from mcstats.inference.findings import Finding, interval_table
 from mcstats.inference.fit.results import Fit, Ranking
 from mcstats.inference.results import Estimate, Result, output_of
 from mcstats.reporting.document import Figure, Section
@@ -62,6 +65,33 @@ def _(result: ReplicateStudy) -> list[Section]:
     if any(level.variance for level in result.levels):
         parts.append(Figure("replicate_variance", "The variance of those means, beside σ²/n."))
     return [Section("Replicates", parts)]
+
+
+@standard_sections.register
+def _(result: Comparison) -> list[Section]:
+    explained = (
+        f"Each row is a mean less that of {result.baseline}, on the same random numbers. The "
+        "saving is how many times as many draws independent runs would have needed."
+    )
+    parts: list[Any] = [result.to_table(), explained, _rows_of_intervals(result, "difference")]
+    if len(result.history) > 1:
+        parts.append(Figure("convergence", "The first difference as the run went on."))
+    own = interval_table(list(result.means.values()), "std")
+    return [Section("Differences", parts), Section("Each on its own", [own])]
+
+
+@standard_sections.register
+def _(result: Sweep) -> list[Section]:
+    parts: list[Any] = [result.to_table()]
+    if any(point.result for point in result.points):
+        parts.insert(0, Figure("sweep", "Each point's estimate, in an interval of its own."))
+    return [Section("Sweep", parts)]
+
+
+@standard_sections.register
+def _(result: SampleSize) -> list[Section]:
+    curve = Figure("power_curve", "The power at each size tried. Most trials go near the answer.")
+    return [Section("Sample size", [result.to_table()]), Section("Power", [curve, result.curve])]
 
 
 def _rows_of_intervals(result: Result, label: str) -> Figure:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 # A kind of record can be read only once its class is defined, and these define them all.
+import mcstats.experiments.calibration
 import mcstats.inference.bootstrap.intervals
 import mcstats.reporting.standard  # noqa: F401
 from mcstats.inference.findings import Finding, own_keys

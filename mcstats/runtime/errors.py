@@ -1,6 +1,9 @@
 """The errors that a caller may want to tell apart. All other bad input is a plain `ValueError`."""
 
+from types import TracebackType
 from typing import Any
+
+_NOT_THE_USERS = ("mcstats.", "importlib", "_frozen_importlib")
 
 
 class SamplerError(ValueError):
@@ -38,3 +41,11 @@ def raised(error: BaseException) -> str:
     """What a model did wrong, to follow "the sampler ..."."""
     detail = f": {error}" if str(error) else ""
     return f"raised {type(error).__name__}{detail}"
+
+
+def own_traceback(error: BaseException) -> TracebackType | None:
+    """The traceback from where the user's own code begins."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith(_NOT_THE_USERS):
+        frames = frames.tb_next
+    return frames

@@ -33,10 +33,10 @@ def scratch_name(folder: Path) -> Path:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, scratch: Path | None = None) -> Iterator[Path]:
     """A scratch file, which takes the place of `path` only if the block completes."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = scratch_name(path.parent)
+    scratch = scratch or scratch_name(path.parent)
     try:
         yield scratch
         scratch.replace(path)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Union, cast, get_args, get_origin, get_type_hi
 
 import numpy as np
 
-_KINDS: dict[str, type["Record"]] = {}
+KINDS: dict[str, type["Record"]] = {}
 
 # JSON has no infinity, so it is stored as null. An interval's missing end is the infinite one.
 _NULL_MEANS = {"low": -math.inf, "high": math.inf}
@@ -25,7 +25,7 @@ class Record:
 
     def __init_subclass__(cls) -> None:
         if "kind" in cls.__dict__:
-            _KINDS[cls.kind] = cls
+            KINDS[cls.kind] = cls
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and encode(self) == encode(other)
@@ -83,8 +83,8 @@ def _decode_untyped(data: Any, name: str) -> Any:
     if not isinstance(data, dict):
         return data
     kind = data.get("kind")
-    if isinstance(kind, str) and kind in _KINDS:
-        return _decode_record(_KINDS[kind], data)
+    if isinstance(kind, str) and kind in KINDS:
+        return _decode_record(KINDS[kind], data)
     return {key: _decode_untyped(item, key) for key, item in data.items()}
 
 

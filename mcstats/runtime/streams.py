@@ -12,6 +12,7 @@ from enum import IntEnum
 import numpy as np
 
 from mcstats.runtime import checks
+from mcstats.runtime.records import Record
 
 
 class Purpose(IntEnum):
@@ -22,6 +23,8 @@ class Purpose(IntEnum):
     RESAMPLE = 2
     CALIBRATE = 3
     START = 4
+    SWEEP = 5
+    SEARCH = 6
 
 
 def resolve_seed(seed: int | None) -> int:
@@ -29,14 +32,21 @@ def resolve_seed(seed: int | None) -> int:
     return secrets.randbits(53) if seed is None else checks.whole("seed", seed, 0)
 
 
+def derived_seed(seed: int, *key: int) -> int:
+    """The seed of one whole run within a study. Given to `estimate`, it repeats that run."""
+    return int(stream(seed, *key).integers(2**53))
+
+
 def stream(seed: int, *key: int) -> np.random.Generator:
     """The generator at one place in a run. SFC64 is the fastest that NumPy recommends."""
     return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=key)))
 
 
-@dataclass(frozen=True)
-class Block:
+@dataclass(frozen=True, eq=False)
+class Block(Record):
     """A unit of work: `size` draws after the first `start`, of which the first `keep` count."""
+
+    kind = "block"
 
     series: tuple[int, ...]
     index: int
@@ -75,6 +85,6 @@ class Schedule:
                 size = min(self.largest, series[1] - start)
             else:
                 size = self.size_after(start)
-            yield Block(series, index, start, size, min(size, limit - start))
+            yield Block(tuple(map(int, series)), index, start, size, min(size, limit - start))
             index += 1
             start += size

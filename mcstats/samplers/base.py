@@ -1,8 +1,11 @@
 """What the engine needs of anything that it draws from."""
 
+import functools
+import hashlib
+import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -15,6 +18,8 @@ from mcstats.runtime.streams import Block, Schedule
 
 #: The name of the output of a sampler that has only one.
 SOLE_OUTPUT = "value"
+
+_LONGEST_VALUE = 60
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,10 @@ class Model:
         """Sentences on how the draws are made, for the result."""
         return []
 
+    def is_aside(self, name: str) -> bool:
+        """Whether an output is only there to be reported, and so is no target by default."""
+        return False
+
     def usable(self, n: int) -> int:
         """The most draws, up to `n`, at which a run can end."""
         return n
@@ -83,6 +92,8 @@ class Model:
 
 class Sampler(Model, ABC):
     """A source of draws, in blocks."""
+
+    full_name: str | None = None
 
     @property
     @abstractmethod
@@ -105,6 +116,19 @@ class Sampler(Model, ABC):
     def begin(self) -> "Sampler":
         """The sampler for one run to draw from: itself, unless drawing changes it."""
         return self
+
+    @property
+    def state(self) -> Any:
+        """What drawing has changed since `begin`."""
+        return None
+
+    def restore(self, state: Any) -> None:
+        """Go on from an earlier `state`."""
+
+    @property
+    def identity(self) -> str:
+        """Its name with every parameter that is known, by which a checkpoint tells it apart."""
+        return self.full_name or self.name
 
     def length(self, draws: Draws) -> int:
         """How much `draws` add to a run's `n`."""
@@ -143,5 +167,23 @@ def count_until(count: int, deadline: float | None) -> Iterator[int]:
 
 
 def name_of(function: object) -> str:
-    inner = getattr(function, "func", function)  # a functools.partial
-    return str(getattr(inner, "__name__", type(inner).__name__))
+    if isinstance(function, functools.partial):
+        return call_text(name_of(function.func), function.keywords, function.args)
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+def call_text(name: str, keywords: Mapping[str, Any], args: Iterable[Any] = ()) -> str:
+    """Such as ``queue(load=0.9)``: the same in every process, and of a length to read."""
+    parts = [*map(stable_text, args), *(f"{k}={stable_text(x)}" for k, x in keywords.items())]
+    return f"{name}({', '.join(parts)})"
+
+
+def stable_text(value: Any) -> str:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=repr)
+    text = re.sub(" at 0x[0-9a-fA-F]+", "", repr(value))
+    if len(text) <= _LONGEST_VALUE:
+        return text
+    return f"{' '.join(text[:30].split())}…{hashlib.sha256(text.encode()).hexdigest()[:8]}"

@@ -66,6 +66,13 @@ class Chain(Sampler):
     def begin(self) -> Self:
         return copy.copy(self)
 
+    @property
+    def state(self) -> Any:
+        return self._state
+
+    def restore(self, state: Any) -> None:
+        self._state = state
+
     def draw_block(self, block: Block, seed: int, deadline: float | None = None) -> Draws:
         rng = block.rng(seed)
         if block.index == 0:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from mcstats.runtime.errors import SamplerError, raised
 from mcstats.runtime.text import listing
+from mcstats.samplers.base import Sampler, call_text
 from mcstats.samplers.functions import as_sampler
 
 ENTRY_POINT_GROUP = "mcstats.samplers"
@@ -53,26 +54,41 @@ def get_sampler(name: str, /, **parameters: Any) -> Any:
     >>> round(mc.get_sampler("dicecoin", coins=2).exact().mean, 4)
     7.3806
     """
-    factory = _find(name)
-    signature = inspect.signature(factory)
-    try:
-        signature.bind(**parameters)
-    except TypeError as error:
-        takes = listing(signature.parameters) or "no parameters"
-        raise ValueError(f"{name} takes {takes}, but {error}") from None
+    return build(name, find_factory(name), parameters)
+
+
+def build(name: str, factory: Factory, parameters: dict[str, Any]) -> Sampler:
+    """The sampler that `factory` makes, named after the call."""
+    arguments = checked_arguments(name, factory, parameters)
     # A copy, so that a factory that returns a shared sampler does not have it renamed.
     sampler = copy.copy(as_sampler(factory(**parameters)))
-    settings = ", ".join(f"{key}={value!r}" for key, value in parameters.items())
-    sampler.name = f"{name}({settings})"
+    sampler.name, sampler.full_name = call_text(name, parameters), call_text(name, arguments)
     return sampler
 
 
-def _find(name: str) -> Factory:
+def checked_arguments(name: str, factory: Factory, parameters: dict[str, Any]) -> dict[str, Any]:
+    """`parameters` with the factory's defaults, or a `ValueError` that says what it takes."""
+    signature = inspect.signature(factory)
+    try:
+        signature.bind_partial(**parameters)  # a misspelt name is worse than the gap that it leaves
+        bound = signature.bind(**parameters)
+    except TypeError as error:
+        takes = listing(signature.parameters) or "no parameters"
+        raise ValueError(f"{name} takes {takes}, but {error}") from None
+    bound.apply_defaults()
+    return dict(bound.arguments)
+
+
+def registered_names() -> list[str]:
+    return sorted({*_FACTORIES, *entry_points(group=ENTRY_POINT_GROUP).names})
+
+
+def find_factory(name: str) -> Factory:
     if name in _FACTORIES:
         return _FACTORIES[name]
     installed = entry_points(group=ENTRY_POINT_GROUP)
     if name not in installed.names:
-        known = listing(sorted({*_FACTORIES, *installed.names}), most=50) or "none"
+        known = listing(registered_names(), most=50) or "none"
         raise ValueError(f"no sampler is registered as {name!r}; the known ones are {known}")
     try:
         factory: Factory = installed[name].load()

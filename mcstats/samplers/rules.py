@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable
 from copy import deepcopy
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from mcstats.runtime import checks
 from mcstats.runtime.text import listing
@@ -49,6 +49,19 @@ class Rules(Sampler, Generic[Table]):
         self._moves: Moves | None = None
         self._refusal: str | None = None
         self._table: Table | None = None
+
+    def begin(self) -> Self:
+        self._tables()  # compiled here, once, and not by every worker
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A worker needs the table, but not the listing that it was compiled from.
+        return vars(self) | {"_moves": None}
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     @abstractmethod
     def _interpret(self, returned: Any) -> tuple[Any, Hashable]:

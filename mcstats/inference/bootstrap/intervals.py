@@ -15,6 +15,7 @@ from mcstats.inference.findings import Interval
 from mcstats.inference.resampling import checked_resamples, resample
 from mcstats.runtime import checks
 from mcstats.runtime.streams import Purpose, resolve_seed, stream
+from mcstats.runtime.workers import Workers
 from mcstats.summaries.moments import Moments
 
 METHODS = ("percentile", "basic", "bca", "studentized")
@@ -45,6 +46,7 @@ def bootstrap(
     paired: bool | None = None,
     block_size: int | None = None,
     seed: int | None = None,
+    workers: Workers = None,
 ) -> BootstrapResult:
     """A bootstrap confidence interval for any statistic, in bounded memory.
 
@@ -67,6 +69,8 @@ def bootstrap(
         For a correlated series: resample runs of this many values. Make it several times as long
         as the series remembers.
     seed : int, optional
+    workers : int, executor or Dask client, optional
+        As for `estimate`.
 
     References
     ----------
@@ -91,7 +95,7 @@ def bootstrap(
         if not math.isfinite(scheme.value):
             raise ValueError(f"the {problem.name} of these data is undefined: do they vary?")
         task = _Task(scheme, errors=method == "studentized")
-        drawn = resample(task, n_resamples, width=scheme.width, seed=seed)
+        drawn = resample(task, n_resamples, width=scheme.width, seed=seed, workers=workers)
         drawn = drawn[np.isfinite(drawn[:, 0])]
         if len(drawn) < 2:
             raise ValueError(f"the {problem.name} is undefined on nearly every resample")

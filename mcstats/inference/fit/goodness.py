@@ -14,6 +14,7 @@ from mcstats.inference.fit.results import Fit, Ranking
 from mcstats.inference.resampling import checked_resamples, resample
 from mcstats.runtime import checks
 from mcstats.runtime.streams import resolve_seed
+from mcstats.runtime.workers import Workers, hired
 from mcstats.samplers.game_law import GameLaw
 from mcstats.summaries.counts import Counts
 
@@ -30,6 +31,7 @@ def goodness_of_fit(
     shift: float | None = None,
     n_resamples: int = 999,
     seed: int | None = None,
+    workers: Workers = None,
 ) -> Fit:
     """Test whether `data` came from a distribution, with a p-value found by simulation.
 
@@ -49,6 +51,8 @@ def goodness_of_fit(
         Fit the family to ``data - shift``. It is SciPy's ``loc``, held fixed.
     n_resamples : int
     seed : int, optional
+    workers : int, executor or Dask client, optional
+        As for `estimate`.
 
     Examples
     --------
@@ -58,7 +62,7 @@ def goodness_of_fit(
     0.001
     """
     name, law = _candidate(dist, shift)
-    return _Tester(data, test, n_resamples, seed).fit(name, law)
+    return _Tester(data, test, n_resamples, seed).fit(name, law, workers)
 
 
 def rank_fits(
@@ -69,6 +73,7 @@ def rank_fits(
     shift: float | None = None,
     n_resamples: int = 999,
     seed: int | None = None,
+    workers: Workers = None,
 ) -> Ranking:
     """Fit several families to `data`, and put them in order of their distance from it.
 
@@ -80,7 +85,7 @@ def rank_fits(
     families : iterable or dict, optional
         Each is a `dist` of `goodness_of_fit`, or a pair of a family's name and its own shift.
         A dict's keys name them. By default, every known family that suits the kind of data.
-    test, shift, n_resamples, seed
+    test, shift, n_resamples, seed, workers
         As for `goodness_of_fit`.
 
     Examples
@@ -105,7 +110,8 @@ def rank_fits(
         for x in listed
     ]
     names = map(str, families) if isinstance(families, Mapping) else (x for x, _ in candidates)
-    fits = [tester.attempt(name, law) for name, (_, law) in zip(names, candidates, strict=True)]
+    with hired(workers) as crew:
+        fits = [tester.attempt(x, law, crew) for x, (_, law) in zip(names, candidates, strict=True)]
     fits.sort(key=lambda fit: math.inf if fit.failure else fit.statistic)
     return Ranking(
         name=samples.name_of_data(data),
@@ -128,19 +134,19 @@ class _Tester:
         if self.counts.n < 2:
             raise ValueError("a test of fit needs at least 2 values, got 1")
 
-    def fit(self, name: str, law: Any) -> Fit:
+    def fit(self, name: str, law: Any, workers: Workers) -> Fit:
         try:
-            return self._fit(name, law)
+            return self._fit(name, law, workers)
         except CannotFit as reason:
             raise ValueError(f"{name} cannot fit these data: {reason}") from None
 
-    def attempt(self, name: str, law: Any) -> Fit:
+    def attempt(self, name: str, law: Any, workers: Workers) -> Fit:
         try:
-            return self._fit(name, law)
+            return self._fit(name, law, workers)
         except CannotFit as reason:
             return self._result(name, statistic=math.nan, pvalue=math.nan, failure=str(reason))
 
-    def _fit(self, name: str, law: Any) -> Fit:
+    def _fit(self, name: str, law: Any, workers: Workers) -> Fit:
         counts, notes, fitted = self.counts, [], isinstance(law, Fitting)
         if fitted and law.family.lowest == 1 and counts.values[0] == law.shift:
             law = Fitting(law.family, law.shift - 1)
@@ -149,7 +155,9 @@ class _Tester:
         hypothesis = (Discrete if self.is_whole else Continuous)(self.test, counts, law)
         if math.isnan(hypothesis.distance):
             raise CannotFit("the distribution gives NaN: check its parameters")
-        resampled = resample(hypothesis, self.n_resamples, width=hypothesis.width, seed=self.seed)
+        resampled = resample(
+            hypothesis, self.n_resamples, width=hypothesis.width, seed=self.seed, workers=workers
+        )
         constant = ["The data hold only one distinct value."] if len(counts.values) == 1 else []
         params = hypothesis.law.params if fitted else {}
         return self._result(

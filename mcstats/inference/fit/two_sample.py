@@ -10,6 +10,7 @@ from mcstats.inference.fit.families import Floats
 from mcstats.inference.fit.results import Fit
 from mcstats.inference.resampling import checked_resamples, resample
 from mcstats.runtime.streams import resolve_seed
+from mcstats.runtime.workers import Workers
 from mcstats.summaries.counts import Counts
 
 # NumPy deals at most this many values without replacement.
@@ -17,7 +18,13 @@ _MOST_DEALT = 10**9 - 1
 
 
 def two_sample_test(
-    a: Any, b: Any, test: str = "ks", *, n_resamples: int = 999, seed: int | None = None
+    a: Any,
+    b: Any,
+    test: str = "ks",
+    *,
+    n_resamples: int = 999,
+    seed: int | None = None,
+    workers: Workers = None,
 ) -> Fit:
     """A permutation test of whether two independent samples share a distribution, ties and all.
 
@@ -27,6 +34,8 @@ def two_sample_test(
     test : {"ks", "ad", "cvm", "chi2"}
     n_resamples : int
     seed : int, optional
+    workers : int, executor or Dask client, optional
+        As for `estimate`.
 
     Examples
     --------
@@ -47,7 +56,9 @@ def two_sample_test(
         warnings.append("Both samples hold one and the same value, so there is nothing to test.")
     else:
         statistic = float(deal.distance(deal.observed))
-        resampled = resample(deal, n_resamples, width=len(deal.observed), seed=seed)
+        resampled = resample(
+            deal, n_resamples, width=len(deal.observed), seed=seed, workers=workers
+        )
         pvalue = distances.monte_carlo_pvalue(statistic, resampled)
     if min(first.n, second.n) == 1:
         warnings.append("A sample has only one value, so the test can hardly find a difference.")

@@ -1,5 +1,6 @@
 """Every figure. A stored report can name only those listed here."""
 
+from mcstats.reporting.plots.curves import power_curve, sweep
 from mcstats.reporting.plots.distributions import ecdf, ecdf_gap, histogram, tail
 from mcstats.reporting.plots.estimates import convergence, intervals, profile
 from mcstats.reporting.plots.fits import pp, qq
@@ -15,11 +16,13 @@ __all__ = [
     "heat_map",
     "histogram",
     "intervals",
+    "power_curve",
     "pp",
     "profile",
     "qq",
     "replicate_means",
     "replicate_variance",
+    "sweep",
     "tail",
     "trace",
 ]

@@ -49,6 +49,8 @@ def intervals(
     if exact:
         marks = _by_name(exact, shown)
         ax.plot(marks, rows, "|", color=style.VERMILION, markersize=11, mew=1.6, label="exact")
+    if result.statistic == "difference":
+        ax.axvline(0, color=style.GREY, linewidth=1)
     ax.set_yticks(rows, [style.literal(x.name) for x in shown])
     ax.set_ylim(len(shown) - 0.5, -0.5)
     ax.locator_params(axis="x", nbins=6)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mcstats.experiments.replicates import ReplicateStudy
+from mcstats.experiments.replicate_results import ReplicateStudy
 from mcstats.inference.intervals import normal_quantile
 from mcstats.reporting.plots import style
 from mcstats.runtime.text import percent

@@ -1,0 +1,56 @@
+"""A checked request for one run, and the workers and checkpoint that it holds while it lasts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from mcstats.engine.blocks import Source
+from mcstats.engine.checkpoints import Checkpoint, PathLike, opened
+from mcstats.engine.resuming import Slot
+from mcstats.engine.run import Run
+from mcstats.inference.question import Question
+from mcstats.inference.results import Result
+from mcstats.runtime.streams import resolve_seed
+from mcstats.runtime.workers import ALONE, Workers, check_workers, hired
+from mcstats.samplers.base import Design, Sampler
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Given an open `checkpoint`, the run is kept there under `slot`, with a seed of its own."""
+
+    sampler: Sampler
+    question: Question
+    seed: int | None
+    workers: Workers = None
+    checkpoint: PathLike | Checkpoint | None = None
+    progress: bool = False
+    slot: str = "estimate"
+
+    def __post_init__(self) -> None:
+        resolve_seed(self.seed)
+        check_workers(self.workers)
+        self.question.check_suits(self.sampler)
+
+    def finish(self) -> Result:
+        """The last result, without the cost of building the others."""
+        (result,) = self.results(at_each_look=False)
+        return result
+
+    def results(self, at_each_look: bool) -> Iterator[Result]:
+        with (
+            hired(self.workers) as crew,
+            opened(self.checkpoint, self.sampler.identity, self.seed) as checkpoint,
+        ):
+            seed = checkpoint.seed if self.seed is None else resolve_seed(self.seed)
+            source = Source(self.sampler.begin(), seed)
+            judge = self.question.judge(source.sampler, seed)
+            if source.sampler.design is Design.CHAIN and crew.pool is not None:
+                serial = "A chain is one run, step after step, so the workers were not used."
+                crew, judge = ALONE, replace(judge, notes=[*judge.notes, serial])
+            slot = Slot(checkpoint, self.slot, source, self.question.fixed)
+            run = Run(source, judge, crew, slot, progress=self.progress)
+            for result in run.results(at_each_look):
+                if not result.stop_reason:
+                    yield result
+        # Whoever has the last result may never ask for another, so all is put away first.
+        yield checkpoint.owned_up(result)

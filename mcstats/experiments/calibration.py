@@ -1,0 +1,213 @@
+"""`calibrate`: how often a rule's interval really covers, on a model whose answer is known."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcstats.engine.plan import Plan
+from mcstats.inference.findings import Interval, in_words
+from mcstats.inference.intervals import event_reading, normal_quantile
+from mcstats.inference.question import Question
+from mcstats.inference.results import Result
+from mcstats.inference.tables import Table
+from mcstats.runtime import checks
+from mcstats.runtime.errors import Interrupted
+from mcstats.runtime.progress import ProgressBar
+from mcstats.runtime.streams import Purpose, derived_seed, resolve_seed
+from mcstats.runtime.text import about, listing, percent
+from mcstats.runtime.workers import Workers, hired
+from mcstats.samplers.base import Sampler
+from mcstats.samplers.functions import SamplerLike, as_sampler
+
+MOST_REPEATS = 1_000_000
+
+#: True values by output, or in the order of the targets.
+Truths = dict[Hashable, float] | list[float]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Calibration(Interval):
+    """What `calibrate` finds. `value`, `low` and `high` are the coverage and its 95% interval.
+
+    Attributes
+    ----------
+    coverage, nominal : float
+        The share of the runs that covered the truth, and the share that they claimed.
+    mean_n : float
+    cost : float or None
+        `mean_n` over the n of an oracle that knows the variance, which is taken from all the
+        runs together. None without a tolerance.
+    share_warned, share_converged : float
+    share_trusted : float
+        The runs that converged, or reached their fixed n, with no warning.
+    share_misled : float
+        The runs that did so, and missed.
+    """
+
+    kind = "calibration"
+    derived = ("half_width", "coverage")
+
+    nominal: float
+    repeats: int
+    mean_n: float
+    cost: float | None
+    share_warned: float
+    share_converged: float
+    share_trusted: float
+    share_misled: float
+    model: str
+    seed: int
+    settings: dict[str, Any]
+
+    @property
+    def coverage(self) -> float:
+        return self.value
+
+    def headline(self) -> str:
+        cost = "" if self.cost is None else f", {self.cost:.3g} times an oracle's"
+        return (
+            f"Over {self.repeats:,} runs, the coverage of a {percent(self.nominal)} interval was "
+            f"{in_words(self)}. A run's n averaged {about(self.mean_n)}{cost}, and "
+            f"{self.share_warned:.1%} of runs were warned about."
+        )
+
+    def to_table(self) -> Table:
+        names = ["coverage", "low", "high", "nominal", "repeats", "mean_n", "cost"]
+        names += ["share_warned", "share_converged", "share_trusted", "share_misled"]
+        return Table(names, [[getattr(self, name) for name in names]])
+
+
+def calibrate(
+    sampler: SamplerLike,
+    truth: float | Sequence[float] | Mapping[Any, float],
+    repeats: int = 1000,
+    *,
+    seed: int | None = None,
+    workers: Workers = None,
+    progress: bool = False,
+    **keywords: Any,
+) -> Calibration:
+    """Run `estimate` many times on a model whose answer is known, and count how often it covers.
+
+    Parameters
+    ----------
+    sampler : callable or sampler
+    truth : float, list or dict
+        The true value of the first target, of each target in turn, or of the outputs named. A
+        run covers if all those intervals do.
+    repeats : int
+    seed, workers, progress
+        As for `estimate`. The workers share out whole runs.
+    **keywords
+        What each run is asked for: `estimate`'s ``tol``, ``quantile`` and so on.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> waits = mc.vectorized(lambda rng, size: rng.exponential(size=size))
+    >>> found = mc.calibrate(waits, 1.0, repeats=100, tol=0.05, seed=1)
+    >>> found.low < 0.95 < found.high
+    True
+    """
+    repeats = checks.whole("repeats", repeats, 1, MOST_REPEATS)
+    if "checkpoint" in keywords:
+        raise ValueError("calibrate takes no checkpoint")
+    model, question = as_sampler(sampler).begin(), Question.checked(**keywords)
+    question.check_suits(model)
+    task = _Repeat(model, question, _checked_truths(truth), resolve_seed(seed))
+    runs: list[_Outcome] = []
+    try:
+        with hired(workers) as crew, ProgressBar(progress, "runs") as bar:
+            for _, run in crew.map(task, range(repeats)):
+                runs.append(run)
+                if bar.due():
+                    bar.show(len(runs), repeats)
+    except KeyboardInterrupt:
+        raise Interrupted(_summary(task, runs) if runs else None) from None
+    return _summary(task, runs)
+
+
+class _Outcome(NamedTuple):
+    covered: bool
+    n: int
+    warned: bool
+    converged: bool
+    trusted: bool
+    #: The n at which this run's standard error would just meet the tolerance.
+    oracle_n: float
+
+
+@dataclass(frozen=True)
+class _Repeat:
+    sampler: Sampler
+    question: Question
+    truths: Truths
+    seed: int
+
+    def __call__(self, index: int) -> _Outcome:
+        seed = derived_seed(self.seed, Purpose.CALIBRATE, index)
+        result = Plan(self.sampler, self.question, seed).finish()
+        pairs = [(result[name], truth) for name, truth in self._named(result).items()]
+        oracle_n = math.nan
+        if (tolerance := self.question.goal.tolerance) and all(tolerance.at(x) for _, x in pairs):
+            excess = max(
+                normal_quantile(x.confidence_level) * x.standard_error / tolerance.at(truth)
+                for x, truth in pairs
+            )
+            oracle_n = result.n * excess * excess
+        return _Outcome(
+            covered=all(x.low <= truth <= x.high for x, truth in pairs),
+            n=result.n,
+            warned=bool(result.warnings),
+            converged=result.converged,
+            trusted=result.stop_reason in ("tolerance", "n") and not result.warnings,
+            oracle_n=oracle_n,
+        )
+
+    def _named(self, result: Result) -> dict[Hashable, float]:
+        if isinstance(self.truths, list):
+            if len(self.truths) not in (1, len(result.targets)):
+                targets = listing(result.targets)
+                raise ValueError(f"truth has {len(self.truths)} values for the targets {targets}")
+            return dict(zip(result.targets, self.truths, strict=False))
+        if unknown := [name for name in self.truths if name not in result]:
+            raise ValueError(f"truth names {unknown[0]!r}, but the outputs are {listing(result)}")
+        return self.truths
+
+
+def _checked_truths(truth: Any) -> Truths:
+    if isinstance(truth, Mapping) and truth:
+        return {name: checks.number(f"the truth of {name!r}", x) for name, x in truth.items()}
+    listed = list(truth) if np.ndim(truth) == 1 and len(truth) else [truth]
+    return [checks.number("truth", x) for x in listed]
+
+
+def _summary(task: _Repeat, runs: list[_Outcome]) -> Calibration:
+    covered, n, warned, converged, trusted, oracle_n = np.array(runs, float).T
+    coverage = event_reading(int(covered.sum()), len(runs), 0.95)
+    nominal, oracle = task.question.goal.confidence_level, float(oracle_n.mean())
+    short = f"The coverage is clearly below the nominal {percent(nominal)}."
+    return Calibration(
+        name="coverage",
+        value=coverage.value,
+        low=coverage.low,
+        high=coverage.high,
+        standard_error=coverage.standard_error,
+        confidence_level=0.95,
+        method=coverage.method,
+        nominal=nominal,
+        repeats=len(runs),
+        mean_n=float(n.mean()),
+        cost=float(n.mean()) / oracle if 0 < oracle < math.inf else None,
+        share_warned=float(warned.mean()),
+        share_converged=float(converged.mean()),
+        share_trusted=float(trusted.mean()),
+        share_misled=float((trusted * (1 - covered)).mean()),
+        model=task.sampler.name,
+        seed=task.seed,
+        settings=task.question.settings,
+        warnings=[short] if coverage.high < nominal else [],
+    )

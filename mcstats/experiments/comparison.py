@@ -1,0 +1,180 @@
+"""`compare`: is B better than A?"""
+
+import dataclasses
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from mcstats.engine.blocks import replayed_by
+from mcstats.engine.checkpoints import PathLike
+from mcstats.engine.plan import Plan
+from mcstats.inference.findings import in_words
+from mcstats.inference.goal import target_names
+from mcstats.inference.question import Question
+from mcstats.inference.results import Estimate, Result
+from mcstats.inference.tables import Table
+from mcstats.runtime.errors import Interrupted, SamplerError
+from mcstats.runtime.text import about
+from mcstats.runtime.workers import Workers
+from mcstats.samplers.functions import SamplerLike
+from mcstats.samplers.paired import ALONE, Paired
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Comparison(Result):
+    """A result whose outputs are differences: ``result["new"]`` is that one's less the first's.
+
+    Where several outputs are compared, it is ``result["new", "wait"]``.
+
+    Attributes
+    ----------
+    baseline : str
+        The first sampler's name.
+    means : dict
+        Each sampler's own estimate.
+    savings : dict
+        For each difference, how many times as many draws independent runs would have needed.
+    verdicts : dict
+        For each difference, "higher", "lower" or "cannot tell".
+    """
+
+    kind = "comparison"
+    derived = ("half_width", "converged", "verdicts")
+
+    baseline: str
+    means: dict[str, Estimate]
+    savings: dict[str, float | None]
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        return {name: _verdict(difference) for name, difference in self.outputs.items()}
+
+    def __getitem__(self, name: Hashable) -> Estimate:
+        return super().__getitem__(" ".join(map(str, name)) if isinstance(name, tuple) else name)
+
+    def headline(self) -> str:
+        verdict = self.verdicts[self.name]
+        opening = (
+            f"This run cannot tell whether {self.name} is higher or lower than {self.baseline}"
+            if verdict == "cannot tell"
+            else f"On average, {self.name} is {verdict} than {self.baseline}"
+        )
+        return f"{opening}: the difference is {in_words(self)}, {self._extent()}"
+
+    def to_table(self) -> Table:
+        columns = ["name", "value", "low", "high", "standard_error"]
+        rows = [
+            (*(getattr(x, column) for column in columns), self.verdicts[name], self.savings[name])
+            for name, x in self.outputs.items()
+        ]
+        return Table([*columns, "verdict", "saving"], rows)
+
+
+def compare(
+    samplers: Mapping[str, SamplerLike],
+    *,
+    tol: float | None = None,
+    rtol: float | None = None,
+    n: int | None = None,
+    target: Hashable | Iterable[Hashable] | None = None,
+    confidence_level: float = 0.95,
+    min_n: int | None = None,
+    max_n: int | None = None,
+    max_time: float | None = None,
+    seed: int | None = None,
+    workers: Workers = None,
+    checkpoint: PathLike | None = None,
+    progress: bool = False,
+) -> Comparison:
+    """Estimate how each sampler's mean differs from the first's, on common random numbers.
+
+    Every sampler gets the same random numbers for the same draw, so luck largely cancels. The
+    intervals for the differences hold all at once.
+
+    Parameters
+    ----------
+    samplers : dict
+        Two or more, by name. They must have the same outputs.
+    tol, rtol : float, optional
+        The half-width to reach for each difference: absolute, or as a share of the difference.
+    target : str or list of str, optional
+        The outputs to compare. By default all that are numbers.
+    n, confidence_level, min_n, max_n, max_time, seed, workers, checkpoint, progress
+        As for `estimate`.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> samplers = {"old": lambda rng: rng.exponential(1), "new": lambda rng: rng.exponential(0.9)}
+    >>> found = mc.compare(samplers, tol=0.005, seed=1)
+    >>> round(found["new"].value, 1), found.verdicts["new"], round(found.savings["new"])
+    (-0.1, 'lower', 181)
+    """
+    paired = Paired.of(samplers, None if target is None else target_names(target))
+    question = Question.checked(
+        tol=tol,
+        rtol=rtol,
+        n=n,
+        confidence_level=confidence_level,
+        min_n=min_n,
+        max_n=max_n,
+        max_time=max_time,
+    )
+    try:
+        result = Plan(paired, question, seed, workers, checkpoint, progress).finish()
+    except Interrupted as interrupt:
+        raise Interrupted(interrupt.result and _comparison(interrupt.result, paired)) from None
+    except SamplerError as error:
+        raise replayed_by(error, "samplers") from error.__cause__
+    return _comparison(result, paired)
+
+
+def _comparison(result: Result, paired: Paired) -> Comparison:
+    means = {
+        name.removesuffix(ALONE): dataclasses.replace(
+            x, name=name.removesuffix(ALONE), draws=None, trace=None
+        )
+        for name, x in result.outputs.items()
+        if paired.is_aside(name)
+    }
+    differences = {
+        name: dataclasses.replace(result[name], statistic="difference") for name in result.targets
+    }
+    # The baseline's own means come first, in the order in which each rival's outputs come.
+    baselines = [x for name, x in means.items() if name not in differences]
+    savings = {
+        name: _saving(x, means[name], baselines[index % len(baselines)])
+        for index, (name, x) in enumerate(differences.items())
+    }
+    fields: dict[str, Any] = vars(result) | {
+        "statistic": "difference",
+        "outputs": differences,
+        "settings": result.settings | ({"target": paired.outputs} if paired.outputs else {}),
+        "notes": result.notes + _on_pairing(savings[result.name], result),
+    }
+    return Comparison(**fields, baseline=next(iter(paired.rivals)), means=means, savings=savings)
+
+
+def _saving(difference: Estimate, one: Estimate, other: Estimate) -> float | None:
+    if not difference.standard_error > 0:
+        return None
+    ratio = math.hypot(one.standard_error, other.standard_error) / difference.standard_error
+    return ratio * ratio if math.isfinite(ratio * ratio) else None
+
+
+def _on_pairing(saving: float | None, result: Result) -> list[str]:
+    if saving is None:
+        return []
+    if saving < 1.2:
+        return ["Pairing saved little or nothing: the models use their random numbers too unalike."]
+    return [
+        f"Independent runs would have needed about {about(saving * result.n)} {result.unit} each, "
+        f"{saving:.3g} times as many as pairing did."
+    ]
+
+
+def _verdict(difference: Estimate) -> str:
+    if difference.low > 0:
+        return "higher"
+    return "lower" if difference.high < 0 else "cannot tell"

@@ -1,0 +1,236 @@
+"""`find_sample_size`: how many subjects does a trial need?"""
+
+import math
+import reprlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mcstats.engine.blocks import replayed_by
+from mcstats.engine.plan import Plan
+from mcstats.inference.findings import Interval, in_words
+from mcstats.inference.intervals import Reading, event_reading, unbounded
+from mcstats.inference.power import Crossing, crossing
+from mcstats.inference.question import Question
+from mcstats.inference.tables import Table
+from mcstats.runtime import checks
+from mcstats.runtime.errors import Interrupted, SamplerError
+from mcstats.runtime.progress import ProgressBar
+from mcstats.runtime.streams import Purpose, derived_seed, resolve_seed
+from mcstats.runtime.workers import Crew, Workers, hired
+from mcstats.samplers.base import name_of
+from mcstats.samplers.functions import Scalar, accepts
+
+Trial = Callable[[np.random.Generator, int], Any]
+
+_FIRST_SIZE = 16
+_FEWEST_TRIALS = 100
+# Each probe adds this share to the trials so far, so most are spent once the answer is near.
+_GROWTH = 1 / 12
+_CONFIRMING_SHARE = 1 / 5
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SampleSize(Interval):
+    """What `find_sample_size` finds. `value`, `low` and `high` are the power at `n`, afresh.
+
+    Attributes
+    ----------
+    n : int or None
+        The smallest size that reaches the power; None if none up to `max_size` does.
+    power : float
+        The same as `value`. Where there is no `n`, it is the power at the largest size tried.
+    n_low, n_high : int
+        The sizes that cannot be ruled out as the answer. `n_high` is None if it is not bounded.
+    curve : Table
+        The search's estimate of the power at each size that it tried.
+    trials : int
+        How many were simulated in all.
+    stop_reason : str
+        "found", "max_size", "max_trials" or "interrupted".
+    """
+
+    kind = "sample-size"
+    derived = ("half_width", "power")
+
+    n: int | None
+    n_low: int
+    n_high: int | None
+    target_power: float
+    curve: Table
+    trials: int
+    stop_reason: str
+    model: str
+    seed: int
+
+    @property
+    def power(self) -> float:
+        return self.value
+
+    def headline(self) -> str:
+        there = "" if math.isnan(self.value) else f" There, the power is {in_words(self)}."
+        if self.n is None:
+            largest = self.curve.rows[-1][0]
+            return f"No size up to {largest:,} reached a power of {self.target_power:g}.{there}"
+        span = f"{self.n_low:,} to {self.n_high:,}" if self.n_high else f"{self.n_low:,} upwards"
+        doubt = "" if self.n_low == self.n_high else f" ({span} cannot be ruled out)"
+        return f"A power of {self.target_power:g} takes n = {self.n:,}{doubt}.{there}"
+
+    def to_table(self) -> Table:
+        names = ["n", "n_low", "n_high", "value", "low", "high", "trials"]
+        return Table(names, [[getattr(self, name) for name in names]])
+
+
+def find_sample_size(
+    trial: Trial,
+    power: float = 0.8,
+    *,
+    min_size: int = 2,
+    max_size: int = 1_000_000,
+    max_trials: int = 25_000,
+    confidence_level: float = 0.95,
+    seed: int | None = None,
+    workers: Workers = None,
+    progress: bool = False,
+) -> SampleSize:
+    """Find the smallest n at which a simulated trial succeeds with the chance `power`.
+
+    It takes for granted that power does not fall as n grows, and warns if it sees otherwise.
+
+    Parameters
+    ----------
+    trial : callable
+        ``trial(rng, n)`` simulates one study of size `n`, and returns whether it succeeded.
+    power : float
+    min_size, max_size : int
+        The limits of the search.
+    max_trials : int
+        The most trials to simulate. A fifth are kept to confirm the answer on fresh draws.
+    confidence_level, seed, workers, progress
+        As for `estimate`.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> def finds_a_defect(rng, n):
+    ...     return rng.binomial(n, 0.2) > 0
+    >>> mc.find_sample_size(finds_a_defect, power=0.8, seed=1).n
+    8
+    """
+    if not accepts(trial, 2):
+        raise ValueError(f"trial must be a function trial(rng, n), got {trial!r}")
+    power = checks.fraction("power", power)
+    level = checks.fraction("confidence_level", confidence_level)
+    least = checks.whole("min_size", min_size, 1)
+    most = checks.whole("max_size", max_size, least, 10**12)
+    budget = checks.whole("max_trials", max_trials, 10 * _FEWEST_TRIALS)
+    confirming = int(budget * _CONFIRMING_SHARE)
+
+    found = Crossing(None, least, None, [min(max(_FIRST_SIZE, least), most)])
+    counts: dict[int, tuple[int, int]] = {}
+    with hired(workers) as crew, ProgressBar(progress, "trials") as bar:
+        search = _Search(trial, resolve_seed(seed), crew, bar, budget)
+        try:
+            while found.probes and (left := budget - confirming - search.spent) >= _FEWEST_TRIALS:
+                each = min(
+                    max(int(search.spent * _GROWTH), _FEWEST_TRIALS), left // len(found.probes)
+                )
+                for size in found.probes:
+                    successes, trials = counts.get(size, (0, 0))
+                    counts[size] = successes + search.successes(size, each), trials + each
+                found = crossing(counts, power, least, most, level)
+            if found.n is None:  # trials this large are dear, and there is nothing to confirm
+                there = event_reading(*counts[max(counts)], level)
+            else:
+                there = event_reading(search.successes(found.n, confirming), confirming, level)
+        except KeyboardInterrupt:
+            unknown = unbounded("probability", math.nan)
+            partial = _result(search, counts, found, unknown, power, level, "interrupted")
+            raise Interrupted(partial if counts else None) from None
+    reason = "found" if found.n else "max_size" if max(counts) == most else "max_trials"
+    return _result(search, counts, found, there, power, level, reason)
+
+
+@dataclass
+class _Search:
+    trial: Trial
+    seed: int
+    crew: Crew
+    bar: ProgressBar
+    budget: int
+    spent: int = 0
+
+    def successes(self, size: int, trials: int) -> int:
+        """Of so many fresh trials of this size."""
+        sampler = Scalar(_Sized(self.trial, size))
+        sampler.name = f"{name_of(self.trial)} with n = {size}"
+        seed = derived_seed(self.seed, Purpose.SEARCH, self.spent)
+        try:
+            result = Plan(sampler, Question.checked(n=trials), seed, self.crew).finish()
+        except SamplerError as error:
+            raise replayed_by(error, f"lambda rng: trial(rng, {size})") from error.__cause__
+        self.spent += trials
+        if self.bar.due():
+            self.bar.show(self.spent, self.budget, f"n = {size:,}")
+        return round(result.value * trials)
+
+
+@dataclass(frozen=True)
+class _Sized:
+    trial: Trial
+    size: int
+
+    def __call__(self, rng: np.random.Generator) -> bool:
+        success = self.trial(rng, self.size)
+        # A p-value is the likely mistake, and one of exactly 0 or 1 must not pass for a bool.
+        if not isinstance(success, int | np.bool_ | np.integer) or success not in (0, 1):
+            raise TypeError(f"a trial must return True or False, not {reprlib.repr(success)}")
+        return bool(success)
+
+
+def _result(
+    search: _Search,
+    counts: dict[int, tuple[int, int]],
+    found: Crossing,
+    there: Reading,
+    power: float,
+    level: float,
+    stop_reason: str,
+) -> SampleSize:
+    readings = {size: event_reading(*counts[size], level) for size in sorted(counts)}
+    rows = [(size, x.value, x.low, x.high, counts[size][1]) for size, x in readings.items()]
+    warnings = {
+        "interrupted": ["The search is unfinished: it was interrupted."],
+        "max_size": [f"A power of {power:g} cannot be reached within max_size, as far as is seen."],
+        "max_trials": [f"The trials ran out before a power of {power:g} was reached."],
+    }.get(stop_reason, [])
+    if found.n and there.high < power:
+        warnings.append(
+            "Fresh trials at that n fall short of the power: take the top of the range."
+        )
+    if not found.is_smooth:
+        warnings.append(
+            "The power does not rise smoothly with n, so a larger size may fall short again, and "
+            "the range rests only on the sizes tried."
+        )
+    return SampleSize(
+        name="power",
+        value=there.value,
+        low=there.low,
+        high=there.high,
+        standard_error=there.standard_error,
+        confidence_level=level,
+        method=there.method,
+        n=found.n,
+        n_low=found.low,
+        n_high=found.high,
+        target_power=power,
+        curve=Table(["n", "value", "low", "high", "trials"], rows),
+        trials=search.spent,
+        stop_reason=stop_reason,
+        model=name_of(search.trial),
+        seed=search.seed,
+        warnings=warnings,
+    )

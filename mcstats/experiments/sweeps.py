@@ -1,0 +1,239 @@
+"""`sweep`: how does the answer vary with the parameters?"""
+
+import dataclasses
+import hashlib
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from mcstats.engine.checkpoints import PathLike, Refused, opened
+from mcstats.engine.plan import Plan
+from mcstats.inference.findings import Finding
+from mcstats.inference.question import Question
+from mcstats.inference.results import Result, subject
+from mcstats.inference.tables import Table
+from mcstats.runtime.errors import Interrupted, raised
+from mcstats.runtime.records import Record, encode
+from mcstats.runtime.streams import Purpose, derived_seed
+from mcstats.runtime.text import significant
+from mcstats.runtime.workers import Workers, hired
+from mcstats.samplers import registry
+from mcstats.samplers.base import call_text, name_of, stable_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_POINTS = 100_000
+
+_FIGURES = ("value", "low", "high", "standard_error", "n", "stop_reason")
+
+
+@dataclass(frozen=True, eq=False)
+class Point(Record):
+    """One combination of `parameters`, with its `result` or else the `failure` that ended it."""
+
+    kind = "sweep-point"
+
+    parameters: dict[str, Any]
+    result: Result | None = None
+    failure: str | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Sweep(Finding):
+    """What `sweep` finds.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each combination: its parameters, then its first target's figures. Further
+        targets have columns of their own, and a failed point has the ``stop_reason`` "failed".
+    points : list
+        Each has its ``parameters``, and its ``result`` (without the draws) or its ``failure``.
+    stop_reason : str
+        "interrupted", "failed" if any point did, or else that of a point that fell short.
+    """
+
+    kind = "sweep"
+
+    model: str
+    points: list[Point]
+    stop_reason: str
+    seed: int
+    settings: dict[str, Any]
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        return self.to_frame()
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __iter__(self) -> Iterator[Point]:
+        return iter(self.points)
+
+    def headline(self) -> str:
+        done = [(x.result, x.parameters) for x in self.points if x.result]
+        if not done:
+            return "No point of the sweep gave an estimate."
+        done.sort(key=lambda x: x[0].value)
+        least, most = (
+            f"{significant(x.value, 4)} at {_shown(at)}" for x, at in (done[0], done[-1])
+        )
+        return f"{subject(done[0][0])} runs from {least} to {most}, over {len(done):,} points."
+
+    def to_table(self) -> Table:
+        names = list(self.points[0].parameters)
+        further = dict.fromkeys(k for x in self.points if x.result for k in x.result.targets[1:])
+        columns = [*_FIGURES, *(k + end for k in further for end in ("", "_low", "_high"))]
+        rows = []
+        for point in self.points:
+            found = point.result
+            row = [getattr(found, name, None) for name in _FIGURES[:-1]]
+            row.append(found.stop_reason if found else "failed")
+            for name in further:
+                other = found.outputs.get(name) if found else None
+                row += [getattr(other, figure, None) for figure in _FIGURES[:3]]
+            rows.append([*point.parameters.values(), *row])
+        return Table([*names, *(f"result_{x}" if x in names else x for x in columns)], rows)
+
+
+def sweep(
+    factory: str | Callable[..., Any],
+    grid: Mapping[str, Iterable[Any]],
+    *,
+    seed: int | None = None,
+    workers: Workers = None,
+    checkpoint: PathLike | None = None,
+    progress: bool = False,
+    **keywords: Any,
+) -> Sweep:
+    """Estimate a model at every combination of some parameters, each to its own tolerance.
+
+    A point's draws depend only on the seed and its own parameters, so adding points changes no
+    other. One that fails is reported as failed, and the rest go on.
+
+    Parameters
+    ----------
+    factory : callable or str
+        Takes the parameters as keywords, and returns a sampler. Or a registered name.
+    grid : dict
+        Each parameter's values.
+    seed, workers, checkpoint, progress
+        As for `estimate`.
+    **keywords
+        What each point is asked for: `estimate`'s ``tol``, ``max_time`` and so on.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> found = mc.sweep("dicecoin", {"coins": [1, 2, 4]}, tol=0.02, seed=1)
+    >>> found.table["value"].round().tolist()
+    [4.0, 7.0, 18.0]
+    """
+    question, combinations = Question.checked(**keywords), _combinations(grid)
+    name = factory if isinstance(factory, str) else name_of(factory)
+    make = registry.find_factory(factory) if isinstance(factory, str) else factory
+    if not callable(make):
+        raise ValueError(f"factory must be a function or a registered name, got {factory!r}")
+    registry.checked_arguments(name, make, combinations[0])
+
+    points: list[Point] = []
+    interrupted = False
+    with hired(workers) as crew, opened(checkpoint, f"sweep({name})", seed) as saved:
+        try:
+            for parameters in combinations:
+                key = _key(parameters)
+                place = hashlib.sha256(key.encode()).digest()[:16]
+                own_seed = derived_seed(saved.seed, Purpose.SWEEP, *place)
+                try:
+                    sampler = registry.build(name, make, parameters)
+                    plan = Plan(sampler, question, own_seed, crew, saved, progress, slot=key)
+                    points.append(_point(parameters, plan.finish()))
+                except Refused:
+                    raise
+                except Exception as error:
+                    problem = str(error) if isinstance(error, ValueError) else f"it {raised(error)}"
+                    points.append(Point(_stored(parameters), failure=problem))
+        except KeyboardInterrupt as interrupt:
+            interrupted = True
+            if partial := getattr(interrupt, "result", None):
+                points.append(_point(parameters, partial))
+
+    found = Sweep(
+        model=name,
+        points=points,
+        stop_reason="interrupted" if interrupted else _stop_reason(points),
+        seed=saved.seed,
+        settings=question.settings,
+        warnings=[warning for point in points for warning in _warnings(point)],
+    )
+    if interrupted:
+        unfinished = (
+            f"The sweep is unfinished: it reached {len(points)} of {len(combinations)} points."
+        )
+        found = dataclasses.replace(found, warnings=[unfinished, *found.warnings])
+        raise Interrupted(found if points else None)
+    return saved.owned_up(found)
+
+
+def _combinations(grid: Any) -> list[dict[str, Any]]:
+    if not isinstance(grid, Mapping) or not grid:
+        raise ValueError(
+            f'the grid is empty: give a dict such as {{"load": [0.5, 0.9]}}, not {grid!r}'
+        )
+    axes = {}
+    for name, values in grid.items():
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise ValueError(f"the grid must list the values of {name!r}, got {values!r}")
+        axes[str(name)] = list(itertools.islice(values, MOST_POINTS + 1))
+        if not axes[str(name)]:
+            raise ValueError(f"the grid is empty: it has no value of {name!r}")
+    if math.prod(map(len, axes.values())) > MOST_POINTS:
+        raise ValueError(f"the grid has more than {MOST_POINTS:,} points")
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def _key(parameters: dict[str, Any]) -> str:
+    """The same text however the parameters are ordered, and whether 4 is written 4.0."""
+
+    def plain(value: Any) -> Any:
+        is_whole = isinstance(value, Real) and not isinstance(value, bool) and value % 1 == 0
+        return int(value) if is_whole else value
+
+    return call_text("point", {name: plain(parameters[name]) for name in sorted(parameters)})
+
+
+def _stored(parameters: dict[str, Any]) -> dict[str, Any]:
+    def cell(value: Any) -> Any:
+        is_plain = isinstance(value, str) or (isinstance(value, Real) and math.isfinite(value))
+        try:
+            return encode(value) if is_plain or value is None else stable_text(value)
+        except ValueError:  # a Fraction, say
+            return float(value)
+
+    return {name: cell(value) for name, value in parameters.items()}
+
+
+def _point(parameters: dict[str, Any], result: Result) -> Point:
+    outputs = {k: dataclasses.replace(x, draws=None, trace=None) for k, x in result.outputs.items()}
+    return Point(_stored(parameters), dataclasses.replace(result, outputs=outputs, history=[]))
+
+
+def _stop_reason(points: list[Point]) -> str:
+    reasons = [str(point.result.stop_reason) if point.result else "failed" for point in points]
+    return max(reasons, key=lambda reason: (reason == "failed", reason not in ("tolerance", "n")))
+
+
+def _warnings(point: Point) -> list[str]:
+    where = _shown(point.parameters)
+    if point.result is None:
+        return [f"The point {where} failed: {point.failure}"]
+    return [f"At {where}: {warning}" for warning in point.result.warnings]
+
+
+def _shown(parameters: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in parameters.items())

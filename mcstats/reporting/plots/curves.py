@@ -1,0 +1,87 @@
+"""Figures of an estimate against a parameter."""
+
+from collections.abc import Sequence
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mcstats.experiments.sample_size import SampleSize
+from mcstats.experiments.sweeps import Sweep
+from mcstats.inference.results import subject
+from mcstats.reporting.plots import style
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_IN_LEGEND = 12
+
+
+def sweep(
+    result: Sweep,
+    *,
+    along: str | None = None,
+    exact: Sequence[float] | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Each point's estimate and interval against one parameter, with a line for the others.
+
+    `along` is by default the parameter with the most values. `exact` has a value for each point.
+    """
+    names = list(result.points[0].parameters)
+    values = {k: list(dict.fromkeys(x.parameters[k] for x in result.points)) for k in names}
+    along = along or max(names, key=lambda name: len(values[name]))
+    if along not in names:
+        raise ValueError(f"along must be one of {', '.join(names)}; got {along!r}")
+    is_numeric = all(type(x) in (int, float) for x in values[along])
+    others = [name for name in names if name != along and len(values[name]) > 1]
+    lines: dict[str, list[Any]] = {}
+    truths = [np.nan] * len(result.points) if exact is None else exact
+    for point, truth in zip(result.points, truths, strict=True):
+        if (found := point.result) is not None:
+            x = (
+                point.parameters[along]
+                if is_numeric
+                else values[along].index(point.parameters[along])
+            )
+            label = ", ".join(f"{name}={point.parameters[name]}" for name in others)
+            lines.setdefault(label, []).append((x, found.value, found.low, found.high, truth))
+            measured = subject(found).removeprefix("The ")
+    if not lines:
+        raise ValueError("no point of the sweep has an estimate to draw")
+
+    ax = style.axes(ax, along, measured)
+    marks = zip(
+        lines.items(), cycle(style.COLOURS if others else [style.BLUE]), cycle(style.MARKERS)
+    )
+    for index, ((label, rows), colour, marker) in enumerate(marks):
+        x, value, low, high, truth = np.array(sorted(rows)).T
+        ax.vlines(x, low, high, color=colour)
+        joined = "-" if is_numeric and exact is None else "none"
+        label = style.literal(label or "estimate and interval")
+        ax.plot(x, value, color=colour, marker=marker, ms=4, lw=1, ls=joined, label=label)
+        if exact is not None:
+            ax.plot(x, truth, **style.REFERENCE, zorder=1, label=None if index else "exact")
+    if not is_numeric:
+        ax.set_xticks(range(len(values[along])), [style.literal(x) for x in values[along]])
+    elif all(type(x) is int for x in values[along]):
+        ax.locator_params(axis="x", integer=True)
+    if len(lines) <= _MOST_IN_LEGEND:
+        style.legend(ax)
+    return ax
+
+
+def power_curve(result: SampleSize, *, ax: "Axes | None" = None) -> "Axes":
+    """The power at each size that the search tried, with the sizes that it cannot rule out."""
+    n, value, low, high, _ = np.array(result.curve.rows, float).T
+    ax = style.axes(ax, "sample size", "power")
+    ax.vlines(n, low, high, color=style.BLUE, linewidth=1)
+    ax.plot(n, value, "o", color=style.BLUE, ms=3, label="estimate and interval")
+    ax.axhline(result.target_power, **style.REFERENCE, label="target")
+    if result.n is not None:
+        ends = result.n_low - 0.5, (result.n_high or n[-1]) + 0.5
+        ax.axvspan(*ends, color=style.ORANGE, alpha=0.35, lw=0, label="not ruled out")
+    if n[-1] > 30 * n[0]:
+        ax.set_xscale("log")
+    style.legend(ax)
+    return ax

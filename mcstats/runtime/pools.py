@@ -1,0 +1,135 @@
+"""The kinds of pool that work can go to: our own processes, an executor, or a Dask cluster."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+from mcstats.runtime.optional import require
+
+_CONNECT_SECONDS = 5
+_RECOUNT_SECONDS = 5
+_PARENT_CHECK_SECONDS = 0.25
+
+
+class Pool:
+    """A caller's `concurrent.futures` executor."""
+
+    def __init__(self, executor: Any) -> None:
+        self.executor = executor
+        self.shares_memory = isinstance(executor, ThreadPoolExecutor)
+
+    def width(self) -> int:
+        """How many batches it can work on at once."""
+        # The interface does not say, but the standard executors all keep it under this name.
+        return int(getattr(self.executor, "_max_workers", None) or os.cpu_count() or 1)
+
+    def submit(self, function: Callable[..., Any], *args: Any) -> Future[Any]:
+        future: Future[Any] = self.executor.submit(function, *args)
+        return future
+
+    def abandon(self, futures: list[Future[Any]]) -> None:
+        for future in futures:
+            future.cancel()
+
+    def close(self) -> None:
+        """End whatever was started for it. Further work starts it afresh."""
+
+
+class Processes(Pool):
+    """Started when first needed. Loky's, unlike the standard ones, never run ``__main__`` again."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(None)
+        self.count = count
+
+    def width(self) -> int:
+        return self.count
+
+    def submit(self, function: Callable[..., Any], *args: Any) -> Future[Any]:
+        if self.executor is not None:
+            return super().submit(function, *args)
+        from loky import ProcessPoolExecutor
+
+        self.executor = ProcessPoolExecutor(
+            self.count, initializer=_serve_only, initargs=(os.getpid(),)
+        )
+        with _interrupts_held():  # the workers inherit this, so Ctrl-C cannot catch them starting
+            return super().submit(function, *args)
+
+    def abandon(self, futures: list[Future[Any]]) -> None:
+        """Nothing: loky fails to shut down past a cancelled future, and `close` kills them."""
+
+    def close(self) -> None:
+        executor, self.executor = self.executor, None
+        if executor is not None:
+            executor.shutdown(kill_workers=True)
+
+
+class Cluster(Pool):
+    """A Dask client. Dask itself runs again whatever a lost worker was doing."""
+
+    def __init__(self, client: Any) -> None:
+        super().__init__(client.get_executor(pure=False))
+        self.client = client
+        self._width, self._recount_at = 1, 0.0
+
+    def width(self) -> int:
+        if time.monotonic() >= self._recount_at and self.client.status == "running":
+            self._width = max(sum(self.client.nthreads().values()), 1)
+            self._recount_at = time.monotonic() + _RECOUNT_SECONDS
+        return self._width
+
+
+def pool_for(workers: Any) -> Pool | None:
+    if hasattr(workers, "submit"):
+        return Cluster(workers) if hasattr(workers, "get_executor") else Pool(workers)
+    if workers == -1:
+        from loky import cpu_count
+
+        workers = cpu_count()  # minds affinity and containers' quotas
+    return None if workers in (None, 1) else Processes(int(workers))
+
+
+@contextmanager
+def dask_client(address: str) -> Iterator[Any]:
+    require("distributed", extra="dask", purpose="A Dask scheduler")
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise ValueError(f"no Dask scheduler answered at {address}: {error}") from None
+    try:
+        yield client
+    finally:
+        client.close()
+
+
+def _serve_only(parent: int) -> None:
+    """In a worker: leave Ctrl-C to the parent, and end with it, however it ends."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_PARENT_CHECK_SECONDS)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # elsewhere a process is not told that its parent has gone
+        threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -1,0 +1,174 @@
+"""Work spread over processes, threads or a cluster, with results that come back in order.
+
+How items are batched depends on the clock, but each item's result does not.
+"""
+
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent import futures
+from contextlib import contextmanager
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, TypeVar
+
+from mcstats.runtime import pools
+from mcstats.runtime.errors import OutOfTime, SamplerError
+from mcstats.runtime.parcels import Parcel, Receipt, Task, work
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+#: A number of processes, a `concurrent.futures` executor, or a Dask client.
+Workers = Any
+
+MOST_WORKERS = 1024
+
+# A batch should take about this long: enough to hide a round trip, and little to throw away.
+_BATCH_SECONDS = 0.1
+_MOST_PER_BATCH = 32
+# One batch running and one waiting keep a worker busy.
+_BATCHES_PER_WORKER = 2
+# A parcel this small goes with every batch, which saves asking for it.
+_SMALL_PARCEL = 16_384
+_POLL_SECONDS = 0.1
+
+
+def check_workers(workers: Workers) -> None:
+    if isinstance(workers, Integral) and not isinstance(workers, bool):
+        if not (workers == -1 or 1 <= int(workers) <= MOST_WORKERS):
+            raise ValueError(
+                f"workers must be from 1 to {MOST_WORKERS:,}, or -1 for every core; got {workers}"
+            )
+    elif not (workers is None or isinstance(workers, Crew) or hasattr(workers, "submit")):
+        raise ValueError(
+            "workers must be a whole number, a concurrent.futures executor or a Dask client; "
+            f"got {workers!r}"
+        )
+
+
+@contextmanager
+def hired(workers: Workers) -> Iterator["Crew"]:
+    """A crew for `workers`. Processes started here end here; a caller's own are left running."""
+    check_workers(workers)
+    if isinstance(workers, Crew):
+        yield workers
+        return
+    pool = pools.pool_for(workers)
+    try:
+        yield Crew(pool)
+    finally:
+        if pool:
+            pool.close()
+
+
+@dataclass(frozen=True)
+class Crew:
+    """Does work in `pool`, or here if there is none."""
+
+    pool: pools.Pool | None
+
+    def map(
+        self,
+        task: Callable[[Item], Answer],
+        items: Iterable[Item],
+        cost: Callable[[Item], float] = lambda _: 1,
+        deadline: float | None = None,
+    ) -> Generator[tuple[Item, Answer], None, None]:
+        """Each item with its answer, in order. `cost` is in proportion to the time it takes.
+
+        Only a bounded number are in flight. Waiting past `deadline`, for any answer but the
+        first, raises `OutOfTime`.
+        """
+        if self.pool is None:
+            yield from ((item, task(item)) for item in items)
+            return
+        dispatch = _Dispatch(self.pool, task, iter(items), cost)
+        try:
+            limit = None
+            while dispatch.top_up():
+                batch, receipt = dispatch.next_receipt(limit)
+                yield from zip(batch, receipt.results, strict=False)
+                if receipt.error is not None:
+                    raise receipt.error
+                limit = deadline
+        finally:
+            self.pool.abandon([flight.future for flight in dispatch.flights])
+
+
+ALONE = Crew(None)
+
+
+@dataclass
+class _Flight:
+    batch: list[Any]
+    future: "futures.Future[Receipt]"
+
+
+class _Dispatch:
+    def __init__(
+        self, pool: pools.Pool, task: Task, items: Iterator[Any], cost: Callable[[Any], float]
+    ) -> None:
+        self.pool, self.items, self.cost = pool, items, cost
+        self.flights: deque[_Flight] = deque()
+        self.whole: Parcel | Task = task if pool.shares_memory else Parcel.of(task)
+        self.short = self.whole
+        if isinstance(self.whole, Parcel) and len(self.whole.payload or b"") > _SMALL_PARCEL:
+            self.short = Parcel(self.whole.token, None)
+        self.sent = 0
+        self.cost_per_batch = 0.0
+
+    def top_up(self) -> bool:
+        """Send batches until enough are in flight. False once all the work is done."""
+        width = self.pool.width()
+        while len(self.flights) < _BATCHES_PER_WORKER * width and (batch := self._next_batch()):
+            self.flights.append(_Flight(batch, self._submit(batch, self.sent < width)))
+            self.sent += 1
+        return bool(self.flights)
+
+    def next_receipt(self, deadline: float | None) -> tuple[list[Any], Receipt]:
+        while True:
+            futures.wait([self.flights[0].future], _POLL_SECONDS)
+            for flight in self.flights:
+                if _lacked_task(flight.future):
+                    flight.future = self._submit(flight.batch, with_task=True)
+            if (future := self.flights[0].future).done() and not _lacked_task(future):
+                break
+            if deadline is not None and time.time() > deadline:
+                raise OutOfTime
+        batch = self.flights.popleft().batch
+        try:
+            receipt = future.result()
+        except (Exception, futures.CancelledError) as error:
+            raise self._lost(error) from None
+        if receipt.seconds:
+            self.cost_per_batch = sum(map(self.cost, batch)) * _BATCH_SECONDS / receipt.seconds
+        return batch, receipt
+
+    def _next_batch(self) -> list[Any]:
+        batch, cost = [], 0.0
+        for item in self.items:
+            batch.append(item)
+            cost += self.cost(item)
+            if cost + self.cost(item) > self.cost_per_batch or len(batch) == _MOST_PER_BATCH:
+                break
+        return batch
+
+    def _submit(self, batch: list[Any], with_task: bool) -> "futures.Future[Receipt]":
+        try:
+            return self.pool.submit(work, self.whole if with_task else self.short, batch)
+        except Exception as error:
+            raise self._lost(error) from None
+
+    def _lost(self, error: BaseException) -> SamplerError:
+        self.pool.close()
+        reason = " ".join(str(error).split())[:300] or "cancelled"
+        return SamplerError(
+            "a worker died or could not be reached, perhaps killed for memory or by a crash in "
+            f"the model ({type(error).__name__}: {reason})"
+        )
+
+
+def _lacked_task(future: "futures.Future[Receipt]") -> bool:
+    succeeded = future.done() and not future.cancelled() and future.exception() is None
+    return succeeded and future.result().lacks_task
