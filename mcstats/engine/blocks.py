@@ -7,8 +7,8 @@ from typing import Any
 
 from mcstats.inference.estimator import Estimator, Tally
 from mcstats.runtime import checks
+from mcstats.runtime.arrays import keep_freed_blocks
 from mcstats.runtime.errors import DrawError, SamplerError
-from mcstats.runtime.memory import keep_freed_blocks
 from mcstats.runtime.streams import Block, Purpose
 from mcstats.runtime.workers import ALONE, Crew
 from mcstats.samplers.base import SOLE_OUTPUT, Design, Draws, Labels, Sampler, check_clock

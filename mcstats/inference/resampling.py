@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.runtime import checks
-from mcstats.runtime.memory import keep_freed_blocks
+from mcstats.runtime.arrays import keep_freed_blocks
 from mcstats.runtime.streams import Block, Purpose, Schedule
 from mcstats.runtime.workers import Workers, hired
 

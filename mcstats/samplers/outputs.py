@@ -1,5 +1,6 @@
 """Turning what a user's function returned into columns of finite numbers, or saying why not."""
 
+import math
 import reprlib
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -79,8 +80,8 @@ def _numbers(values: Any, where: str) -> NDArray[Any]:
         array = np.array([_number(item, offset, where) for offset, item in enumerate(values)])
     if array.dtype.kind == "f" or array.dtype == np.uint64:
         array = array.astype(np.float64, copy=False)
-        finite = np.isfinite(array)
-        if not finite.all():
+        # Any NaN or infinity spoils the sum, which is quicker to find than they are.
+        if not math.isfinite(np.einsum("i->", array)) and not (finite := np.isfinite(array)).all():
             offset = int(finite.argmin())
             found = "NaN" if np.isnan(array[offset]) else "infinity"
             raise DrawError(f"returned {found}{where}", offset)

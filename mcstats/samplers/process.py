@@ -113,7 +113,7 @@ class Process(Rules[ProcessTable]):
     def schedule(self) -> Schedule:
         if self._tables():
             # Each block waits for its longest tour, a cost that only large ones can hide.
-            return Schedule(first=2**14, largest=2**23, parts=8)
+            return Schedule(first=2**14, largest=2**23, parts=4)
         return Schedule(first=2**12, largest=2**16, parts=16)
 
     def length(self, draws: Draws) -> int:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from mcstats.runtime.arrays import dot
 from mcstats.runtime.records import Record
 
 Sums = tuple[float, ...]
@@ -16,8 +17,8 @@ Sums = tuple[float, ...]
 class Moments(Record):
     """`sums` holds the first four power sums of ``(x - origin) / scale``.
 
-    The origin stays at the mean, so the sums do not cancel, and the first of them keeps what
-    rounding the mean to a float left out. The scale keeps fourth powers from overflowing.
+    The origin stays near the mean, so the sums do not cancel, and the first of them keeps the
+    rest of the way. The scale keeps fourth powers from overflowing.
     """
 
     kind = "moments"
@@ -42,9 +43,11 @@ class Moments(Record):
             return cls(n, float(low), (0.0, 0.0, 0.0, 0.0), float(low), float(high))
         scale = scale_for(float(low), float(high))
         scaled = values if scale == 1 else values / scale
-        # np.einsum, since np.dot wakes BLAS threads: many times slower on a busy machine.
-        total = scaled.sum(dtype=float) if counts is None else _dot(scaled, counts.astype(float))
-        origin = float(total) / n * scale
+        # The mean of a 256th of the values is within 16 standard deviations of the true mean,
+        # which is near enough, and saves a pass over them.
+        some = scaled[:: 1 + min(len(scaled) // 256, 255)]
+        centre = some.sum(dtype=float) / len(some) if counts is None else dot(scaled, counts / n)
+        origin = float(centre) * scale
         if values.dtype.kind == "i" and 2**53 < abs(origin) < 2**63 and high - low < 2**62:
             deviations = (values - int(origin)).astype(float)  # exact, where floats would round
         else:
@@ -52,14 +55,17 @@ class Moments(Record):
         weighted = deviations if counts is None else deviations * counts
         squares = weighted * deviations
         unweighted = squares if counts is None else deviations * deviations
-        sums = (weighted.sum(), squares.sum(), _dot(squares, deviations), _dot(squares, unweighted))
-        return cls(n, origin, tuple(map(float, sums)), float(low), float(high))
+        sums = (
+            float(np.einsum("i->", weighted)),
+            *(dot(weighted, deviations), dot(squares, deviations), dot(squares, unweighted)),
+        )
+        return cls(n, origin, sums, float(low), float(high))
 
     def merge(self, other: Self) -> Self:
         n = self.n + other.n
         low, high = min(self.minimum, other.minimum), max(self.maximum, other.maximum)
         scale = scale_for(low, high)
-        origin = self.origin + (other.origin / scale - self.origin / scale) * (other.n / n) * scale
+        origin = self.mean + (other.mean / scale - self.mean / scale) * (other.n / n) * scale
         mine, theirs = self._sums_about(origin, scale), other._sums_about(origin, scale)
         sums = tuple(a + b for a, b in zip(mine, theirs, strict=True))
         return type(self)(n, origin, sums, low, high)
@@ -125,7 +131,3 @@ def _shifted(n: int, sums: Sums, by: float) -> Sums:
         third + by * (3 * second + by * (3 * first + by * n)),
         fourth + by * (4 * third + by * (6 * second + by * (4 * first + by * n))),
     )
-
-
-def _dot(a: NDArray[Any], b: NDArray[Any]) -> float:
-    return float(np.einsum("i,i", a, b))

@@ -12,9 +12,8 @@ from mcstats.summaries.counts import Counts
 
 MOST_KEPT = 4096
 
-# A large block is first cut down to the extremes of groups of this many draws. Those have the
-# tail index of the draws, and finding them costs no more than the minimum and maximum do.
-_GROUP = 32
+# A large block is first cut down to the extremes of 2√n groups of its draws. Those have the tail
+# index of the draws, and finding them costs little more than the minimum and maximum do.
 _LEAST_GROUPED = 4096
 
 
@@ -34,7 +33,8 @@ class Tails(Record):
         if n < _LEAST_GROUPED:
             lowest = highest = np.sort(values)
         else:
-            groups, rest = values[n % _GROUP :].reshape(_GROUP, -1), values[: n % _GROUP]
+            count = 2 * math.isqrt(n)
+            groups, rest = values[n % count :].reshape(-1, count), values[: n % count]
             lowest = np.sort(np.concatenate([groups.min(axis=0), rest]))
             highest = np.sort(np.concatenate([groups.max(axis=0), rest]))
         kept = _how_many(n)
@@ -50,9 +50,11 @@ class Tails(Record):
     def merge(self, other: Self) -> Self:
         n = self.n + other.n
         kept = _how_many(n)
+        lowest = np.concatenate([self.lowest, other.lowest])
+        highest = np.concatenate([other.highest, self.highest])
         # A stable sort merges two sorted runs in one pass.
-        lowest = np.sort(np.concatenate([self.lowest, other.lowest]), kind="stable")
-        highest = np.sort(np.concatenate([self.highest, other.highest]), kind="stable")
+        lowest.sort(kind="stable")
+        highest.sort(kind="stable")
         return type(self)(n, lowest[:kept], highest[-kept:])
 
 

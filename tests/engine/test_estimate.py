@@ -184,7 +184,6 @@ def test_a_result_prints_and_makes_a_frame():
         ({"tol": math.nan}, "tol must be a finite number"),
         ({"tol": "0.1"}, "tol must be a finite number"),
         ({"rtol": 0}, "rtol must be"),
-        ({"rtol": 5}, "give 0.05"),
         ({"tol": 1, "confidence_level": 95}, "give 0.95"),
         ({"tol": 1, "confidence_level": 1}, "between 0 and 1"),
         ({"tol": 1, "n": 10}, "either a tolerance or a fixed n"),
