@@ -1,0 +1,1 @@
+"""Every figure that the docs claim. See benchmarks/README.md."""

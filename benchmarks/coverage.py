@@ -1,0 +1,161 @@
+"""How often the intervals cover. It takes about an hour on two cores, and every run is seeded."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from loky import get_reusable_executor
+from scipy import stats
+
+import mcstats as mc
+from benchmarks import experiments, models, peers, tables
+from benchmarks.models import ZOO, Animal
+from benchmarks.tables import Rows
+
+RUNS = 2000
+ORACLE_N = 10_000
+SEED = 1
+
+
+def calibrate(sampler: Any, truth: Any, runs: int = RUNS, **keywords: Any) -> mc.Calibration:
+    return mc.calibrate(
+        sampler, truth, runs, seed=SEED, workers=get_reusable_executor(), **keywords
+    )
+
+
+def _tol(animal: Animal, level: float = 0.95) -> float:
+    return float(stats.norm.isf((1 - level) / 2)) * animal.std / math.sqrt(ORACLE_N)
+
+
+def _cell(coverage: float, mean_n: float, oracle_n: float = ORACLE_N) -> str:
+    return f"{coverage:.3f} at {mean_n / oracle_n:.3g}"
+
+
+def _of_peer(run: Callable[[int], tuple[bool, int]], runs: int, oracle_n: float = ORACLE_N) -> str:
+    covered, n = np.mean(list(get_reusable_executor().map(run, range(runs))), axis=0)
+    return _cell(covered, n, oracle_n)
+
+
+def zoo() -> Rows:
+    yield "model", "textbook", "`CubMCCLT`", "`CubMCG`", "mcstats", "warned", "misled"
+    for name, animal in ZOO.items():
+        tol = _tol(animal)
+        ours = calibrate(mc.vectorized(animal.draw), animal.mean, tol=tol)
+        yield (
+            name,
+            _of_peer(partial(peers.textbook, animal, tol), RUNS),
+            _of_peer(partial(peers.qmcpy, "CubMCCLT", animal, tol), RUNS),
+            _of_peer(partial(peers.qmcpy, "CubMCG", animal, tol), RUNS // 4),
+            _cell(ours.coverage, ours.mean_n),
+            *(f"{ours.share_warned:.1%}", f"{ours.share_misled:.1%}"),
+        )
+
+
+def variations() -> Rows:
+    yield "model", "`rtol`, at 95%", "`tol`, at 90%", "`tol`, at 99%"
+    light = [*list(ZOO)[:3], "Bernoulli 0.01"]
+    for name, animal in ZOO.items():
+        shift = 0 if animal.mean else 10
+        moved = mc.vectorized(lambda rng, size, x=animal, by=shift: x.draw(rng, size) + by)
+        sampler, mean = moved if shift else mc.vectorized(animal.draw), animal.mean + shift
+        found = [calibrate(sampler, mean, rtol=_tol(animal) / mean)]
+        for level in (0.9, 0.99) if name in light else ():
+            found.append(calibrate(sampler, mean, tol=_tol(animal, level), confidence_level=level))
+        yield name, *(_cell(x.coverage, x.mean_n) for x in found), *["–"] * (3 - len(found))
+
+
+def cases() -> Rows:
+    yield "case", "runs", "coverage at cost", "warned"
+
+    def row(name: str, found: mc.Calibration, oracle_n: float) -> tuple[object, ...]:
+        cell = _cell(found.coverage, found.mean_n, oracle_n)
+        return name, f"{found.repeats:,}", cell, f"{found.share_warned:.1%}"
+
+    game = mc.get_sampler("dicecoin")
+    law = game.exact()
+    found = calibrate(game, law.mean, tol=0.25)
+    yield row("Dice and Coin, `tol=0.25`", found, law.variance * (1.96 / 0.25) ** 2)
+    coin = models.bernoulli(0.5)
+    yield row("a fair coin", calibrate(mc.vectorized(coin.draw), 0.5, tol=_tol(coin)), ORACLE_N)
+    board = mc.get_sampler("monopoly")
+    found = calibrate(board, board.exact().shares, 500, tol=0.0005)
+    yield row("Monopoly, all forty at once, `tol=0.0005`", found, found.mean_n / found.cost)
+
+    waits = mc.vectorized(ZOO["exponential"].draw)
+    for level in (0.5, 0.99):
+        tol = 1.96 * math.sqrt(level / (1 - level) / ORACLE_N)
+        found = calibrate(waits, -math.log1p(-level), quantile=level, tol=tol)
+        yield row(f"the {level} quantile of an exponential", found, ORACLE_N)
+    for name in ("normal", "exponential"):
+        found = calibrate(mc.vectorized(ZOO[name].draw), ZOO[name].mean, tol=0.196, min_n=30)
+        yield row(f"{name}, `min_n=30`, oracle's n 100", found, 100)
+    name, jump = list(ZOO.items())[-1]
+    found = calibrate(mc.vectorized(jump.draw), jump.mean, tol=_tol(jump), min_n=32768)
+    yield row(f"{name}, `min_n=32768`", found, ORACLE_N)
+    beta = Animal(lambda rng, size: rng.beta(10, 30, size), 0.25, stats.beta(10, 30).std())
+    for name, x in (("a fair coin", coin), ("Beta(10, 30)", beta)):
+        found = calibrate(mc.vectorized(x.draw), x.mean, bounds=(0, 1), tol=0.01)
+        yield row(f"{name}, `bounds=(0, 1)`, `tol=0.01`", found, (1.96 * x.std / 0.01) ** 2)
+
+
+def hopeless() -> Rows:
+    yield "model", "asked for", "runs", "converged", "converged with no warning"
+    walk = mc.Chain(
+        lambda rng: 0.0, lambda rng, x, size: ((y := x + rng.normal(size=size).cumsum())[-1], y)
+    )
+    for name, sampler, goal in (
+        ("Pareto, α = 1.5", lambda rng, size: 1 + rng.pareto(1.5, size), {"tol": 0.3}),
+        ("Pareto, α = 0.9", lambda rng, size: 1 + rng.pareto(0.9, size), {"rtol": 0.5}),
+        ("Cauchy", lambda rng, size: rng.standard_cauchy(size), {"tol": 2}),
+        ("M/M/1 at load 1.05", models.queue(1.05, 0), {"rtol": 0.1}),
+        ("a random walk", walk, {"rtol": 0.1}),
+    ):
+        sampler = sampler if isinstance(sampler, mc.Chain) else mc.vectorized(sampler)
+        found = calibrate(sampler, 0, 1000, max_n=10**6, **goal)
+        asked = "`{}={}`".format(*goal.popitem())
+        yield name, asked, "1,000", f"{found.share_converged:.1%}", f"{found.share_trusted:.1%}"
+
+
+def chains() -> Rows:
+    yield "model", "start", "10%", "5%", "2%"
+    for phi in (0.9, 0.99):
+        for start in (0, 50):
+            cells = []
+            for tol in (0.1, 0.05, 0.02):
+                found = calibrate(models.autoregression(phi, start), 0, 1000, tol=tol)
+                oracle_n = (1 + phi) / (1 - phi) * (1.96 / tol) ** 2
+                cells.append(_cell(found.coverage, found.mean_n, oracle_n))
+            yield f"AR(1), φ = {phi}", "far off" if start else "ordinary", *cells
+    for load in (0.8, 0.9):
+        for work in (0, 200):
+            cells = []
+            for rtol in (0.1, 0.05, 0.02):
+                found = calibrate(models.queue(load, work), load / (1 - load), 1000, rtol=rtol)
+                cells.append(_cell(found.coverage, found.mean_n, _queue_oracle(load, rtol)))
+            yield f"M/M/1, load {load}", "far off" if work else "ordinary", *cells
+
+
+def _queue_oracle(load: float, rtol: float) -> float:
+    return models.queue_variance(load) * (1.96 * (1 - load) / (rtol * load)) ** 2
+
+
+def kim() -> Rows:
+    yield "M/M/1 to 10%", "start", "kim-convergence, 100 runs", "mcstats, 1,000 runs"
+    for load in (0.8, 0.9):
+        for work in (0, 200):
+            chain, truth, oracle_n = (
+                models.queue(load, work),
+                load / (1 - load),
+                _queue_oracle(load, 0.1),
+            )
+            ours = calibrate(chain, truth, 1000, rtol=0.1)
+            theirs = _of_peer(partial(peers.kim_convergence, chain, truth, 0.1), 100, oracle_n)
+            start = "far off" if work else "ordinary"
+            yield f"load {load}", start, theirs, _cell(ours.coverage, ours.mean_n, oracle_n)
+
+
+if __name__ == "__main__":
+    sections = (zoo, variations, cases, hopeless, chains, kim, *experiments.SECTIONS)
+    tables.main(__doc__, {section.__name__: section for section in sections})

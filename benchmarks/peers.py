@@ -1,0 +1,62 @@
+"""Other stopping rules, each run once on a model: whether it covered, and its number of draws."""
+
+import contextlib
+import io
+import json
+import warnings
+from typing import Any
+
+import numpy as np
+
+from benchmarks.models import Animal
+
+_Z = 1.959964
+
+
+def textbook(animal: Animal, tol: float, seed: int) -> tuple[bool, int]:
+    """From n = 30, stop at the first draw at which 1.96 s / √n is within the tolerance."""
+    rng, x = np.random.default_rng(seed), np.empty(0)
+    while True:
+        x = np.concatenate([x, animal.draw(rng, max(len(x), 4096))])
+        n = np.arange(1, len(x) + 1)
+        mean = x.cumsum() / n
+        squares = ((x * x).cumsum() - n * mean**2).clip(0)
+        margin = _Z * np.sqrt(squares / np.maximum(n - 1, 1) / n)
+        if len(stops := np.flatnonzero((margin <= tol) & (n >= 30))):
+            return bool(abs(mean[stops[0]] - animal.mean) <= margin[stops[0]]), int(n[stops[0]])
+
+
+def qmcpy(rule: str, animal: Animal, tol: float, seed: int) -> tuple[bool, int]:
+    """QMCPy promises an answer within the tolerance, so that is what counts as covering."""
+    import qmcpy
+
+    rng = np.random.default_rng(seed)
+    measure = qmcpy.Uniform(qmcpy.IIDStdUniform(1, seed=seed))
+    integrand = qmcpy.CustomFun(measure, lambda u: animal.draw(rng, len(u)).astype(float))
+    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+        value, data = getattr(qmcpy, rule)(integrand, abs_tol=tol, alpha=0.05).integrate()
+    return bool(abs(value - animal.mean) <= tol), int(data.n_total)
+
+
+def kim_convergence(chain: Any, truth: float, rtol: float, seed: int) -> tuple[bool, int]:
+    import kim_convergence
+
+    rng = np.random.default_rng(seed)
+    state = chain.start(rng)
+
+    def trajectory(size: int) -> Any:
+        nonlocal state
+        state, values = chain.advance(rng, state, size)
+        return values
+
+    found = json.loads(
+        kim_convergence.run_length_control(
+            trajectory,
+            maximum_run_length=10**7,
+            relative_accuracy=rtol,
+            absolute_accuracy=None,
+            fp="return",
+            fp_format="json",
+        )
+    )
+    return abs(found["mean"] - truth) <= found["upper_confidence_limit"], found["total_run_length"]

@@ -1,0 +1,216 @@
+"""Speed and memory, as ratios measured in one run. It takes about ten minutes, on Linux."""
+
+import math
+import tempfile
+import time
+import tracemalloc
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+import mcstats as mc
+from benchmarks import loops, tables
+from benchmarks.measuring import duration, one_core, peak_megabytes, python, seconds
+from benchmarks.tables import Rows
+
+GAMES_NEEDED = 6_266_451
+#: The estimate, the replicate study and the cross-check.
+GAMES_IN_STUDY = GAMES_NEEDED + 40 * 1_111_110 + 250_000
+
+
+def fast_rng() -> np.random.Generator:
+    return np.random.Generator(np.random.SFC64(1))
+
+
+def _row(work: str, ours: float, against: str, theirs: float) -> tuple[str, ...]:
+    ratio = theirs / ours
+    verdict = f"{ratio:.3g} times as fast" if ratio >= 1 else f"**{1 / ratio:.2f} times its time**"
+    return work, duration(ours), against, duration(theirs), verdict
+
+
+def speed() -> Rows:
+    yield "work", "mcstats", "against", "theirs", "ratio"
+    with one_core():
+        yield from _games()
+        yield from _commands()
+        yield from _models()
+        yield from _inference()
+
+
+def _games() -> Rows:
+    def per_draw(name: str, engine: str, n: int, loop: Any, m: int) -> tuple[float, float]:
+        model = mc.get_sampler(name, engine=engine)
+        # The loop must be playing the same game.
+        found = mc.estimate(model, n=m // 10, seed=1)
+        found = found[11] if name == "monopoly" else found
+        assert abs(loop(fast_rng(), m) - found.value) < 5 * found.standard_error
+        ours, theirs = seconds(lambda: mc.estimate(model, n=n, seed=1), lambda: loop(fast_rng(), m))
+        return ours / n, theirs / m
+
+    for work, name, engine, n, m in (
+        ("a Dice and Coin game", "dicecoin", "table", GAMES_NEEDED, 10**6),
+        ("a Dice and Coin game", "dicecoin", "rolls", GAMES_NEEDED, 10**6),
+        ("a Monopoly turn", "monopoly", "table", 10**8, 2 * 10**7),
+        ("a Monopoly turn", "monopoly", "rolls", 200_000, 2 * 10**6),
+    ):
+        ours, theirs = per_draw(name, engine, n, getattr(loops, f"{name}_in_numba"), m)
+        yield _row(f"{work}, `{engine}`", ours, "Numba loop", theirs)
+
+
+def _commands() -> Rows:
+    with tempfile.TemporaryDirectory() as folder:
+        study = partial(python, "-m", "studies.dicecoin", "--tol", "0.01", "--out", folder)
+        works = partial(study, "--no-report"), study, lambda: loops.dicecoin_in_python(200_000)
+        bare, whole, loop = seconds(*works, repeats=3)
+        against, each = "its games in a Python loop", loop / 200_000
+        yield _row("`--tol 0.01 --no-report`, with start-up", bare, against, each * GAMES_NEEDED)
+        yield _row(
+            "the whole default study, with its report", whole, against, each * GAMES_IN_STUDY
+        )
+
+        path = str(Path(folder) / "runs.csv")
+        pd.DataFrame({"run": np.arange(10**7), "wait": fast_rng().exponential(size=10**7)}).to_csv(
+            path, index=False
+        )
+        ours, theirs = seconds(
+            lambda: python("-m", "mcstats", "analyze", path, "--no-report"),
+            lambda: python("-c", f"import pandas; pandas.read_csv({path!r})"),
+            repeats=3,
+        )
+        yield _row("`mcstats analyze`, ten million rows", ours, "`pandas.read_csv`", theirs)
+
+
+def exp_of_uniform(rng: np.random.Generator, size: int) -> Any:
+    return np.exp(rng.random(size))
+
+
+def _by_mcstats() -> mc.Result:
+    return mc.estimate(mc.vectorized(exp_of_uniform), tol=2e-4, seed=1)
+
+
+def _by_qmcpy() -> None:
+    import qmcpy
+
+    measure = qmcpy.Uniform(qmcpy.IIDStdUniform(1, seed=1))
+    integrand = qmcpy.CustomFun(measure, lambda u: np.exp(u[..., 0]))
+    qmcpy.CubMCCLT(integrand, abs_tol=2e-4, alpha=0.05).integrate()
+
+
+def _models() -> Rows:
+    n = _by_mcstats().n
+
+    def only_sums() -> float:
+        rng = np.random.default_rng(1)
+        return sum(exp_of_uniform(rng, 65536).sum() for _ in range(n // 65536 + 1))
+
+    ours, qmcpy, bare = seconds(_by_mcstats, _by_qmcpy, only_sums)
+    yield _row("E[exp U] to ±2e-4, vectorised", ours, "QMCPy's `CubMCCLT`", qmcpy)
+    yield _row("the same", ours, "NumPy loop that only sums", bare)
+
+    def scalar(rng: np.random.Generator) -> float:
+        return math.exp(rng.random()) + rng.normal() * rng.random()
+
+    def into_a_list(rng: np.random.Generator) -> list[float]:
+        return [scalar(rng) for _ in range(10**6)]
+
+    ours, bare = seconds(
+        lambda: mc.estimate(scalar, n=10**6, seed=1), lambda: into_a_list(np.random.default_rng(1))
+    )
+    yield _row("a scalar `f(rng)`, per draw", ours / 1e6, "Python loop into a list", bare / 1e6)
+
+
+def _inference() -> Rows:
+    games = mc.sample(mc.get_sampler("dicecoin"), 20_000, seed=1)["cycles"].to_numpy()
+    for work, data in (
+        ("20,000 games", games),
+        ("5,000 continuous", fast_rng().gamma(2, size=5000)),
+    ):
+        ours, theirs = seconds(
+            partial(mc.bootstrap, data, np.mean, seed=1),
+            # In batches, SciPy stays in the cache and is at its quickest.
+            partial(stats.bootstrap, (data,), np.mean, batch=50, rng=fast_rng()),
+            repeats=3,
+        )
+        yield _row(f"BCa interval of a mean, {work}", ours, "`scipy.stats.bootstrap`", theirs)
+    data = fast_rng().gamma(2, size=1000)
+    settings = {"known_params": {"loc": 0}, "statistic": "ks", "n_mc_samples": 999}
+    ours, theirs = seconds(
+        lambda: mc.goodness_of_fit(data, "gamma", n_resamples=999, seed=1),
+        lambda: stats.goodness_of_fit(stats.gamma, data, **settings, rng=fast_rng()),
+    )
+    work = "fitted Kolmogorov–Smirnov, gamma, n = 1,000"
+    yield _row(work, ours, "`scipy.stats.goodness_of_fit`", theirs)
+
+
+def memory() -> Rows:
+    yield "work", "peak"
+    with tempfile.TemporaryDirectory() as folder:
+        for study, options in (
+            ("dicecoin", "--tol 0.01 --no-report"),
+            ("dicecoin", "--tol 0.003 --no-report"),
+            ("dicecoin", "--n 1e8 --no-report"),
+            ("dicecoin", "--n 1e9 --no-report"),
+            ("dicecoin", "--tol 0.01"),
+            ("monopoly", "--n 1e8 --no-report"),
+            ("monopoly", "--n 1e9 --no-report"),
+        ):
+            argv = [*options.split(), "--out", folder]
+            peak = peak_megabytes(f"from studies.{study}.__main__ import main; main({argv})")
+            yield f"`python -m studies.{study} {options}`", f"{peak:.0f} MB"
+    bca = "import mcstats, numpy; mcstats.bootstrap(numpy.random.default_rng(1).random(10**6))"
+    yield "BCa interval of a million continuous values", f"{peak_megabytes(bca):.0f} MB"
+    for name, work in (("mcstats", _by_mcstats), ("QMCPy's `CubMCCLT`", _by_qmcpy)):
+        work()
+        tracemalloc.start()
+        work()
+        peak = tracemalloc.get_traced_memory()[1] / 2**20
+        tracemalloc.stop()
+        yield f"E[exp U] to ±2e-4 by {name}, beyond its imports", f"{peak:,.0f} MB"
+
+
+def five_milliseconds(rng: np.random.Generator) -> float:
+    until = time.process_time() + 0.005
+    while time.process_time() < until:
+        pass
+    return rng.random()
+
+
+def workers() -> Rows:
+    yield "work", "one worker", "two, with their start-up", "ratio"
+    for work, model, n in (
+        ("4,000 draws of a pure-Python model of 5 ms", five_milliseconds, 4000),
+        ("a billion table games", mc.get_sampler("dicecoin"), 10**9),
+    ):
+        runs = (partial(mc.estimate, model, n=n, seed=1, workers=count) for count in (1, 2))
+        one, two = seconds(*runs, repeats=2)
+        yield work, duration(one), duration(two), f"{one / two:.2f} times as fast"
+
+
+def coordinator() -> Rows:
+    yield "model", "a block takes a worker", "and the coordinator", "workers that it can feed"
+    for name, model, n in (
+        ("table games", mc.get_sampler("dicecoin"), 3 * 10**8),
+        ("exp U, vectorised", mc.vectorized(exp_of_uniform), 3 * 10**8),
+        ("Monopoly turns", mc.get_sampler("monopoly"), 5 * 10**8),
+    ):
+        # The difference of two runs leaves out starting up and the small early blocks.
+        blocks = 2 * n / model.schedule.largest
+        short, long = (_processor_seconds(model, draws, 2) for draws in (n, 3 * n))
+        ours = (long - short) / blocks
+        short, long = (_processor_seconds(model, draws, 1) for draws in (n // 3, n))
+        theirs = (long - short) / (blocks / 3)
+        yield name, duration(theirs), duration(ours), f"{theirs / ours:.0f}"
+
+
+def _processor_seconds(model: Any, n: int, count: int) -> float:
+    began = time.process_time()
+    mc.estimate(model, n=n, seed=1, workers=count)
+    return time.process_time() - began
+
+
+if __name__ == "__main__":
+    tables.main(__doc__, {x.__name__: x for x in (speed, memory, workers, coordinator)})
