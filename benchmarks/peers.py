@@ -34,7 +34,11 @@ def qmcpy(rule: str, animal: Animal, tol: float, seed: int) -> tuple[bool, int]:
     measure = qmcpy.Uniform(qmcpy.IIDStdUniform(1, seed=seed))
     integrand = qmcpy.CustomFun(measure, lambda u: animal.draw(rng, len(u)).astype(float))
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
-        value, data = getattr(qmcpy, rule)(integrand, abs_tol=tol, alpha=0.05).integrate()
+        stopping = getattr(qmcpy, rule)(integrand, abs_tol=tol, alpha=0.05)
+        try:
+            value, data = stopping.integrate()
+        except ValueError:  # CubMCG's root finder fails where the pilot sample never varied
+            return False, stopping.n_init
     return bool(abs(value - animal.mean) <= tol), int(data.n_total)
 
 

@@ -69,6 +69,7 @@ def analyze(
         question, settings=settings | ({"correlated": True} if correlated else {})
     )
     judge = question.judge(_Data(correlated), seed=None, sequential=False)
+    judge = dataclasses.replace(judge, guesses=True)
     schedule = _WHOLE if len(columns) > _WIDE else _GROWING
     # A quantile's window would lose track of data that came sorted.
     total, history = _fold(judge, columns, Schedule(n, n) if quantile is not None else schedule)

@@ -18,8 +18,12 @@ from mcstats.samplers.base import Draws
 from mcstats.summaries.batches import MOST_BATCHES, RECENT_VALUES, Batches, Floats
 from mcstats.summaries.column import kept_of_each
 
-WIDENING = 1.1
+WIDENING = 1.15
 MOST_LAG_ONE = 0.3
+
+# MSER lets through a transient that shifts the mean by up to a standard error, as one that fits
+# in the first few batches may. So this share of the batches is dropped besides.
+_ALWAYS_DROPPED = 1 / 64
 
 _METHOD = "batch means"
 _COARSE_BATCHES = 32
@@ -101,14 +105,14 @@ class _Settled:
 
 
 def warm_up(means: Floats) -> int:
-    """How many batches to drop: twice the fewest whose MSER is within twice the least."""
+    """How many batches to drop: twice the fewest whose MSER is within twice the least, and some."""
     backwards = _standardised(means)[::-1]
     backwards = backwards - backwards[0]
     left = np.arange(1.0, len(means) + 1)
     squares = np.cumsum(backwards**2) - np.cumsum(backwards) ** 2 / left
     # Among the last few batches, a low spread is mere luck.
     mser = (squares.clip(0) / left**2)[::-1][: len(means) // 2 + 1]
-    return 2 * int(np.argmax(mser <= 2 * mser.min()))
+    return 2 * int(np.argmax(mser <= 2 * mser.min())) + int(_ALWAYS_DROPPED * len(means))
 
 
 def _reading(settled: _Settled, level: float) -> Reading:

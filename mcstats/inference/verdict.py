@@ -25,6 +25,8 @@ class Judge:
     about: dict[str, Any]
     notes: list[str]
     is_aside: Callable[[str], bool]
+    #: Whether to say how many draws are needed even from a variance that is poorly known.
+    guesses: bool = False
 
     def targets(self, total: Tally) -> list[str]:
         asked = self.rule.goal.targets
@@ -53,7 +55,9 @@ class Judge:
         varied = {name: reading for name, reading in readings.items() if not reading.constant}
         if tolerance is None or not varied:
             return None
-        if not all(self.rule.can_project(watch, *item) for item in varied.items()):
+        if any(reading.doubt for reading in varied.values()):
+            return None
+        if not (self.guesses or all(self.rule.can_project(watch, *x) for x in varied.items())):
             return None
         needed = max(tolerance.draws_needed(reading, n) for reading in varied.values())
         return needed if math.isfinite(needed) else None
@@ -79,7 +83,7 @@ class Judge:
         lead = outputs[next(iter(readings))]
         figures: dict[str, Any] = vars(lead) | {
             "confidence_level": level,
-            "warnings": warnings + _gathered(outputs),
+            "warnings": warnings + gathered(outputs),
             "notes": self.notes + lead.notes + self._remarks(len(readings), total.n, needed, watch),
             "draws": None,
             "trace": None,
@@ -142,8 +146,8 @@ class Judge:
             return [f"There are too few {self.about['unit']} for an interval."]
         if (reading.variance_error or 0) > MOST_VARIANCE_ERROR:
             return [
-                f"The variance is known only to about {reading.variance_error:.0%}, so the "
-                "interval may be too narrow: there are few draws, or a few extreme ones dominate."
+                "The variance is known only roughly, so the interval may be too narrow: there are "
+                "few draws, or a few extreme ones dominate."
             ]
         return []
 
@@ -163,14 +167,13 @@ class Judge:
             "max_time": "reached max_time",
             "interrupted": "was interrupted",
             "unsettled": "gave up on a series that is not settling (a max_n would make it go on)",
-            "data": "ran out of data",
         }
         if stop_reason in causes:
-            sentences.append(
-                f"The run {causes[stop_reason]} after {n:,} {unit}, before {short_of}."
-            )
-            if advice := self._advice(readings, n, needed):
-                sentences[0] += f" {advice}"
+            sentences = [f"The run {causes[stop_reason]} after {n:,} {unit}, before {short_of}."]
+        elif stop_reason == "data":
+            sentences = [f"The {n:,} {unit} do not meet the tolerance."]
+        if sentences and (advice := self._advice(readings, n, needed)):
+            sentences[0] += f" {advice}"
         if watch.held_at and stop_reason not in (None, "constant"):
             sentences.append(
                 f"The interval looked narrow enough after {watch.held_at:,} {unit}, but that did "
@@ -213,7 +216,7 @@ class Judge:
         return found
 
 
-def _gathered(outputs: dict[str, Estimate]) -> list[str]:
+def gathered(outputs: dict[str, Estimate]) -> list[str]:
     """Every output's warnings, each once, with the names that it is about."""
     names_by_warning: dict[str, list[str]] = {}
     for name, estimate in outputs.items():
