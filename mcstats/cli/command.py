@@ -6,12 +6,12 @@ import shlex
 import sys
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from mcstats.cli.streams import stdout_to_stderr, tolerate_any_encoding
-from mcstats.runtime.errors import Interrupted, SamplerError
+from mcstats.cli.streams import stdout_to_stderr, terminating_as_interrupt, tolerate_any_encoding
+from mcstats.runtime.errors import Interrupted, SamplerError, own_traceback
 from mcstats.runtime.text import printable
 
 if TYPE_CHECKING:
@@ -20,8 +20,10 @@ if TYPE_CHECKING:
 
 DONE, MODEL_FAILED, BAD_INPUT, STOPPED_SHORT, INTERRUPTED = 0, 1, 2, 3, 130
 
-# These change where results go, not what they are, so the command that repeats a run omits them.
-_INCIDENTAL = {"--out": 1, "--json": 0}
+# These do not change the results, so the command that repeats a run omits them.
+_INCIDENTAL = {"--out": 1, "--json": 0, "--workers": 1, "--scheduler": 1, "--checkpoint": 1}
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -50,35 +52,59 @@ class Outcome:
 
 
 def estimate(sampler: Any, args: argparse.Namespace, **more: Any) -> "Result":
-    """`mcstats.estimate` under the shared options. On Ctrl-C, the result so far."""
+    """`mcstats.estimate` under the shared options, and `more`. On Ctrl-C, the result so far."""
     from mcstats.engine.estimate import estimate
 
+    return so_far(estimate, sampler, **run_keywords(args) | more)
+
+
+def so_far(call: Callable[..., T], *args: Any, **keywords: Any) -> T:
+    """What `call` returns, or what it had when it was interrupted."""
     try:
-        return estimate(sampler, **run_keywords(args), **more)
+        return call(*args, **keywords)
     except Interrupted as interrupt:
         if interrupt.result is None:
             raise
-        partial: Result = interrupt.result
+        partial: T = interrupt.result
         return partial
 
 
 def run_keywords(args: argparse.Namespace) -> dict[str, Any]:
-    return _goal_keywords(args) | {"seed": args.seed, "progress": True}
+    return _goal_keywords(args) | shared_keywords(args)
+
+
+def shared_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("seed", "workers", "checkpoint")} | {
+        "progress": True
+    }
 
 
 def run(
     parser: argparse.ArgumentParser,
-    study: Callable[[argparse.Namespace], Outcome],
+    study: Callable[[argparse.Namespace], Outcome | None],
     argv: Sequence[str] | None = None,
 ) -> int:
-    """Parse `argv`, call `study`, print and report its outcome, and return the exit code."""
+    """Parse `argv`, call `study`, print and report its outcome, and return the exit code.
+
+    ``args.workers`` reaches `study` as something to pass to any function's ``workers``: one pool,
+    for ``--workers`` or ``--scheduler``, that lasts as long as the command.
+    """
     tolerate_any_encoding()
     argv = list(sys.argv[1:] if argv is None else argv)
     args = parser.parse_args(argv)
     try:
+        if "seed" not in args:  # it estimates nothing, and prints for itself
+            study(args)
+            return DONE
         _check(args)
-        with stdout_to_stderr() if args.json else nullcontext():
+        with ExitStack() as stack:
+            stack.enter_context(terminating_as_interrupt())
+            if args.json:
+                stack.enter_context(stdout_to_stderr())
+            if "workers" in args:
+                args.workers = _hire(args, stack)
             outcome = study(args)
+            assert outcome is not None
             _print_summary(outcome)
             code = _exit_code(outcome.result)
             if not args.no_report:
@@ -95,6 +121,8 @@ def run(
     except BrokenPipeError:
         sys.stdout = None  # the reader has seen enough, and Python must not try to flush again
         return DONE
+    except MemoryError:
+        return _fail(parser, "there is not enough memory for this", BAD_INPUT)
     except (ValueError, OSError) as error:
         return _fail(parser, _in_terms_of_options(str(error), args), BAD_INPUT)
     except KeyboardInterrupt:
@@ -103,12 +131,7 @@ def run(
 
 def print_own_traceback(error: BaseException) -> None:
     """Print the model's traceback, from where the user's own code begins."""
-    frames = error.__traceback__
-    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith(
-        ("mcstats.", "importlib")
-    ):
-        frames = frames.tb_next
-    text = "".join(traceback.format_exception(type(error), error, frames))
+    text = "".join(traceback.format_exception(type(error), error, own_traceback(error)))
     print(*map(printable, text.splitlines()), sep="\n", file=sys.stderr)
 
 
@@ -128,11 +151,30 @@ def _check(args: argparse.Namespace) -> None:
     checks.fraction("confidence_level", args.confidence)
     resolve_seed(args.seed)
     if "max_n" in args:
-        Goal.checked(**_goal_keywords(args))
+        keywords = _goal_keywords(args)
+        if all(keywords[name] is None for name in ("tol", "rtol", "n")):
+            raise ValueError("say when to stop: give --tol or --rtol for a precision, or --n")
+        Goal.checked(**keywords)
+    if callable(args.out):
+        args.out = args.out(args)
     if not args.no_report:
         from mcstats.reporting.folder import check_report_folder
 
         check_report_folder(args.out)
+
+
+def _hire(args: argparse.Namespace, stack: ExitStack) -> Any:
+    from mcstats.runtime.pools import dask_client
+    from mcstats.runtime.workers import hired
+
+    if args.scheduler is None:
+        return stack.enter_context(hired(args.workers))
+    if args.workers is not None:
+        raise ValueError("give --workers or --scheduler, not both")
+    client = stack.enter_context(dask_client(args.scheduler))
+    if not client.nthreads():
+        print("The scheduler has no workers yet: waiting for one.", file=sys.stderr)
+    return stack.enter_context(hired(client))
 
 
 def _print_summary(outcome: Outcome) -> None:
@@ -151,17 +193,18 @@ def _print_summary(outcome: Outcome) -> None:
 
 def _exit_code(result: Any) -> int:
     reason = getattr(result, "stop_reason", "n")
-    return {"tolerance": DONE, "n": DONE, "interrupted": INTERRUPTED}.get(reason, STOPPED_SHORT)
+    codes = {"tolerance": DONE, "n": DONE, "failed": MODEL_FAILED, "interrupted": INTERRUPTED}
+    return codes.get(reason, STOPPED_SHORT)
 
 
 def _report(outcome: Outcome, args: argparse.Namespace, command: str) -> int | None:
     """Write the report. Returns an exit code if that was itself interrupted."""
     from mcstats.reporting.folder import report
 
-    def write(brief: bool) -> None:
+    def write(result: Any, brief: bool) -> None:
         sections = outcome.sections(brief) if outcome.sections else None
         page = report(
-            outcome.result,
+            result,
             args.out,
             title=outcome.title,
             headline=outcome.headline,
@@ -170,10 +213,12 @@ def _report(outcome: Outcome, args: argparse.Namespace, command: str) -> int | N
         )
         print(f"Report: {printable(page)}")
 
+    result = outcome.result
     try:
-        write(brief=getattr(outcome.result, "stop_reason", None) in ("interrupted", "max_time"))
+        write(result, brief=getattr(result, "stop_reason", None) in ("interrupted", "max_time"))
     except KeyboardInterrupt:
-        write(brief=True)
+        unfinished = "The report is unfinished: it was interrupted, and lacks its slower sections."
+        write(replace(result, warnings=[*result.warnings, unfinished]), brief=True)
         return INTERRUPTED
     return None
 

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -29,11 +30,15 @@ def parser(
     prog: str, description: str, *, tol: float, out: str, examples: str = ""
 ) -> argparse.ArgumentParser:
     """A parser with the shared options, whose default tolerance is `tol` and folder is `out`."""
-    epilog = f"examples:\n{examples}\n\n{EXIT_CODES}" if examples else EXIT_CODES
-    made = Parser(prog=prog, description=description, epilog=epilog)
+    made = Parser(prog=prog, description=description, epilog=epilog(examples))
     add_stopping_options(made, tol)
+    add_worker_options(made)
     add_output_options(made, out)
     return made
+
+
+def epilog(examples: str) -> str:
+    return f"examples:\n{examples}\n\n{EXIT_CODES}" if examples else EXIT_CODES
 
 
 def add_stopping_options(parser: argparse.ArgumentParser, default_tol: float | None) -> None:
@@ -43,25 +48,40 @@ def add_stopping_options(parser: argparse.ArgumentParser, default_tol: float | N
     group.add_argument("--rtol", type=float, help="the same, as a share of the estimate")
     group.add_argument("--n", type=count, help="a fixed number of draws, in place of a tolerance")
     group.add_argument("--max-n", type=count, metavar="N", help="the most draws (default: 1e10)")
-    group.add_argument(
-        "--max-time", type=float, metavar="SECONDS", help="the most time to simulate"
-    )
+    add_max_time(group)
     parser.set_defaults(default_tol=default_tol)
 
 
-def add_output_options(parser: argparse.ArgumentParser, out: str) -> None:
+def add_max_time(group: Any) -> None:
+    group.add_argument(
+        "--max-time", type=float, metavar="SECONDS", help="the most time to simulate"
+    )
+
+
+def add_worker_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("big runs")
+    group.add_argument("--workers", type=count, metavar="N", help="processes; -1 for every core")
+    group.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster to draw on")
+    group.add_argument(
+        "--checkpoint", type=Path, metavar="FILE", help="save here as it goes, and resume from here"
+    )
+
+
+def add_output_options(
+    parser: argparse.ArgumentParser, out: str | Callable[[argparse.Namespace], Path]
+) -> None:
+    """`out` is the report's default folder, or a function from the other arguments to that."""
     group = parser.add_argument_group("results")
     group.add_argument("--seed", type=count, help="repeats a run (default: a fresh one)")
     group.add_argument(
         "--confidence", type=float, default=0.95, metavar="LEVEL", help="(default: 0.95)"
     )
-    group.add_argument(
-        "--out",
-        type=Path,
-        default=Path(out),
-        metavar="DIR",
-        help=f"the report's folder (default: {out})",
-    )
+    add_report_options(group, out, out if isinstance(out, str) else "under reports/")
+
+
+def add_report_options(group: Any, out: Any, shown: str) -> None:
+    explained = f"the report's folder (default: {shown})"
+    group.add_argument("--out", type=Path, default=out, metavar="DIR", help=explained)
     group.add_argument("--no-report", action="store_true", help="the estimate alone, and no report")
     group.add_argument(
         "--json", action="store_true", help="print the results as JSON, and nothing else"

@@ -1,7 +1,9 @@
-"""Keeping standard output for the results."""
+"""A command's ties to its process: the standard streams, and signals."""
 
 import os
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 
@@ -20,6 +22,19 @@ def stdout_to_stderr() -> Iterator[None]:
         _flush_c_streams()
         os.dup2(saved, 1)
         os.close(saved)
+
+
+@contextmanager
+def terminating_as_interrupt() -> Iterator[None]:
+    """Have SIGTERM, which job schedulers send, save and report as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def tolerate_any_encoding() -> None:

@@ -70,7 +70,7 @@ def report(
 def check_report_folder(folder: Path, names: Iterable[str] = (RESULTS_FILE, *PAGES)) -> None:
     """Raise `ValueError` unless `names` could be written in `folder` at no loss."""
     files.check_folder(folder)
-    ours = _previous_files(folder)
+    ours = previous_files(folder)
     for name in names:
         path = folder / name
         if os.path.lexists(path) and (name not in ours or path.is_dir()):
@@ -127,7 +127,7 @@ def _versions() -> dict[str, str]:
     return own | {name: version(name) for name in ("NumPy", "SciPy", "Matplotlib")}
 
 
-def _previous_files(folder: Path) -> set[str]:
+def previous_files(folder: Path) -> set[str]:
     try:
         stored = json.loads((folder / RESULTS_FILE).read_bytes())
         listed = stored["report"]["files"]
@@ -138,7 +138,7 @@ def _previous_files(folder: Path) -> set[str]:
 
 def _replace(folder: Path, contents: dict[str, bytes]) -> None:
     check_report_folder(folder, contents)
-    previous = [name for name in _previous_files(folder) if (folder / name).is_file()]
+    previous = [name for name in previous_files(folder) if (folder / name).is_file()]
     scratch = files.scratch_name(folder)
     moves = [(folder / name, scratch / "old" / name) for name in previous]
     moves += [(scratch / "new" / name, folder / name) for name in contents]

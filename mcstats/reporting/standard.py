@@ -16,7 +16,7 @@ from mcstats.reporting.document import Figure, Section
 from mcstats.runtime.text import percent
 from mcstats.samplers.base import SOLE_OUTPUT
 
-_MOST_OUTPUTS_DRAWN = 8
+MOST_OUTPUTS_DRAWN = 8
 _MOST_ROWS_DRAWN = 50
 
 
@@ -35,9 +35,9 @@ def _(result: Result) -> list[Section]:
     if lead.statistic == "share":
         parts.append(_rows_of_intervals(result, "share"))
     drawn = [output for output in result.outputs.values() if output.draws is not None]
-    if len(drawn) > _MOST_OUTPUTS_DRAWN:
-        parts.append(f"Only the first {_MOST_OUTPUTS_DRAWN} outputs are drawn below.")
-    return [Section("Estimate", parts), *map(_distribution, drawn[:_MOST_OUTPUTS_DRAWN])]
+    if len(drawn) > MOST_OUTPUTS_DRAWN:
+        parts.append(f"Only the first {MOST_OUTPUTS_DRAWN} outputs are drawn below.")
+    return [Section("Estimate", parts), *map(_distribution, drawn[:MOST_OUTPUTS_DRAWN])]
 
 
 @standard_sections.register

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from mcstats.runtime.optional import require
@@ -80,7 +80,8 @@ class Cluster(Pool):
 
     def width(self) -> int:
         if time.monotonic() >= self._recount_at and self.client.status == "running":
-            self._width = max(sum(self.client.nthreads().values()), 1)
+            with suppress(OSError):  # if the scheduler has gone, the batches will say so
+                self._width = max(sum(self.client.nthreads().values()), 1)
             self._recount_at = time.monotonic() + _RECOUNT_SECONDS
         return self._width
 
@@ -98,12 +99,21 @@ def pool_for(workers: Any) -> Pool | None:
 @contextmanager
 def dask_client(address: str) -> Iterator[Any]:
     require("distributed", extra="dask", purpose="A Dask scheduler")
-    from distributed import Client
+    import asyncio
+
+    from distributed import Client, Security
+    from distributed.comm import connect
+
+    async def greet() -> None:
+        (await connect(address, **Security().get_connection_args("client"))).abort()
 
     try:
+        # A client's own timeout does not cover a port that is open but silent.
+        asyncio.run(asyncio.wait_for(greet(), _CONNECT_SECONDS))
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
-        raise ValueError(f"no Dask scheduler answered at {address}: {error}") from None
+    except Exception as error:  # whatever else is listening there can fail in any way
+        reason = str(error) or f"nothing in {_CONNECT_SECONDS:g} seconds"
+        raise ValueError(f"no Dask scheduler answered at {address}: {reason}") from None
     try:
         yield client
     finally:

@@ -79,6 +79,10 @@ def checked_arguments(name: str, factory: Factory, parameters: dict[str, Any]) -
     return dict(bound.arguments)
 
 
+def is_registered(factory: Factory) -> bool:
+    return factory in _FACTORIES.values()
+
+
 def registered_names() -> list[str]:
     return sorted({*_FACTORIES, *entry_points(group=ENTRY_POINT_GROUP).names})
 
@@ -92,7 +96,7 @@ def find_factory(name: str) -> Factory:
         raise ValueError(f"no sampler is registered as {name!r}; the known ones are {known}")
     try:
         factory: Factory = installed[name].load()
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise SamplerError(f"loading the sampler {name!r} {raised(error)}") from error
     # An entry point may name a module, which registers its factories when imported.
     return _FACTORIES.get(name, factory)

@@ -39,7 +39,9 @@ def study(args: Namespace) -> cli.Outcome:
     )
     if args.save_games and result.stop_reason != "interrupted":
         assert result.seed is not None
-        mc.save_draws(game, args.save_games, result.n, seed=result.seed, progress=True)
+        mc.save_draws(
+            game, args.save_games, result.n, seed=result.seed, workers=args.workers, progress=True
+        )
     summary = [report.beside_exact(result, law)]
     return cli.Outcome(result, report.TITLE, summary, _Extras(args, game, law, result).sections)
 
@@ -97,6 +99,8 @@ class _Extras:
             truth=self.law.mean if self.law else None,
             confidence_level=args.confidence,
             seed=self._seed,
+            workers=args.workers,
+            checkpoint=args.checkpoint,
             progress=True,
         )
         tol = self.result.settings.get("tol", self.result.half_width)
@@ -118,7 +122,13 @@ class _Extras:
             *((name, shortest - 0.5) for name in _CONTINUOUS_FAMILIES),
         ]
         families = ["normal", *(name for name, _ in shifted), *(x for x in shifted if x[1])]
-        ranking = mc.rank_fits(self.result, families, n_resamples=_FIT_RESAMPLES, seed=self._seed)
+        ranking = mc.rank_fits(
+            self.result,
+            families,
+            n_resamples=_FIT_RESAMPLES,
+            seed=self._seed,
+            workers=self.args.workers,
+        )
         exact = mc.goodness_of_fit(self.result, self.law, seed=self._seed) if self.law else None
         return report.fits(ranking, exact, shortest)
 
@@ -129,7 +139,12 @@ class _Extras:
         games = int(min(max(share * self._affordable_games(other), 5), CROSS_CHECK_GAMES))
         game = mc.get_sampler("dicecoin", **self.result.extras["rules"], engine=other)
         check = mc.estimate(
-            game, n=games, confidence_level=self.args.confidence, seed=self._seed + 1, progress=True
+            game,
+            n=games,
+            confidence_level=self.args.confidence,
+            seed=self._seed + 1,
+            workers=self.args.workers,
+            progress=True,
         )
         return report.cross_check(
             self.result, check, mc.two_sample_test(self.result, check, seed=self._seed)

@@ -39,7 +39,11 @@ def study(args: Namespace) -> cli.Outcome:
 def _run(args: Namespace, rules: str) -> tuple[mc.Result, list[Square]]:
     board = mc.get_sampler("monopoly", rules=rules, sides=args.sides)
     played = board if args.engine == "table" else _played_by(args, rules, args.engine)
-    result = replace(cli.estimate(played, args), engine=args.engine)
+    # A checkpoint is of one model, so each further stage has its own beside the first.
+    own = (
+        args.checkpoint if rules == args.rules else args.checkpoint and f"{args.checkpoint}.{rules}"
+    )
+    result = replace(cli.estimate(played, args, checkpoint=own), engine=args.engine)
     args.seed = result.seed
     return result, squares_of(result, RULE_SETS[rules], board.exact().shares)
 
@@ -81,6 +85,7 @@ def _sections(
             n=CROSS_CHECK_TURNS,
             confidence_level=args.confidence,
             seed=result.seed + 1,
+            workers=args.workers,
             progress=True,
         )
         exact = {square.square: square.exact for square in squares}

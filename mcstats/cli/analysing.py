@@ -1,0 +1,189 @@
+"""``mcstats analyze``: a result for each column of a file, and for each group of its rows."""
+
+import os
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mcstats.cli import reading
+from mcstats.cli.command import Outcome
+from mcstats.cli.fitting import check_families, with_fits
+from mcstats.inference import analysis
+from mcstats.inference.goal import checked_tolerance
+from mcstats.inference.quantiles import checked_quantiles
+from mcstats.inference.results import Result
+from mcstats.inference.tables import Table
+from mcstats.inference.verdict import gathered
+from mcstats.reporting.document import Figure, Section
+from mcstats.reporting.folder import previous_files
+from mcstats.reporting.standard import MOST_OUTPUTS_DRAWN, standard_sections
+from mcstats.runtime.streams import resolve_seed
+from mcstats.runtime.text import about
+
+MOST_GROUPS = 10_000
+_MOST_GROUPS_DRAWN = 50
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One column's result, for one group or for all the rows."""
+
+    column: str
+    group: str | None
+    missing: int
+    result: Result
+
+
+def analyze(args: Namespace) -> Outcome:
+    has_tolerance = checked_tolerance(args.tol, args.rtol) is not None
+    if args.quantile is not None:
+        checked_quantiles(args.quantile)
+    check_families(args.fit, independent=not args.correlated)
+    _check_input_is_safe(args)
+    options = reading.Options(**{x.name: getattr(args, x.name) for x in fields(reading.Options)})
+    data = reading.read(args.file, options)
+
+    parts = list(_parts(data, args))
+    judged = [x for x in parts if (x.group is None) == (data.groups is None)] or parts
+    result = _combined(parts, judged, data, args)
+    table = _table(parts, has_tolerance)
+    result = result.with_extras(
+        missing={x.column: x.missing for x in parts if x.group is None},
+        **({"more_needed": _more_needed(result)} if has_tolerance and len(parts) == 1 else {}),
+        **({} if data.groups is None else {"groups": _groups(judged)}),
+    )
+    verdict = [_verdict(judged)] if has_tolerance else []
+
+    def sections(brief: bool) -> Sequence[Section]:
+        own = [Section("The data", [*verdict, table, *_group_figures(parts)])]
+        return own + standard_sections(result)[len(parts) > 1 :]
+
+    headline = None
+    if len(data.columns) > 1:
+        rows = len(next(iter(data.columns.values())))
+        headline = f"There are {len(data.columns):,} columns of numbers, in {rows:,} rows."
+    shown = [table] if len(table.rows) > 1 else []
+    outcome = Outcome(result, None, [*shown, *verdict], sections, headline)
+    return with_fits(outcome, args, result.seed)
+
+
+def _check_input_is_safe(args: Namespace) -> None:
+    if not args.no_report and os.path.isfile(args.file):
+        replaced = (args.out / name for name in previous_files(args.out))
+        if any(path.exists() and path.samefile(args.file) for path in replaced):
+            raise ValueError(f"the new report would replace {args.file}: choose another --out")
+
+
+def _parts(data: reading.Data, args: Namespace) -> Iterator[_Part]:
+    rows_of: dict[str | None, Any] = {None: slice(None)}
+    if data.groups is not None:
+        rows_of |= _rows_by_group(data.groups)
+    for column, values in data.columns.items():
+        for group, rows in rows_of.items():
+            own: NDArray[Any] = values[rows]
+            gaps = np.isnan(own) if own.dtype.kind == "f" else np.False_
+            if gaps.all():
+                data.warnings.append(f"The group {group!r} has no value of {column!r}.")
+                continue
+            name = column if group is None else f"{column}, {args.by} = {group}"
+            result = analysis.analyze(
+                {name: own[~gaps] if gaps.any() else own},
+                args.correlated,
+                tol=args.tol,
+                rtol=args.rtol,
+                quantile=args.quantile,
+                confidence_level=args.confidence,
+            )
+            yield _Part(column, group, int(gaps.sum()), result)
+
+
+def _rows_by_group(groups: "pd.Series[Any]") -> dict[str | None, Any]:
+    labels = groups.astype(object).map(lambda x: str(x).strip(), na_action="ignore").fillna("")
+    found = labels.groupby(labels.to_numpy(), sort=False).indices
+    if len(found) > MOST_GROUPS:
+        raise ValueError(f"--by makes {len(found):,} groups, and the limit is {MOST_GROUPS:,}")
+    order = pd.to_numeric(pd.Series(list(found)), errors="coerce").argsort(kind="stable")
+    in_order = pd.to_numeric(pd.Series(list(found)), errors="coerce").notna().all()
+    names = [list(found)[i] for i in order] if in_order else list(found)
+    return {str(name) or "(blank)": found[name] for name in names}
+
+
+def _combined(
+    parts: list[_Part], judged: list[_Part], data: reading.Data, args: Namespace
+) -> Result:
+    outputs = {}
+    for index, part in enumerate(parts):
+        for name, x in part.result.outputs.items():
+            is_drawn = index < MOST_OUTPUTS_DRAWN  # the rest would only swell results.json
+            outputs[name] = x if is_drawn else replace(x, draws=None, trace=None)
+    lead = parts[0].result
+    gaps = [
+        f"{x.missing:,} of the {x.missing + x.result.n:,} cells of {x.column!r} are missing, and "
+        "were left out."
+        for x in parts
+        if x.missing and x.group is None
+    ]
+    short = any(x.result.stop_reason == "data" for x in judged)
+    return replace(
+        lead,
+        model="standard input" if args.file == "-" else Path(args.file).name,
+        outputs=outputs,
+        targets=[name for x in judged for name in x.result.targets],
+        stop_reason="data" if short else judged[0].result.stop_reason,
+        seed=None if args.fit is None else resolve_seed(args.seed),
+        warnings=data.warnings + gaps + gathered(outputs),
+        notes=data.notes + (lead.notes if len(parts) == 1 else []),
+    )
+
+
+def _more_needed(result: Result) -> int | None:
+    if result.converged:
+        return 0
+    return None if result.n_needed is None else max(result.n_needed - result.n, 1)
+
+
+def _table(parts: list[_Part], has_tolerance: bool) -> Table:
+    columns = ["name", "n", "missing", "value", "low", "high", "std"]
+    rows = [
+        [x.name, x.n, part.missing, x.value, x.low, x.high, x.std]
+        + [part.result.converged, _more_needed(part.result)] * has_tolerance
+        for part in parts
+        for x in part.result.outputs.values()
+    ]
+    return Table(columns + ["enough", "more_needed"] * has_tolerance, rows)
+
+
+def _groups(parts: list[_Part]) -> list[dict[str, Any]]:
+    figures = ("name", "n", "value", "low", "high", "std", "converged", "n_needed")
+    return [
+        {"column": x.column, "group": x.group} | {k: getattr(x.result, k) for k in figures}
+        for x in parts
+    ]
+
+
+def _verdict(parts: list[_Part]) -> str:
+    short = [x.result for x in parts if not x.result.converged]
+    if not short:
+        return "There are enough runs for the tolerance."
+    which = f" for {len(short):,} of the {len(parts):,}" if len(parts) > 1 else ""
+    known = [(more, x) for x in short if (more := _more_needed(x)) is not None]
+    if not known:
+        return f"There are not enough runs{which}, and these cannot tell how many would be."
+    more, worst = max(known, key=lambda pair: pair[0])
+    whose = f" of {worst.name!r}" if len(parts) > 1 else ""
+    return f"There are not enough runs{which}: about {about(more)} more{whose} are needed."
+
+
+def _group_figures(parts: list[_Part]) -> Iterator[Figure]:
+    for column in list(dict.fromkeys(x.column for x in parts))[:MOST_OUTPUTS_DRAWN]:
+        names = [x.result.name for x in parts if x.column == column and x.group is not None]
+        if 0 < len(names) <= _MOST_GROUPS_DRAWN:
+            options = {"names": names, "label": column}
+            caption = f"Each group's {column}, in an interval of its own."
+            yield Figure("intervals", caption, options=options, height=1.6 + 0.25 * len(names))

@@ -1,0 +1,57 @@
+"""What ``--fit`` adds to a command's outcome."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mcstats.cli.command import Outcome
+from mcstats.inference.fit.families import family_named
+from mcstats.inference.fit.goodness import rank_fits
+from mcstats.inference.results import output_of
+from mcstats.reporting.document import Figure, Section
+from mcstats.reporting.standard import standard_sections
+
+_MOST_OUTPUTS_FITTED = 8
+# Families are ranked by distance, so their p-values need not be fine.
+_RESAMPLES = 199
+
+
+def check_families(families: list[str] | None, *, independent: bool) -> None:
+    if families is not None and not independent:
+        raise ValueError("--fit needs independent draws")
+    for family in families or ():
+        family_named(family)
+
+
+def with_fits(outcome: Outcome, args: Namespace, seed: int | None) -> Outcome:
+    if args.fit is None:
+        return outcome
+    result = outcome.result
+    drawn = [x for name in result.targets if (x := result[name]).draws is not None and x.n > 1]
+    workers = getattr(args, "workers", None)
+    rankings = {
+        output_of(x): rank_fits(
+            x, args.fit or None, n_resamples=_RESAMPLES, seed=seed, workers=workers
+        )
+        for x in drawn[:_MOST_OUTPUTS_FITTED]
+    }
+    fitted = []
+    for name, ranking in rankings.items():
+        figures = [x for x in standard_sections(ranking)[0].parts if isinstance(x, Figure)]
+        parts = [ranking.headline(), ranking, *(replace(x, data=ranking) for x in figures)]
+        fitted.append(Section(f"Which family fits {name}?", parts))
+
+    def sections(brief: bool) -> Sequence[Section]:
+        return [
+            *(outcome.sections(brief) if outcome.sections else standard_sections(result)),
+            *fitted,
+        ]
+
+    summary = [result.to_table()] if outcome.summary is None else outcome.summary
+    summary = [
+        *summary,
+        *(x for each in rankings.values() for x in (each.headline(), each.to_table())),
+    ]
+    return replace(
+        outcome, result=result.with_extras(fits=rankings), summary=summary, sections=sections
+    )

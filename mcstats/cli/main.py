@@ -1,0 +1,258 @@
+"""The ``mcstats`` command. Its help must be quick, so a subcommand's code loads only to run."""
+
+import argparse
+import ast
+import re
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from mcstats.cli import command, options
+from mcstats.runtime.version import VERSION
+
+EXAMPLES = {
+    "list": ["list"],
+    "run": [
+        "run model.py:wait --tol 0.01 --set load=0.8",
+        "run dicecoin --set coins=10 --quantile 0.5 0.9 --tol 0.5",
+    ],
+    "replicates": ["replicates model.py:wait --sizes 10 100 1000 --tol 0.01"],
+    "compare": [
+        "compare model.py:old model.py:new --tol 0.01",
+        "compare dicecoin --vary pot=2,4 --tol 0.05",
+    ],
+    "sweep": ["sweep dicecoin --grid coins=1..8 --grid pot=0,2 --rtol 0.01"],
+    "analyze": [
+        "analyze runs.csv --column wait --by scenario --tol 0.1",
+        "analyze trace.txt --correlated",
+    ],
+    "report": ["report reports/wait/results.json"],
+}
+
+_TARGET = "a registered name, package.module:function or model.py:function"
+_MOST_IN_RANGE = 100_000
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return command.run(_parser(), _dispatch, argv)
+
+
+def _dispatch(args: argparse.Namespace) -> Any:
+    module, _, function = args.action.partition(".")
+    return getattr(import_module(f"mcstats.cli.{module}"), function)(args)
+
+
+def _parser() -> argparse.ArgumentParser:
+    def epilog(lines: list[str]) -> str:
+        return options.epilog("\n".join(f"  mcstats {line}" for line in lines))
+
+    top = options.Parser(
+        prog="mcstats",
+        description="Tell how far to trust a simulation.",
+        epilog=epilog([lines[0] for lines in EXAMPLES.values()]),
+    )
+    top.add_argument("--version", action="version", version=f"mcstats {VERSION}")
+    commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, action, add_options, summary in (
+        ("list", "browsing.list_samplers", _list, "show the registered samplers"),
+        ("run", "simulating.run", _run, "simulate a model until its interval is narrow enough"),
+        ("replicates", "simulating.replicates", _replicates, "see how the variance falls with n"),
+        ("compare", "simulating.compare", _compare, "compare models on common random numbers"),
+        ("sweep", "simulating.sweep", _sweep, "estimate a model over a grid of parameters"),
+        ("analyze", "analysing.analyze", _analyze, "analyse a file of output that exists"),
+        ("report", "browsing.report_again", _report, "make a report again from its results.json"),
+    ):
+        description = f"{summary[0].upper()}{summary[1:]}."
+        parser = commands.add_parser(
+            name, help=summary, description=description, epilog=epilog(EXAMPLES[name])
+        )
+        parser.set_defaults(action=action)
+        add_options(parser)
+    return top
+
+
+def _list(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the list as JSON")
+
+
+def _run(parser: argparse.ArgumentParser) -> None:
+    _add_model(parser)
+    _add_fit(_add_question(parser))
+    parser.add_argument(
+        "--save-draws",
+        type=options.draws_file,
+        metavar="FILE",
+        help="write the run's draws to a .csv, .csv.gz or .parquet file",
+    )
+    _add_shared(parser, "")
+
+
+def _replicates(parser: argparse.ArgumentParser) -> None:
+    _add_model(parser)
+    parser.add_argument("--target", metavar="OUTPUT", help="the one to study (default: the first)")
+    parser.add_argument("--truth", type=float, help="the true mean, if it is known")
+    parser.add_argument("--tol", type=float, help="say how many draws this half-width takes")
+    options.add_max_time(parser)
+    options.add_replicate_options(parser)
+    options.add_worker_options(parser)
+    options.add_output_options(parser, lambda args: _folder(args.model, "-replicates"))
+
+
+def _compare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "models", nargs="+", metavar="[LABEL=]TARGET", help=f"{_TARGET}; the first is the baseline"
+    )
+    _add_set(parser)
+    parser.add_argument(
+        "--vary", type=_values, metavar="NAME=A,B", help="compare these values of a parameter"
+    )
+    _add_target(parser)
+    options.add_stopping_options(parser, None)
+    options.add_worker_options(parser)
+    options.add_output_options(parser, "reports/comparison")
+
+
+def _sweep(parser: argparse.ArgumentParser) -> None:
+    _add_model(parser)
+    parser.add_argument(
+        "--grid",
+        type=_values,
+        action="append",
+        required=True,
+        metavar="NAME=A,B",
+        help="a parameter's values, or a range such as 1..10; may be repeated",
+    )
+    _add_question(parser)
+    _add_shared(parser, "-sweep")
+
+
+def _analyze(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "file", metavar="FILE", help="text, xlsx, Parquet, .npy or JSON Lines; - for standard input"
+    )
+    add("--column", metavar="NAME", help="the one to analyse (default: every numeric column)")
+    add("--by", metavar="NAME", help="also analyse each group of rows that share this column")
+    add("--correlated", action="store_true", help="the rows are one long run, in order")
+    add("--tol", type=float, help="say whether there are enough runs for this half-width")
+    add("--rtol", type=float, help="the same, as a share of the estimate")
+    _add_quantile(parser)
+    _add_fit(parser)
+    add = parser.add_argument_group("where the file is ambiguous").add_argument
+    add("--sep", type=_separator, help="between cells: a character, tab, space or none")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--header-line", type=_line, metavar="N", help="the line of the names, or 0 for none")
+    add("--sheet", metavar="NAME", help="of a workbook")
+    add("--keep-totals", action="store_true", help="count last rows that look like totals")
+    options.add_output_options(parser, lambda args: _folder(Path(args.file).name.partition(".")[0]))
+
+
+def _report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "results", type=Path, metavar="RESULTS", help="a results.json, or its folder"
+    )
+    options.add_report_options(parser, None, "beside RESULTS")
+
+
+def _add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="TARGET", help=_TARGET)
+    _add_set(parser)
+
+
+def _add_set(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set",
+        type=_setting,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a parameter of the model; may be repeated",
+    )
+
+
+def _add_question(parser: argparse.ArgumentParser) -> Any:
+    group = parser.add_argument_group("what to estimate")
+    _add_quantile(group)
+    _add_target(group)
+    group.add_argument(
+        "--bounds",
+        type=float,
+        nargs=2,
+        metavar=("A", "B"),
+        help="of a draw, for a guaranteed interval",
+    )
+    return group
+
+
+def _add_quantile(group: Any) -> None:
+    explained = "estimate these quantiles in place of the mean"
+    group.add_argument(
+        "--quantile", type=float, nargs="+", action="extend", metavar="Q", help=explained
+    )
+
+
+def _add_target(group: Any) -> None:
+    explained = "the outputs that must meet the tolerance (default: all)"
+    group.add_argument("--target", nargs="+", action="extend", metavar="OUTPUT", help=explained)
+    explained = "the draws before the first look (default: 1024); lower it for a slow model"
+    group.add_argument("--min-n", type=options.count, metavar="N", help=explained)
+
+
+def _add_fit(group: Any) -> None:
+    explained = "rank these families of distributions, or all, by their fit"
+    group.add_argument("--fit", nargs="*", metavar="FAMILY", help=explained)
+
+
+def _add_shared(parser: argparse.ArgumentParser, suffix: str) -> None:
+    options.add_stopping_options(parser, None)
+    options.add_worker_options(parser)
+    options.add_output_options(parser, lambda args: _folder(args.model, suffix))
+
+
+def _folder(name: str, suffix: str = "") -> Path:
+    safe = re.sub(r"[^\w-]+", "-", name.rpartition(":")[2]).strip("-")[:80]
+    return Path("reports") / f"{safe or 'data'}{suffix}"
+
+
+def _value(text: str) -> Any:
+    """A Python literal, or else the text itself. Nothing is run."""
+    try:
+        return ast.literal_eval({"true": "True", "false": "False"}.get(text.lower(), text.strip()))
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return float(text) if text in ("inf", "-inf") else text
+
+
+def _name_and_text(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name.strip() and equals):
+        raise argparse.ArgumentTypeError(f"must be NAME=VALUE, got {text!r}")
+    return name.strip(), value
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, value = _name_and_text(text)
+    return name, _value(value)
+
+
+def _values(text: str) -> tuple[str, list[Any]]:
+    name, listed = _name_and_text(text)
+    if span := re.fullmatch(r"(-?\d+)\.\.(-?\d+)", listed):
+        return name, list(range(int(span[1]), int(span[2]) + 1)[: _MOST_IN_RANGE + 1])
+    whole = _value(f"[{listed}]")
+    return name, whole if isinstance(whole, list) else [
+        _value(x.strip()) for x in listed.split(",")
+    ]
+
+
+def _separator(text: str) -> str:
+    sep = {"tab": "\t", "\\t": "\t", "space": " ", "none": "\x1f"}.get(text, text)
+    if len(sep) != 1 or not sep.isascii() or sep in '"\n\r':
+        raise argparse.ArgumentTypeError(f"must be one character, tab, space or none; got {text!r}")
+    return sep
+
+
+def _line(text: str) -> int:
+    if (number := options.count(text)) < 0:
+        raise argparse.ArgumentTypeError(f"must be 0 or more, got {number}")
+    return number

@@ -1,0 +1,20 @@
+"""Reading files of output as people and their tools really save them.
+
+`content` gets the bytes, `formats` and `text` make a `Sheet` of raw cells from them, and `columns`
+turns those into numbers. Nothing read is ever unpickled or evaluated.
+"""
+
+from mcstats.cli.reading.columns import Data, numbers_in
+from mcstats.cli.reading.content import read_bytes
+from mcstats.cli.reading.formats import read_sheet
+from mcstats.cli.reading.sheet import Options
+
+__all__ = ["Data", "Options", "read"]
+
+
+def read(path: str, options: Options) -> Data:
+    """The numbers in the file at `path`, or on standard input if that is "-"."""
+    try:
+        return numbers_in(read_sheet(read_bytes(path), options), options)
+    except ValueError as error:
+        raise ValueError(f"{'standard input' if path == '-' else path}: {error}") from None

@@ -1,0 +1,231 @@
+"""Delimited text, through pandas, once its comments are out and its layout is known."""
+
+import csv
+import io
+import itertools
+import re
+import warnings
+from typing import Any
+
+import pandas as pd
+
+from mcstats.cli.reading import layout
+from mcstats.cli.reading.layout import NONE, SPACES, Layout, Line
+from mcstats.cli.reading.numerals import MISSING, is_number, marks_shown
+from mcstats.cli.reading.sheet import Options, Sheet, check_size, distinct_names, find_column
+
+_SAMPLE_LINES = 200
+_SAMPLE_BYTES = 100_000
+_MOST_COMMENTS_KEPT = 50
+
+# A spreadsheet's errors start with # too, and are cells.
+_HASH = re.compile(rb"#(?!N/A|NA\b|DIV/0!|VALUE!|REF!|NUM!|NAME\?|NULL!|##+[,;\t])[^\n]*")
+
+
+def read(content: bytes, options: Options, line: str = "line") -> Sheet:
+    found = layout.detect(_first_lines(content), options)
+    body = _Body(content, found, line)
+    names = distinct_names(found.names)
+    check_size(0, len(names))
+    notes = []
+    if found.skipped:
+        first = found.skipped[0]
+        notes.append(
+            f"Skipped {len(found.skipped)} {line}(s) above the data, from {line} {first.number}: "
+            f"{first.text.strip().strip(found.sep)[:60]!r}."
+        )
+    if body.comments:
+        notes.append(f"Skipped {body.comments:,} comment {line}(s) in or after the data.")
+
+    by = options.by and find_column(names, options.by)
+    # A group may well be called "None" or "NA".
+    missing = {name: [""] if name == by else MISSING for name in names}
+    settings = _number_settings(found, body.content, options) or {
+        "dtype": {by: str} if by else None
+    }
+    if settings.get("decimal") == ",":
+        settings["dtype"] = {by: str} if by else None
+        notes.append("Commas were read as decimal marks.")
+    frame = body.parse(names, na_values=missing, **settings)
+    frame = _without_furniture(frame, body, found, notes)
+    if len(frame) == 1 and len(names) > 2 and not any(found.names):
+        notes.append("The one row of numbers was read as a column.")
+        frame = pd.DataFrame({"value": frame.iloc[0].to_numpy()})
+        return Sheet(frame, lambda index: f"cell {index + 1:,}", notes)
+    return Sheet(frame, body.place, notes, doubts_points=found.sep == ";")
+
+
+def _first_lines(content: bytes) -> list[Line]:
+    lines: list[Line] = []
+    stream, number, size, kept = io.BytesIO(content), 0, 0, 0
+    while (
+        kept < _SAMPLE_LINES and (size < _SAMPLE_BYTES or kept < 12) and (raw := stream.readline())
+    ):
+        first = number = number + 1
+        is_comment = bool(_HASH.match(raw.lstrip(b' \t"')))
+        while (
+            not is_comment
+            and _in_quotes(raw)
+            and number < first + 20
+            and (more := stream.readline())
+        ):
+            raw, number = raw + more, number + 1
+        text = _without_comments(raw)[0].decode() if not is_comment else raw.decode()
+        if is_comment:
+            text = re.sub(r'^(\s*"?)#+ *', r"\1", text)
+            if sum(x.is_comment for x in lines[-_MOST_COMMENTS_KEPT:]) == _MOST_COMMENTS_KEPT:
+                del lines[-_MOST_COMMENTS_KEPT]
+        if text.strip():
+            lines.append(Line(first, text.replace("\n", " ").rstrip(" "), is_comment))
+            size, kept = size + len(raw) * (not is_comment), kept + (not is_comment)
+    return lines
+
+
+def _in_quotes(raw: bytes) -> bool:
+    return raw.count(b'"') % 2 == 1 and re.search(rb'(^|[,;\t| ])"[^"]*$', raw) is not None
+
+
+def _without_comments(content: bytes) -> tuple[bytes, int]:
+    """With its lines still in their places; and how many were wholly comments."""
+    if b"#" not in content:
+        return content, 0
+    pieces, done, count = [], 0, 0
+    for match in _HASH.finditer(content):
+        start = content.rfind(b"\n", 0, match.start()) + 1
+        before = content[start : match.start()]
+        if not before.strip(b' \t"'):
+            count += 1
+        # After data it is a comment only if it cannot be part of a label, such as "run #2".
+        elif before.count(b'"') % 2 == 0 and re.search(rb'[\d"][ \t]*$', before[-80:]):
+            start += len(before.rstrip())
+        else:
+            continue
+        pieces.append(content[done:start])
+        done = match.end()
+    return b"".join([*pieces, content[done:]]), count
+
+
+class _Body:
+    """The lines from the first row of data on. A row's index counts blank ones too."""
+
+    def __init__(self, content: bytes, found: Layout, line: str) -> None:
+        self.sep, self.start, self.line = found.sep, found.start, line
+        stream = io.BytesIO(content)
+        for _ in range(found.start - 1):
+            stream.readline()
+        # The content may be gigabytes, so it is copied only if it has comments to lose.
+        self.content, self.offset, self.comments = content, stream.tell(), 0
+        if content.find(b"#", self.offset) >= 0:
+            (self.content, self.comments), self.offset = _without_comments(stream.read()), 0
+
+    def stream(self) -> io.BytesIO:
+        stream = io.BytesIO(self.content)
+        stream.seek(self.offset)
+        return stream
+
+    def parse(self, names: list[str], **settings: Any) -> pd.DataFrame:
+        try:
+            with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+                warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+                frame: pd.DataFrame = pd.read_csv(
+                    self.stream(),
+                    sep=r"\s+" if self.sep == SPACES else self.sep,
+                    header=None,
+                    names=names,
+                    index_col=False,
+                    skip_blank_lines=False,
+                    skipinitialspace=self.sep != "\t",
+                    keep_default_na=False,
+                    **settings,
+                )
+                return frame
+        except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+            problem = str(error).strip()
+        widths = (len(cells) for cells in self.rows())
+        if "EOF inside string" in problem:
+            raise ValueError("a quotation mark is opened and never closed")
+        for index, cells in enumerate(self.rows()):
+            if any(cells[len(names) :]):
+                raise ValueError(
+                    f"{self.place(index)} has {len(cells)} cells, and the table {len(names)}: "
+                    "if the separator or header was misjudged, give --sep or --header-line"
+                )
+        if "usecols" in settings or max(widths) <= len(names):
+            raise ValueError(f"it cannot be read as a table ({problem})")
+        return self.parse(names, usecols=range(len(names)), **settings)  # the extra cells are empty
+
+    def rows(self) -> Any:
+        lines = (raw.decode() if raw.strip() else "" for raw in self.stream())
+        if self.sep == SPACES:
+            lines = (" ".join(text.split()) for text in lines)
+        return csv.reader(lines, delimiter=self.sep, skipinitialspace=True)
+
+    def place(self, index: int) -> str:
+        rows = self.rows()
+        for _ in itertools.islice(rows, index):  # a quoted cell may span lines
+            pass
+        return f"{self.line} {self.start + rows.line_num:,}"
+
+
+def _number_settings(found: Layout, content: bytes, options: Options) -> dict[str, Any]:
+    """Let pandas read the numbers where the sample leaves no doubt, or else keep them as text."""
+    cells = [row.cells[index] for row in found.sample for index in row.numbers]
+    marks = [options.decimal] if options.decimal else marks_shown(cells)
+    if marks == [","] and found.sep not in (",", NONE) and not any("." in cell for cell in cells):
+        return {"decimal": ","} if b"." not in content else {"dtype": str}
+    has_commas = any("," in cell for cell in cells)
+    in_doubt = "," in marks or (not marks and (has_commas or found.sep == ";"))
+    return {"dtype": str} if in_doubt else {}
+
+
+def _without_furniture(
+    frame: pd.DataFrame, body: _Body, found: Layout, notes: list[str]
+) -> pd.DataFrame:
+    """Less its blank rows, repeated headers and footnotes."""
+    has_text = any(dtype.kind == "O" for dtype in frame.dtypes.iloc[[0, -1]])
+    last = frame.iloc[:, -1]
+    if not (last.isna().any() or (has_text and _may_hide_furniture(frame, found))):
+        return frame
+    header = [name for name in found.names if name]
+    blank, repeated, notes_at_foot, short = [], [], [], None
+    for index, raw in enumerate(body.rows()):
+        cells = [cell for cell in map(str.strip, raw) if cell]
+        if not cells:
+            if raw != [""]:  # which is how a lone column's missing cell is written
+                blank.append(index)
+        elif cells == header:
+            repeated.append(index)
+        elif (
+            len(frame.columns) > 1
+            and raw[0].strip()
+            and not any(map(is_number, cells))
+            and _is_note(cells, found)
+        ):
+            notes_at_foot.append(index)
+        else:
+            notes_at_foot = []
+            if found.sep == SPACES and len(raw) < len(frame.columns):
+                short = index if short is None else short
+    if short is not None and short < len(frame) - 1:
+        raise ValueError(
+            f"{body.place(short)} has too few cells, and with spaces between them there is no "
+            "telling which is missing: write NA for it"
+        )
+    if repeated:
+        notes.append(f"Skipped the header where it came again, first at {body.place(repeated[0])}.")
+    if notes_at_foot:
+        notes.append(f"Skipped the text below the data, from {body.place(notes_at_foot[0])}.")
+    trailing = sum(1 for k, index in enumerate(reversed(blank), 1) if index == len(frame) - k)
+    if len(frame.columns) == 1 and (gaps := len(blank) - trailing - body.comments) > 0:
+        notes.append(f"Skipped {gaps:,} blank {body.line}(s), which may be missing values.")
+    return frame.drop(index=[*blank, *repeated, *notes_at_foot], errors="ignore")
+
+
+def _is_note(cells: list[str], found: Layout) -> bool:
+    return (len(cells) == 1 or found.sep == SPACES) and cells[0] not in MISSING
+
+
+def _may_hide_furniture(frame: pd.DataFrame, found: Layout) -> bool:
+    """Whether a column that began as numbers has come out as text."""
+    numeric = set().union(*(row.numbers for row in found.sample))
+    return any(frame.dtypes.iloc[index].kind == "O" for index in numeric if index < frame.shape[1])

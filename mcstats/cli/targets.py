@@ -1,0 +1,133 @@
+"""From what a user types for a model to the factory that makes its sampler."""
+
+import functools
+import importlib
+import importlib.util
+import inspect
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+from mcstats.runtime.errors import SamplerError, raised
+from mcstats.runtime.text import listing
+from mcstats.samplers import registry
+from mcstats.samplers.base import Sampler
+from mcstats.samplers.functions import Vectorized
+
+_loaded: dict[Path, ModuleType] = {}
+
+
+def sampler_for(target: str, parameters: dict[str, Any]) -> Sampler:
+    name, factory = factory_for(target)
+    try:
+        return registry.build(name, factory, parameters)
+    except ValueError:  # how a factory refuses a parameter
+        raise
+    except Exception as error:
+        raise SamplerError(f"making the sampler, {name} {raised(error)}") from error
+
+
+def factory_for(target: str) -> tuple[str, registry.Factory]:
+    """The name and factory of ``NAME``, ``package.module:function`` or ``model.py:function``."""
+    where, colon, name = target.rpartition(":")
+    if target.endswith(".py"):
+        raise ValueError(f"say which function of {target} to run, as in {target}:draw")
+    if not colon:
+        return target, registry.find_factory(target)
+    module = _imported(where)
+    try:
+        found = functools.reduce(getattr, name.split("."), module)
+    except AttributeError:
+        own = [k for k, x in vars(module).items() if _is_model(x, module) and k[0] != "_"]
+        raise ValueError(f"{where} has no {name!r}; it has {listing(own) or 'no model'}") from None
+    if not callable(found) and not isinstance(found, Sampler):
+        raise ValueError(f"{target} is a {type(found).__name__}, not a function or a sampler")
+    return name, _as_factory(found)
+
+
+def _is_model(value: object, module: ModuleType) -> bool:
+    is_own = getattr(value, "__module__", None) == module.__name__
+    return isinstance(value, Sampler) or (is_own and callable(value))
+
+
+def _as_factory(found: Any) -> registry.Factory:
+    if isinstance(found, Vectorized):
+        return _binding(found.function, 2, Vectorized)
+    if isinstance(found, Sampler):
+        return lambda: found
+    first = next(iter(inspect.signature(found).parameters.values()), None)
+    is_draw = first is not None and (
+        first.name == "rng" or (first.default is first.empty and _is_positional(first))
+    )
+    if is_draw and first is not None and not registry.is_registered(found):
+        return (
+            _binding(found, 1, lambda bound: bound)
+            if first.name == "rng"
+            else _either(found, first.name)
+        )
+    factory: registry.Factory = found
+    return factory
+
+
+def _is_positional(parameter: inspect.Parameter) -> bool:
+    return parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD)
+
+
+def _binding(function: Any, taken: int, wrap: Callable[[Any], Any]) -> registry.Factory:
+    """A factory whose parameters are those of `function` after the first so many."""
+
+    def factory(**parameters: Any) -> Any:
+        return wrap(functools.partial(function, **parameters) if parameters else function)
+
+    rest = list(inspect.signature(function).parameters.values())[taken:]
+    if taken == 1 and rest and rest[0].name == "size" and rest[0].default is rest[0].empty:
+        rest[0] = rest[0].replace(default=None, kind=rest[0].KEYWORD_ONLY)  # for as_sampler's hint
+        rest = [x.replace(kind=x.KEYWORD_ONLY) if _is_positional(x) else x for x in rest]
+    factory.__signature__ = inspect.Signature(rest)  # type: ignore[attr-defined]
+    return factory
+
+
+def _either(function: Any, first: str) -> registry.Factory:
+    """`function` is a factory if its first parameter is set, and else that is its generator."""
+
+    def factory(**parameters: Any) -> Any:
+        chosen = function if first in parameters else _binding(function, 1, lambda bound: bound)
+        registry.checked_arguments(getattr(function, "__name__", "it"), chosen, parameters)
+        return chosen(**parameters)
+
+    return factory
+
+
+def _imported(where: str) -> ModuleType:
+    is_file = where.endswith(".py")
+    if is_file and not os.path.isfile(where):
+        raise ValueError(f"there is no file {where}")
+    if not is_file and not re.fullmatch(r"\w+(\.\w+)*", where):
+        raise ValueError(f"{where!r} is neither a module's name nor a .py file")
+    # Last, so that a model called queue.py does not hide the standard library's.
+    folder = str(Path(where).resolve().parent) if is_file else os.getcwd()
+    sys.path += [] if folder in sys.path else [folder]
+    try:
+        return _from_file(Path(where).resolve()) if is_file else importlib.import_module(where)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{where}.".startswith(f"{error.name}."):
+            raise ValueError(f"there is no module {where}") from None
+        raise SamplerError(f"importing {where} {raised(error)}") from error
+
+
+def _from_file(path: Path) -> ModuleType:
+    if path not in _loaded:
+        spec = importlib.util.spec_from_file_location(f"_model_{len(_loaded)}", path)
+        assert spec is not None
+        assert spec.loader is not None
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        cloudpickle.register_pickle_by_value(module)  # a cluster's workers do not have the file
+        _loaded[path] = module
+    return _loaded[path]
