@@ -9,6 +9,7 @@ from tests.support import (
     covers,
     exponential,
     never_called,
+    queue,
     warned,
 )
 
@@ -63,3 +64,10 @@ def test_constant_output_is_warned_about():
 def test_a_bad_design_is_refused(keywords):
     with pytest.raises(ValueError, match=next(iter(keywords))):
         mc.replicate_study(never_called, **keywords)
+
+
+@pytest.mark.parametrize("model", [queue(0.5), mc.get_sampler("monopoly")])
+def test_replicates_of_correlated_runs_use_the_long_run_variance(model):
+    study = mc.replicate_study(model, [5000, 20_000], 20, confidence_level=1 - 1e-4, seed=1)
+    level = study.levels[-1]
+    assert level.variance_low < study.std**2 / level.n < level.variance_high

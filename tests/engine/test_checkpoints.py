@@ -1,0 +1,271 @@
+import enum
+import errno
+import os
+import pickle
+import random
+import signal
+import textwrap
+import time
+from collections import deque
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+import mcstats as mc
+from mcstats.engine import checkpoints
+from mcstats.runtime.packing import pack, unpack
+from studies.dicecoin.__main__ import main as dicecoin
+from studies.monopoly.__main__ import main as monopoly
+from tests.processes import started, wait_until
+from tests.support import exponential, python, queue, strict_json, warned
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "run.checkpoint"
+
+
+class Counted:
+    """Uniform draws that are counted, and that meet a Ctrl-C after so many."""
+
+    __name__ = "uniform"
+
+    def __init__(self, interrupt_after=None):
+        self.draws, self.interrupt_after = 0, interrupt_after
+
+    def __call__(self, rng):
+        self.draws += 1
+        if self.draws == self.interrupt_after:
+            raise KeyboardInterrupt
+        return rng.random()
+
+
+def two(rng):
+    return {"x": (x := rng.random()), "y": x + rng.exponential()}
+
+
+@pytest.mark.parametrize(
+    ("sampler", "tol", "more"),
+    [
+        (exponential, 0.01, {}),
+        (exponential, 0.02, {"quantile": [0.5, 0.7]}),
+        (Counted(), 0.01, {"bounds": (0, 1)}),
+        (two, 0.05, {"ratios": {"r": ("y", "x")}}),
+        (two, 0.02, {"controls": {"x": 0.5}}),
+        (queue(0.5), 0.03, {}),
+        (mc.get_sampler("dicecoin"), 0.1, {"target": ["cycles", "A"]}),
+        (mc.get_sampler("monopoly"), 0.001, {}),
+        (mc.Integrand(lambda u: u[:, 0] ** 2 < u[:, 1], 2, "sobol"), 0.001, {}),
+        (mc.Integrand(np.exp, 1, "antithetic"), 0.001, {}),
+    ],
+)
+def test_a_finished_run_repeats_and_goes_on_as_if_it_had_never_stopped(path, sampler, tol, more):
+    first = mc.estimate(sampler, tol=2 * tol, checkpoint=path, **more)
+    assert mc.estimate(sampler, tol=2 * tol, checkpoint=path, **more) == first
+    tighter = mc.estimate(sampler, tol=tol, checkpoint=path, **more)
+    assert tighter == mc.estimate(sampler, tol=tol, seed=first.seed, **more)
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("sampler", [exponential, queue(0.5), mc.get_sampler("monopoly")])
+def test_a_fixed_n_that_cuts_a_block_goes_on_to_a_larger_one(path, sampler):
+    for n in (70_001, 70_001, 123_457):
+        assert mc.estimate(sampler, n=n, seed=1, checkpoint=path) == mc.estimate(
+            sampler, n=n, seed=1
+        )
+    with pytest.raises(ValueError, match="already holds"):
+        mc.estimate(sampler, n=100, checkpoint=path)
+
+
+def test_ctrl_c_carries_the_result_and_its_draws_are_not_made_again(path):
+    with pytest.raises(KeyboardInterrupt) as caught:
+        mc.estimate(Counted(8000), n=10_000, seed=1, checkpoint=path)
+    assert (caught.value.result.stop_reason, caught.value.result.n > 7000) == ("interrupted", True)
+    resumed = mc.estimate(model := Counted(), n=10_000, checkpoint=path)
+    assert resumed == mc.estimate(Counted(), n=10_000, seed=1)
+    assert model.draws <= 10_000 - caught.value.result.n + 64
+
+
+def test_experiments_resume(tmp_path):
+    def each(model, checkpoint):
+        yield partial(mc.replicate_study, model, [10, 300], 10, checkpoint=checkpoint("a"))
+        yield partial(mc.compare, {"a": Counted(), "b": model}, n=3000, checkpoint=checkpoint("b"))
+        yield partial(mc.sweep, lambda k: model, {"k": [1, 2]}, n=1500, checkpoint=checkpoint("c"))
+
+    for index, whole in enumerate(each(Counted(), lambda name: None)):
+        with pytest.raises(KeyboardInterrupt) as caught:
+            list(each(Counted(2500), tmp_path.joinpath))[index](seed=1)
+        assert caught.value.result.stop_reason == "interrupted"
+        assert list(each(model := Counted(), tmp_path.joinpath))[index]() == whole(seed=1)
+        assert model.draws < 1500
+
+
+@pytest.mark.parametrize(
+    ("main", "line"),
+    [(dicecoin, "--sizes 10 100 --tol"), (monopoly, "--no-report --stages --rtol")],
+)
+def test_the_studies_resume(tmp_path, capfd, main, line):
+    def run(more):
+        assert main([*f"{line} {more} --json --out {tmp_path}/out".split()]) == 0
+        return strict_json(capfd.readouterr().out)
+
+    seed = run(f"0.2 --checkpoint {tmp_path}/run --no-report")["seed"]
+    assert run(f"0.1 --checkpoint {tmp_path}/run") == run(f"0.1 --seed {seed} --no-report")
+
+
+KILLED = """
+    import os, sys, time
+    import mcstats as mc
+    from mcstats.engine import checkpoints
+
+    checkpoints.SAVE_SECONDS, checkpoints._MOST_TIME_SAVING = 0, 1
+    sync = os.fsync
+    os.fsync = lambda file: (time.sleep(0.02), sync(file))  # a slow disk
+
+    @mc.vectorized
+    def exponential(rng, size):
+        time.sleep(0.004)
+        return rng.exponential(size=size)
+
+    mc.estimate(exponential, tol=0.002, seed=1, checkpoint=sys.argv[1])
+"""
+
+
+def test_twenty_kills_change_nothing(path):
+    moments, during_a_save = random.Random(1), 0
+    scratch = path.with_name(f".{path.name}.mcstats-saving")
+    for kill in range(20):
+        before = path.exists() and path.read_bytes()
+        with started("-c", textwrap.dedent(KILLED), path) as run:
+            wait_until(lambda: path.exists() and path.read_bytes() != before)  # noqa: B023
+            time.sleep(moments.uniform(0, 0.15))
+            if kill % 4 == 0:
+                wait_until(scratch.exists)
+            run.kill()
+            assert run.wait() == -signal.SIGKILL
+        during_a_save += scratch.exists()
+    assert during_a_save >= 3
+    resumed = mc.estimate(exponential, tol=0.002, checkpoint=path)
+    assert resumed == mc.estimate(exponential, tol=0.002, seed=1)
+    assert list(path.parent.iterdir()) == [path]
+
+
+def rare(chance):
+    return mc.vectorized(lambda rng, size: rng.random(size) < chance)
+
+
+@pytest.mark.parametrize(
+    ("saved", "sampler", "more", "words"),
+    [
+        (exponential, queue(0.5), {}, "from the model exponential, not advance"),
+        (exponential, exponential, {"seed": 2}, "from the seed 1, not 2"),
+        (exponential, exponential, {"quantile": 0.5}, r"made with quantile=None, not \[0.5\]"),
+        (queue(0.5), queue(0.6), {}, "first draws came out differently"),
+        (rare(1e-3), rare(1e-2), {}, "first draws came out differently"),
+        (mc.get_sampler("dicecoin"), mc.get_sampler("dicecoin", pot=3), {}, "pot=2.*not.*pot=3"),
+    ],
+)
+def test_another_runs_checkpoint_is_refused_and_left_alone(path, saved, sampler, more, words):
+    mc.estimate(saved, n=2000, seed=1, checkpoint=path)
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match=f"{path.name}.*{words}"):
+        mc.estimate(sampler, n=4000, checkpoint=path, **more)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda good: good[:-100], "truncated"),
+        (lambda good: good[:10], "truncated"),
+        (lambda good: b"", "truncated"),
+        (lambda good: good.replace(b'"seed":1', b'"seed":2'), "damaged"),
+        (lambda good: good.replace(b'checkpoint": 1', b'checkpoint": 2'), "newer format 2"),
+        (lambda good: b"run,wait\n1,2\n", "not a checkpoint"),
+        (lambda good: pickle.dumps(os.getcwd), "not a checkpoint"),
+    ],
+)
+def test_a_bad_file_is_refused_and_left_alone(path, spoil, words):
+    mc.estimate(exponential, n=2000, seed=1, checkpoint=path)
+    path.write_bytes(before := spoil(path.read_bytes()))
+    with pytest.raises(ValueError, match=f"{path.name}.*{words}"):
+        mc.estimate(exponential, n=4000, checkpoint=path)
+    assert path.read_bytes() == before
+
+
+def test_two_runs_cannot_share_a_checkpoint(path):
+    running = mc.iter_estimates(exponential, tol=0.001, checkpoint=path)
+    next(running)
+    with pytest.raises(ValueError, match="in use by another run"):
+        mc.estimate(exponential, n=10, checkpoint=path)
+    other = python(
+        "-m", "mcstats", "run", "dicecoin", "--n", 5, "--no-report", "--checkpoint", path
+    )
+    assert (other.returncode, "in use" in other.stderr) == (2, True)
+    running.close()
+    assert mc.estimate(exponential, tol=0.05, checkpoint=path).converged
+
+
+def test_a_full_disk_costs_neither_the_run_nor_the_last_good_checkpoint(path, monkeypatch):
+    mc.estimate(exponential, n=2000, seed=1, checkpoint=path)
+    before = path.read_bytes()
+
+    def full(file):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(checkpoints.os, "fsync", full)
+    result = mc.estimate(exponential, n=9000, checkpoint=path)
+    assert (result.n, warned(result, "No space left")) == (9000, True)
+    assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
+
+
+class Mood(enum.Enum):
+    IDLE = 1
+
+
+class Place(NamedTuple):
+    x: float
+
+
+@dataclass
+class Shop:
+    line: deque
+    place: Place
+    mood: Mood
+
+
+def test_data_come_back_type_for_type():
+    data = {
+        (1, "a"): [
+            np.float32(0.1),
+            -np.inf,
+            10**30,
+            b"\0",
+            {2},
+            Shop(deque([1], 3), Place(0.1), Mood.IDLE),
+        ]
+    }
+    classes = {}
+    assert repr(unpack(pack(data, classes), classes)) == repr(data)
+    with pytest.raises(KeyError):
+        unpack(pack(data, {}), {})  # a file can call for no class that the chain has not shown
+
+
+def test_a_chain_resumes_a_state_that_it_changes_in_place(path):
+    def advance(rng, shop, size):
+        shop.line.append(rng.random())
+        return shop, rng.random(size) + sum(shop.line)
+
+    chain = mc.Chain(lambda rng: Shop(deque(maxlen=3), Place(0), Mood.IDLE), advance)
+    mc.estimate(chain, n=1001, seed=1, checkpoint=path)
+    assert mc.estimate(chain, n=3000, checkpoint=path) == mc.estimate(chain, n=3000, seed=1)
+
+
+def test_a_chains_state_that_is_not_data_is_refused_at_the_start(path):
+    chain = mc.Chain(lambda rng: iter([]), lambda rng, state, size: (state, rng.random(size)))
+    with pytest.raises(ValueError, match=r"cannot be stored.*list_iterator"):
+        mc.estimate(chain, n=10**9, checkpoint=path)
+    assert not any(path.parent.iterdir())

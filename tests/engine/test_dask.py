@@ -1,0 +1,85 @@
+import json
+import os
+import signal
+import socket
+import time
+from contextlib import ExitStack
+
+import pytest
+
+import mcstats as mc
+from mcstats.cli.main import main
+from mcstats.runtime import optional, pools
+from tests.processes import runs_of_every_kind, started, wait_until
+from tests.support import strict_json
+
+distributed = pytest.importorskip("distributed", reason="Dask is not installed")
+
+pytestmark = pytest.mark.xdist_group("dask")
+
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A real scheduler and two workers, on the loopback address."""
+    folder = tmp_path_factory.mktemp("dask")
+    file, dask = folder / "scheduler.json", ("-m", "dask")
+    with ExitStack() as stack:
+        stack.enter_context(
+            started(*dask, "scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", file)
+        )
+        wait_until(lambda: file.exists() and file.read_text().endswith("}"))
+        address = json.loads(file.read_text())["address"]
+        own = ("--nthreads", 1, "--no-nanny", "--local-directory", folder)
+        workers = [
+            stack.enter_context(started(*dask, "worker", address, *LOOPBACK, *own))
+            for _ in range(2)
+        ]
+        client = stack.enter_context(distributed.Client(address, set_as_default=False))
+        client.wait_for_workers(2, timeout=90)
+        yield client, address, workers
+
+
+def test_a_cluster_changes_nothing(cluster):
+    assert runs_of_every_kind(cluster[0]) == runs_of_every_kind(None)
+
+
+def test_a_command_sends_its_model_file_to_the_scheduler(cluster, tmp_path, capfd):
+    (tmp_path / "model.py").write_text("def f(rng):\n    return rng.random()\n")
+    line = f"run {tmp_path}/model.py:f --n 3000 --seed 1 --json --no-report".split()
+    assert main([*line, "--scheduler", cluster[1]]) == 0
+    remote = strict_json(capfd.readouterr().out)
+    assert main(line) == 0
+    assert remote == strict_json(capfd.readouterr().out)
+
+
+def test_a_worker_killed_in_the_middle_changes_nothing(cluster):
+    client, _, (victim, _) = cluster
+    doomed = victim.pid
+
+    @mc.vectorized
+    def model(rng, size):
+        if os.getpid() == doomed and size > 300:
+            os.kill(doomed, signal.SIGKILL)
+        time.sleep(0.01)
+        return rng.random(size)
+
+    assert mc.estimate(model, n=200_000, seed=1, workers=client) == mc.estimate(
+        model, n=200_000, seed=1
+    )
+    assert victim.poll() == -signal.SIGKILL
+
+
+def test_a_scheduler_that_does_not_answer_gets_a_message(capsys, monkeypatch):
+    monkeypatch.setattr(pools, "_CONNECT_SECONDS", 0.5)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        assert main(["run", "dicecoin", "--n", "5", "--no-report", "--scheduler", address]) == 2
+    assert f"no Dask scheduler answered at {address}" in capsys.readouterr().err
+
+
+def test_a_missing_dask_names_the_command_that_installs_it(capsys, monkeypatch):
+    monkeypatch.setattr(optional, "find_spec", lambda name: None)
+    assert main(["run", "dicecoin", "--n", "5", "--no-report", "--scheduler", "unused"]) == 2
+    assert "pip install '.[dask]'" in capsys.readouterr().err

@@ -1,0 +1,176 @@
+import multiprocessing
+import os
+import signal
+import textwrap
+import threading
+import time
+import traceback
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import mcstats as mc
+from mcstats.runtime.workers import hired
+from tests.processes import ended, runs_of_every_kind, started, wait_until
+from tests.support import never_called, python, queue
+
+
+@pytest.fixture(scope="module")
+def serial():
+    return runs_of_every_kind(None)
+
+
+@pytest.fixture(scope="module")
+def two():
+    with hired(2) as crew:
+        yield crew
+
+
+@pytest.mark.parametrize("count", [2, 5])
+def test_processes_change_nothing_and_are_gone_afterwards(serial, count):
+    before = set(multiprocessing.active_children())
+    with hired(count) as crew:
+        assert runs_of_every_kind(crew) == serial
+    assert set(multiprocessing.active_children()) <= before
+
+
+def test_threads_change_nothing(serial):
+    with ThreadPoolExecutor(3) as threads:
+        assert runs_of_every_kind(threads) == serial
+
+
+def test_a_standard_pool_that_spawns_takes_closures(serial):
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        assert runs_of_every_kind(pool) == serial
+
+
+def test_a_script_needs_no_main_guard(tmp_path):
+    script = tmp_path / "script.py"
+    code = """
+        import mcstats as mc
+        print("top")
+        def f(rng): return rng.random()
+        print(mc.estimate(f, n=500, seed=1, workers=-1) == mc.estimate(f, n=500, seed=1))
+    """
+    script.write_text(textwrap.dedent(code))
+    done = python(script)
+    assert (done.stdout.split(), done.stderr) == (["top", "True"], "")
+
+
+class Watched(ProcessPoolExecutor):
+    """Notes what is sent, and how much is in flight."""
+
+    def __init__(self):
+        super().__init__(2, multiprocessing.get_context("spawn"))
+        self.payloads, self.futures, self.most_in_flight = [], [], 0
+
+    def submit(self, work, parcel, batch):
+        self.payloads.append(parcel.payload is not None)
+        self.futures.append(super().submit(work, parcel, batch))
+        self.most_in_flight = max(self.most_in_flight, sum(not x.done() for x in self.futures))
+        return self.futures[-1]
+
+
+def test_tables_do_not_travel_with_every_block_and_the_work_in_flight_is_bounded():
+    with Watched() as pool:
+        mc.estimate(mc.get_sampler("dicecoin"), n=2 * 10**8, seed=1, workers=pool)
+    assert sum(pool.payloads) <= 10 < len(pool.payloads) / 4
+    assert pool.most_in_flight <= 4
+
+
+def test_a_models_exception_arrives_with_its_traceback(two):
+    class Odd(Exception):
+        def __init__(self, a, b):  # which pickle cannot rebuild
+            super().__init__(f"{a} and {b}")
+
+    for error, kind in ((lambda: KeyError("k"), KeyError), (lambda: Odd(1, 2), RuntimeError)):
+
+        def deep_inside(rng, error=error):
+            if rng.random() < 0.01:
+                raise error()
+            return 1.0
+
+        messages = []
+        for workers in (two, None):
+            with pytest.raises(mc.SamplerError) as caught:
+                mc.estimate(deep_inside, n=10_000, seed=1, workers=workers)
+            messages.append(str(caught.value))
+            assert "in deep_inside" in "".join(traceback.format_exception(caught.value.__cause__))
+            assert workers is None or isinstance(caught.value.__cause__, kind)
+        assert messages[0] == messages[1]
+
+
+def test_an_error_past_the_stop_is_discarded(two):
+    sizes = []
+    result = mc.estimate(
+        mc.vectorized(lambda rng, size: sizes.append(size) or rng.random(size)), tol=0.005, seed=1
+    )
+    last = sizes[-1]
+    later_fails = mc.vectorized(lambda rng, size: rng.random(size) if size <= last else 1 / 0)
+    assert mc.estimate(later_fails, tol=0.005, seed=1, workers=two).value == result.value
+
+
+def test_a_worker_that_dies_ends_the_run_clearly_with_a_good_checkpoint(tmp_path):
+    doom, parent = tmp_path / "doom", os.getpid()
+    doom.touch()
+
+    @mc.vectorized
+    def model(rng, size):
+        if size > 500 and os.getpid() != parent and doom.exists():
+            os.kill(os.getpid(), signal.SIGKILL)
+        return rng.random(size)
+
+    keywords = {"n": 50_000, "seed": 1, "checkpoint": tmp_path / "run"}
+    with pytest.raises(mc.SamplerError, match="a worker died"):
+        mc.estimate(model, workers=2, **keywords)
+    doom.unlink()
+    assert mc.estimate(model, **keywords) == mc.estimate(model, n=50_000, seed=1)
+
+
+def test_a_chain_says_that_it_is_serial():
+    result = mc.estimate(queue(0.5), n=2000, seed=1, workers=2)
+    assert result.value == mc.estimate(queue(0.5), n=2000, seed=1).value
+    assert any("workers were not used" in note for note in result.notes)
+
+
+def test_max_time_does_not_wait_for_a_slow_draw(two, tmp_path):
+    first = mc.sample(lambda rng: rng.random(), 1, seed=1)["value"][0]
+
+    def slow(rng):
+        if (x := rng.random()) != first:
+            time.sleep(100)
+            (tmp_path / "finished").touch()
+        return x
+
+    result = mc.estimate(slow, tol=0.01, max_time=0.2, seed=1, workers=2)
+    assert (result.stop_reason, result.n, list(tmp_path.iterdir())) == ("max_time", 1, [])
+
+
+@pytest.mark.parametrize("workers", [0, -2, 1.5, "4", True, 10**6])
+def test_bad_workers_are_refused_before_any_draw(workers):
+    with pytest.raises(ValueError, match="workers must be"):
+        mc.estimate(never_called, n=10, workers=workers)
+
+
+def test_a_model_that_cannot_travel_says_what_to_do():
+    lock = threading.Lock()
+    with pytest.raises(ValueError, match="ThreadPoolExecutor"):
+        mc.estimate(lambda rng: lock.locked() + np.float64(1), n=10, workers=2)
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc"), reason="finds a process's group through /proc")
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_command_leaves_no_worker_behind(tmp_path, how):
+    saved, out = tmp_path / "run", tmp_path / "out"
+    line = f"-m studies.dicecoin --tol 0.0003 --workers 2 --checkpoint {saved} --out {out}"
+    with started(*line.split()) as command:
+        wait_until(saved.exists)
+        # A terminal sends Ctrl-C to every process of the command.
+        (os.killpg if how == signal.SIGINT else os.kill)(command.pid, how)
+        _, errors = command.communicate(timeout=120)
+        wait_until(lambda: ended(command))
+    if how != signal.SIGKILL:
+        assert (command.returncode, errors) == (130, "")
+        assert "unfinished" in (out / "report.md").read_text()
+        assert mc.load(out).stop_reason == "interrupted"
