@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: dicecoin monopoly test lint bench
+.PHONY: dicecoin monopoly published test test-oldest lint installs bench coverage
 
 dicecoin: .venv/installed
 	$(BIN)/python -m studies.dicecoin $(or $(ARGS),--tol 0.01)
@@ -10,8 +10,21 @@ dicecoin: .venv/installed
 monopoly: .venv/installed
 	$(BIN)/python -m studies.monopoly $(or $(ARGS),--tol 0.0001)
 
+published: .venv/installed
+	$(BIN)/python -m studies.dicecoin --tol 0.01 --seed 2026 --out reports/published/dicecoin
+	$(BIN)/python -m studies.monopoly --tol 0.0001 --stages --seed 2026 --out reports/published/monopoly
+
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -q -n auto $(ARGS)
+
+test-oldest: | $(BIN)/pip
+	$(PYTHON) -m venv .venv/oldest
+	$(BIN)/python .ci/lower_bounds.py > .venv/oldest/bounds.txt
+	.venv/oldest/bin/pip install --quiet --constraint .venv/oldest/bounds.txt --editable '.[dask,excel,parquet,test]'
+	.venv/oldest/bin/python -m pytest -q -n auto $(ARGS)
+
+installs: .venv/installed-dev
+	.ci/installs $(or $(ARGS),wheel sdist git)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -22,6 +35,9 @@ lint: .venv/installed-dev
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
+coverage: .venv/installed-bench
+	$(BIN)/python -m benchmarks.coverage $(ARGS)
+
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mcstats needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
@@ -31,7 +47,7 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dask,excel,parquet,test,lint]'
 	@touch $@ .venv/installed
 
 .venv/installed-bench: benchmarks/requirements.txt .venv/installed

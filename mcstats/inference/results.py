@@ -156,6 +156,8 @@ class Result(Estimate):
 
 def subject(estimate: Estimate) -> str:
     output = output_of(estimate)
+    if estimate.statistic.endswith("ratio"):
+        return f"The {estimate.statistic} {output!r}"
     return f"The {estimate.statistic}" + ("" if output == SOLE_OUTPUT else f" of {output}")
 
 

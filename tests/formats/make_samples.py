@@ -1,0 +1,86 @@
+"""Run as a module, this adds the samples of a new format. Old ones stay as they are."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import mcstats as mc
+from mcstats.runtime.version import CHECKPOINT_FORMAT, RESULTS_FORMAT
+from studies.dicecoin.__main__ import main as dicecoin
+from studies.monopoly.__main__ import main as monopoly
+
+HERE = Path(__file__).parent
+
+
+# These models use only raw random bits, whose stream NumPy promises never to change.
+def uniform(rng, size):
+    return (rng.bit_generator.random_raw(size) >> 11) / 2**53
+
+
+@mc.vectorized
+def pair(rng, size):
+    u = uniform(rng, size)
+    return {"u": u, "y": u * u + uniform(rng, size), "hit": u < 0.3}
+
+
+def drift(rng, last, size):
+    values = uniform(rng, size) + last / 2
+    return values[-1], values
+
+
+def scaled(by):
+    return mc.vectorized(lambda rng, size: by * uniform(rng, size))
+
+
+#: Each kind of run that can be saved, as a function of its size and the shared keywords.
+RUNS = {
+    "means": lambda n, **more: mc.estimate(pair, n=n, **more),
+    "quantile": lambda n, **more: mc.estimate(scaled(1), n=n, quantile=0.5, **more),
+    "bounds": lambda n, **more: mc.estimate(scaled(1), tol=8 / n, bounds=(0, 1), **more),
+    "ratios": lambda n, **more: mc.estimate(pair, n=n, ratios={"r": ("y", "u")}, **more),
+    "chain": lambda n, **more: mc.estimate(mc.Chain(lambda rng: 0.0, drift), n=n, **more),
+    "antithetic": lambda n, **more: mc.estimate(
+        mc.Integrand(np.square, 1, "antithetic"), n=n, **more
+    ),
+    "game": lambda n, **more: mc.estimate(mc.get_sampler("dicecoin"), n=n, **more),
+    "process": lambda n, **more: mc.estimate(mc.get_sampler("monopoly"), n=200 * n, **more),
+    "replicates": lambda n, **more: mc.replicate_study(scaled(1), [10, 40], n // 50, **more),
+    "compare": lambda n, **more: mc.compare({"a": scaled(1), "b": scaled(2)}, n=n, **more),
+    "sweep": lambda n, **more: mc.sweep(scaled, {"by": [1, 2]}, n=n, **more),
+}
+SAVED_AT = 100
+
+
+def results():
+    data = mc.sample(scaled(1), 30, seed=1)
+    yield from ((name, run(SAVED_AT, seed=1)) for name, run in RUNS.items() if name != "process")
+    yield "bootstrap", mc.bootstrap(data, seed=1)
+    yield "description", mc.describe(data)
+    yield "ecdf", mc.ecdf(data)
+    yield "ranking", mc.rank_fits(data, ["normal", "poisson"], seed=1)
+    yield "calibration", mc.calibrate(scaled(1), 0.5, 5, n=10, seed=1)
+    yield "sample-size", mc.find_sample_size(lambda rng, n: n > 9, seed=1)
+
+
+def main():
+    if not (folder := HERE / f"checkpoint-{CHECKPOINT_FORMAT}").exists():
+        for name, run in RUNS.items():
+            run(SAVED_AT, seed=1, checkpoint=folder / name)
+    if not (folder := HERE / f"results-{RESULTS_FORMAT}").exists():
+        folder.mkdir()
+        with tempfile.TemporaryDirectory() as out:
+            stored = Path(out) / "results.json"
+            for name, result in results():
+                mc.report(result, out)
+                (folder / f"{name}.json").write_bytes(stored.read_bytes())
+            for name, study, line in (
+                ("dicecoin", dicecoin, "--n 300 --sizes 10 20 --replicates 3"),
+                ("monopoly", monopoly, "--n 1000"),
+            ):
+                study([*line.split(), "--seed", "1", "--out", out])
+                (folder / f"{name}.json").write_bytes(stored.read_bytes())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+"""What any release stored must open whole."""
+
+import json
+import shutil
+
+import pytest
+
+import mcstats as mc
+from mcstats.runtime.version import CHECKPOINT_FORMAT, RESULTS_FORMAT
+from tests.formats.make_samples import HERE, RUNS, SAVED_AT
+
+
+def named(path):
+    return f"{path.parent.name}/{path.name}"
+
+
+def holds(now, then):
+    """Whether all that was stored is still there. Later versions may add keys."""
+    if isinstance(then, dict):
+        return all(key == "format" or holds(now[key], then[key]) for key in then)
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+def test_every_version_has_its_samples():
+    for kind, latest in (("results", RESULTS_FORMAT), ("checkpoint", CHECKPOINT_FORMAT)):
+        assert all(any((HERE / f"{kind}-{k}").iterdir()) for k in range(1, latest + 1))
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("results-*/*")), ids=named)
+def test_stored_results_open_whole_and_make_their_report(path, tmp_path):
+    stored, result = json.loads(path.read_text()), mc.load(path)
+    assert holds(result.to_dict(), stored)
+    mc.report(result, tmp_path)
+    assert all((tmp_path / name).exists() for name in stored["report"]["files"])
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("checkpoint-*/*")), ids=named)
+def test_stored_checkpoints_resume(path, tmp_path):
+    run, copy = RUNS[path.name], shutil.copy(path, tmp_path)
+    resumed, whole = (
+        run(3 * SAVED_AT, checkpoint=copy).to_frame(),
+        run(3 * SAVED_AT, seed=1).to_frame(),
+    )
+    numbers = [x.select_dtypes("number").to_numpy() for x in (resumed, whole)]
+    assert numbers[0] == pytest.approx(numbers[1], rel=1e-9, nan_ok=True)
