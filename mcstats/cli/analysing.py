@@ -3,6 +3,7 @@
 import os
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -108,9 +109,9 @@ def _rows_by_group(groups: "pd.Series[Any]") -> dict[str | None, Any]:
     found = labels.groupby(labels.to_numpy(), sort=False).indices
     if len(found) > MOST_GROUPS:
         raise ValueError(f"--by makes {len(found):,} groups, and the limit is {MOST_GROUPS:,}")
-    order = pd.to_numeric(pd.Series(list(found)), errors="coerce").argsort(kind="stable")
-    in_order = pd.to_numeric(pd.Series(list(found)), errors="coerce").notna().all()
-    names = [list(found)[i] for i in order] if in_order else list(found)
+    names: list[Any] = list(found)
+    with suppress(ValueError):  # numbers go in their order, and other names as they came
+        names = sorted(names, key=float)
     return {str(name) or "(blank)": found[name] for name in names}
 
 

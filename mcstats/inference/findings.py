@@ -120,6 +120,8 @@ class Interval(Finding):
 
 def in_words(interval: Interval, confidence_level: float | None = None) -> str:
     """Such as "17.541 ± 0.010 (95% interval 17.531 to 17.551)"."""
+    if math.isnan(interval.value):
+        return "undefined"
     width = interval.half_width
     figures = interval.value, interval.low, interval.high
     whole = all(x % 1 == 0 for x in figures) and 0 < width < 10  # as a quantile of counts is

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from mcstats.inference.intervals import clopper_pearson, normal_quantile
 
+Floats = NDArray[np.float64]
+
 # Only sizes whose probit is this near the target's enter the fit, so it need hold only locally.
 _NEAR = 0.8
 # Probes go this far either side in probit: powers of 0.77 and 0.83, for a target of 0.8.
@@ -16,6 +18,8 @@ _PROBE = 0.1
 _MODEL_FREE_SHARE = 0.1
 _LACK_OF_FIT = 0.001
 _MOST_SIZES_READ = 20_000
+_SCORING_STEPS = 4
+_MOST_PROBIT = 4
 
 
 @dataclass(frozen=True)
@@ -48,20 +52,23 @@ def crossing(
     if low > most or low == enough:
         return Crossing(enough, low, enough, [], is_monotone)
 
-    shares = (successes + 0.5) / (trials + 1)
     rising = isotonic_regression(successes / trials, weights=trials).x
     above = int(np.searchsorted(rising, target))
-    if above == len(sizes):
-        return Crossing(None, low, enough, [min(2 * int(sizes[-1]), most)], is_monotone)
+    beyond = Crossing(None, low, enough, [min(2 * int(sizes[-1]), most)], is_monotone)
+    if above == len(sizes) and (low > sizes[-1] or len(sizes) == 1):
+        return beyond
     if above == 0:
         return Crossing(int(sizes[0]), low, enough, [max(int(sizes[0]) // 2, least)], is_monotone)
 
     # For most tests, the probit of the power is close to a straight line in √n.
     near = np.abs(ndtri(rising) - ndtri(target)) <= _NEAR
-    near[above - 1 : above + 1] = True
-    line = _Line(np.sqrt(sizes[near]), shares[near], trials[near], float(ndtri(target)))
+    near[min(above, len(sizes) - 1) - 1 : above + 1] = True
+    near |= (sizes >= low - 1) & (sizes <= (enough or most))  # the ends of these fix the slope
+    line = _Line(np.sqrt(sizes[near]), successes[near], trials[near], float(ndtri(target)))
     top = enough or most
     grid = np.unique(np.geomspace(low, top, _MOST_SIZES_READ).round().astype(int))
+    if above == len(sizes) and not (line.slope > 0 and line.at(np.sqrt(beyond.probes))[0] >= 0):
+        return beyond
     if line.slope <= 0:
         middle = int(sizes[above - 1] + sizes[above] + 1) // 2
         return Crossing(int(sizes[above]), low, enough, [middle], is_monotone)
@@ -72,7 +79,9 @@ def crossing(
 
     n = first(excess >= 0)
     probes = [min(first(excess >= -_PROBE), n - 1), first(excess >= _PROBE)]
-    probes = sorted({min(max(size, low), top - (top == enough)) for size in probes})
+    probes = sorted(
+        {min(max(size, low), top - (top == enough), beyond.probes[0]) for size in probes}
+    )
     if not (line.fits and is_monotone):
         return Crossing(n, low, enough, probes, is_smooth=False)
     margin = normal_quantile(1 - (1 - _MODEL_FREE_SHARE) * (1 - level)) * error
@@ -81,27 +90,27 @@ def crossing(
 
 
 class _Line:
-    """Berkson's minimum chi-square fit of the probits, less the target's."""
+    """A probit regression, less the target's probit, by a few steps of Fisher scoring."""
 
-    def __init__(
-        self,
-        x: NDArray[np.float64],
-        shares: NDArray[np.float64],
-        trials: NDArray[np.int64],
-        goal: float,
-    ) -> None:
-        from scipy.special import chdtrc, ndtri
+    def __init__(self, x: Floats, successes: Floats, trials: Floats, goal: float) -> None:
+        from scipy.special import chdtrc, ndtr, ndtri
 
-        probits = ndtri(shares)
-        weights = trials * np.exp(-(probits**2)) / (2 * np.pi * shares * (1 - shares))
-        self._weight, self._centre = weights.sum(), np.average(x, weights=weights)
-        self._spread = np.sum(weights * (x - self._centre) ** 2)
-        self._height = np.average(probits, weights=weights) - goal
-        self.slope = np.sum(weights * (x - self._centre) * probits) / self._spread
-        misfit = np.sum(weights * (probits - goal - self.at(x)[0]) ** 2)
+        # Weights from the observed shares alone would favour the low ones, and overstate n.
+        probits = ndtri((successes + 0.5) / (trials + 1))
+        for _ in range(_SCORING_STEPS):
+            chances, density = ndtr(probits), np.exp(-(probits**2) / 2) / math.sqrt(2 * math.pi)
+            weights = trials * density**2 / (chances * (1 - chances))
+            working = probits + (successes / trials - chances) / density - goal
+            self._weight, self._centre = weights.sum(), np.average(x, weights=weights)
+            self._spread = np.sum(weights * (x - self._centre) ** 2)
+            self._height = np.average(working, weights=weights)
+            self.slope = np.sum(weights * (x - self._centre) * working) / self._spread
+            # Where the power jumps from 0 to 1, the best line would be vertical.
+            probits = (self.at(x)[0] + goal).clip(-_MOST_PROBIT, _MOST_PROBIT)
+        misfit = np.sum(weights * (working - self.at(x)[0]) ** 2)
         self.fits = bool(len(x) == 2 or chdtrc(len(x) - 2, misfit) > _LACK_OF_FIT)
 
-    def at(self, x: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def at(self, x: Floats) -> tuple[Floats, Floats]:
         """The line, and its standard error."""
         along = x - self._centre
         return self._height + self.slope * along, np.sqrt(

@@ -64,7 +64,9 @@ class Moves:
         from scipy.sparse import csr_array
 
         entries = (self.probability[chosen], (self.source[chosen], column[chosen]))
-        return csr_array(entries, shape=(len(self.states), width))
+        matrix = csr_array(entries, shape=(len(self.states), width))
+        matrix.sum_duplicates()  # SciPy 1.13.0 leaves them, and its graph routines then hang
+        return matrix
 
 
 def can_change_in_place(state: Any) -> bool:

@@ -25,6 +25,8 @@ _LEAST_SOBOL = 4 * REPLICATES
 _NUMBERS_PER_BLOCK = 2**21
 # Points are the middles of 2**52 cells, so none is 0 or 1, and 1 - u is exact.
 _BITS = 52
+# Scrambling more bits than this takes SciPy minutes in high dimensions, so the rest are a shift.
+_SOBOL_BITS = 30
 
 # Skipping ahead in a Sobol sequence takes time, so each thread keeps its place in the last one.
 _kept = threading.local()
@@ -86,7 +88,9 @@ class Integrand(Sampler):
         least = {Design.SOBOL: _LEAST_SOBOL, Design.ANTITHETIC: 2}.get(self.design, 1)
         if n < least:
             raise ValueError(f"{self.points} points need at least {least} evaluations, got {n}")
-        return _power_of_two_within(n) if self.design is Design.SOBOL else n - n % least
+        if self.design is Design.SOBOL:
+            return min(_power_of_two_within(n), REPLICATES << _SOBOL_BITS)
+        return n - n % least
 
     def draw_block(self, block: Block, seed: int, deadline: float | None = None) -> Draws:
         if self.design is not Design.SOBOL:
@@ -97,8 +101,7 @@ class Integrand(Sampler):
         self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
     ) -> Draws:
         pairs = self.design is Design.ANTITHETIC
-        cells = rng.bit_generator.random_raw((size // 2 if pairs else size, self.dim))
-        points = ((cells >> np.uint64(64 - _BITS)).view(np.int64) + 0.5) * 2.0**-_BITS
+        points = _middles(rng, (size // 2 if pairs else size, self.dim), _BITS)
         if pairs:
             points = np.stack([points, 1 - points], axis=1).reshape(size, self.dim)
         return self._evaluate(points, keep)
@@ -121,18 +124,26 @@ def _sobol_points(block: Block, seed: int, dim: int) -> NDArray[np.float64]:
     if getattr(_kept, "key", None) != key:
         keyword = "rng" if "rng" in inspect.signature(Sobol).parameters else "seed"
         streams = (stream(seed, *block.series, 0, index) for index in range(REPLICATES))
-        _kept.engines = [Sobol(dim, bits=_BITS, **{keyword: rng}) for rng in streams]
+        _kept.engines = [Sobol(dim, bits=_SOBOL_BITS, **{keyword: rng}) for rng in streams]
+        shifts = stream(seed, *block.series, 0, REPLICATES)
+        _kept.shifts = _middles(shifts, (REPLICATES, dim), _BITS - _SOBOL_BITS)
     _kept.key = None  # until every engine stands at one place again
     points = np.empty((block.size // REPLICATES, REPLICATES, dim))
     for index, engine in enumerate(_kept.engines):
         if engine.num_generated > first:
             engine.reset()
-        # SciPy's fast_forward fails beyond 32 bits, so the points between are drawn and dropped.
-        while gap := first - engine.num_generated:
-            engine.random(_power_of_two_within(min(gap, max(_NUMBERS_PER_BLOCK // dim, 1))))
+        if gap := first - engine.num_generated:
+            engine.fast_forward(gap)
         points[:, index] = engine.random(len(points))
     _kept.key = key
-    return points.reshape(-1, dim) + 2.0 ** -(_BITS + 1)
+    points += _kept.shifts
+    return points.reshape(-1, dim)
+
+
+def _middles(rng: np.random.Generator, shape: tuple[int, int], bits: int) -> NDArray[np.float64]:
+    """The middles of random cells, among the first 2**bits."""
+    cells = rng.bit_generator.random_raw(shape) >> np.uint64(64 - bits)
+    return np.asarray((cells.view(np.int64) + 0.5) * 2.0**-_BITS)
 
 
 def _power_of_two_within(n: int) -> int:

@@ -43,7 +43,7 @@ class Visits:
             # The first is the quicker but can break down, and each may misjudge its own residual.
             for solver, iterations in ((bicgstab, 2000), (gcrotmk, 60)):
                 with np.errstate(all="ignore"):
-                    solution, _ = solver(matrix, right, rtol=1e-13, maxiter=iterations)
+                    solution, _ = solver(matrix, right, rtol=1e-13, atol=0, maxiter=iterations)
                     residual = np.abs(matrix @ solution - right).max()
                 if residual <= _MOST_RESIDUAL:
                     return np.asarray(solution)

@@ -1,9 +1,11 @@
 import math
 
+import numpy as np
 import pytest
 from scipy import special
 
 import mcstats as mc
+from mcstats.experiments import sample_size
 from tests.support import assert_near, assert_rate_at_least, warned
 
 
@@ -50,3 +52,15 @@ def test_a_trial_that_fails_is_never_counted_as_a_miss():
         eval(str(caught.value).partition("Replay it with ")[2], {"mc": mc, "trial": trial})
     with pytest.raises(mc.SamplerError, match="must return True or False"):
         mc.find_sample_size(lambda rng, n: rng.random(), seed=1)
+
+
+def test_the_range_covers_a_large_n_at_a_high_power(monkeypatch):
+    def successes(search, size, trials):  # all the trials at once, or this would take minutes
+        rng = np.random.default_rng([search.seed, search.spent])
+        search.spent += trials
+        return int(rng.binomial(trials, special.ndtr(0.02 * math.sqrt(size) - 1.96)))
+
+    monkeypatch.setattr(sample_size._Search, "successes", successes)
+    truth = math.ceil(((1.96 + special.ndtri(0.95)) / 0.02) ** 2)
+    found = [mc.find_sample_size(t_test, 0.95, seed=seed) for seed in range(100)]
+    assert_rate_at_least(sum(x.n_low <= truth <= (x.n_high or truth) for x in found), 100, 0.95)

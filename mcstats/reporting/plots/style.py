@@ -45,7 +45,8 @@ def literal(text: object) -> str:
     """`text` as Matplotlib must be given it so as to show it unchanged, and short enough to fit."""
     shown = printable(text)
     if len(shown) > _LONGEST_LABEL:
-        shown = shown[: _LONGEST_LABEL - 1] + "…"
+        half = _LONGEST_LABEL // 2  # names that start alike differ at the end
+        shown = f"{shown[: half - 1]}…{shown[-half:]}"
     # A legend skips a label that starts with an underscore.
     return (" " if shown.startswith("_") else "") + shown.replace("$", r"\$")
 
