@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mcstats.cli.streams import stdout_to_stderr, terminating_as_interrupt, tolerate_any_encoding
@@ -51,11 +52,32 @@ class Outcome:
     headline: str | None = None
 
 
-def estimate(sampler: Any, args: argparse.Namespace, **more: Any) -> "Result":
-    """`mcstats.estimate` under the shared options, and `more`. On Ctrl-C, the result so far."""
-    from mcstats.engine.estimate import estimate
+def estimate(
+    sampler: Any, args: argparse.Namespace, *, save_to: Path | None = None, **more: Any
+) -> "Result":
+    """`mcstats.estimate` under the shared options, and `more`. On Ctrl-C, the result so far.
 
-    return so_far(estimate, sampler, **run_keywords(args) | more)
+    With `save_to`, the run's draws are then written to that file.
+    """
+    from mcstats.engine.estimate import estimate
+    from mcstats.engine.sample import save_draws
+
+    result = so_far(estimate, sampler, **run_keywords(args) | more)
+    if save_to and result.stop_reason != "interrupted":
+        assert result.seed is not None
+        try:
+            save_draws(
+                sampler, save_to, result.n, seed=result.seed, workers=args.workers, progress=True
+            )
+        except KeyboardInterrupt:
+            return interrupted(result, "the draws were saved")
+    return result
+
+
+def interrupted(result: "Result", before: str) -> "Result":
+    """`result`, marked as having been cut short in the work that followed it."""
+    warning = f"The command was interrupted before {before}."
+    return replace(result, stop_reason="interrupted", warnings=[*result.warnings, warning])
 
 
 def so_far(call: Callable[..., T], *args: Any, **keywords: Any) -> T:
@@ -150,7 +172,7 @@ def _check(args: argparse.Namespace) -> None:
 
     checks.fraction("confidence_level", args.confidence)
     resolve_seed(args.seed)
-    if "max_n" in args:
+    if "default_tol" in args:
         keywords = _goal_keywords(args)
         if all(keywords[name] is None for name in ("tol", "rtol", "n")):
             raise ValueError("say when to stop: give --tol or --rtol for a precision, or --n")

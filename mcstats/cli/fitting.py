@@ -3,8 +3,9 @@
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from mcstats.cli.command import Outcome
+from mcstats.cli.command import Outcome, interrupted
 from mcstats.inference.fit.families import family_named
 from mcstats.inference.fit.goodness import rank_fits
 from mcstats.inference.results import output_of
@@ -24,17 +25,19 @@ def check_families(families: list[str] | None, *, independent: bool) -> None:
 
 
 def with_fits(outcome: Outcome, args: Namespace, seed: int | None) -> Outcome:
-    if args.fit is None:
+    if args.fit is None or outcome.result.stop_reason == "interrupted":
         return outcome
     result = outcome.result
     drawn = [x for name in result.targets if (x := result[name]).draws is not None and x.n > 1]
     workers = getattr(args, "workers", None)
-    rankings = {
-        output_of(x): rank_fits(
-            x, args.fit or None, n_resamples=_RESAMPLES, seed=seed, workers=workers
-        )
-        for x in drawn[:_MOST_OUTPUTS_FITTED]
-    }
+    shared: dict[str, Any] = {"n_resamples": _RESAMPLES, "seed": seed, "workers": workers}
+    try:
+        rankings = {
+            output_of(x): rank_fits(x, args.fit or None, **shared)
+            for x in drawn[:_MOST_OUTPUTS_FITTED]
+        }
+    except KeyboardInterrupt:
+        return replace(outcome, result=interrupted(result, "the families were ranked"))
     fitted = []
     for name, ranking in rankings.items():
         figures = [x for x in standard_sections(ranking)[0].parts if isinstance(x, Figure)]

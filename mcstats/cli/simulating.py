@@ -1,7 +1,6 @@
 """The subcommands that draw from a model."""
 
-import functools
-import inspect
+import itertools
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
@@ -9,43 +8,34 @@ from typing import Any
 from mcstats.cli import command, targets
 from mcstats.cli.command import Outcome
 from mcstats.cli.fitting import check_families, with_fits
-from mcstats.engine.sample import save_draws
 from mcstats.experiments import comparison, sweeps
 from mcstats.experiments.replicates import SIZES, replicate_study
+from mcstats.inference.goal import checked_tolerance
 from mcstats.reporting.document import Section
 from mcstats.reporting.standard import standard_sections
-from mcstats.runtime import checks
 from mcstats.samplers import registry
-from mcstats.samplers.base import Design, stable_text
+from mcstats.samplers.base import Design, call_text
 
 
 def run(args: Namespace) -> Outcome:
     sampler = targets.sampler_for(args.model, dict(args.set))
     check_families(args.fit, independent=sampler.design is Design.INDEPENDENT)
-    result = command.estimate(sampler, args, **_question(args))
-    if result.stop_reason == "interrupted":
-        return Outcome(result)
-    if args.save_draws:
-        assert result.seed is not None
-        save_draws(
-            sampler,
-            args.save_draws,
-            result.n,
-            seed=result.seed,
-            workers=args.workers,
-            progress=True,
-        )
+    result = command.estimate(sampler, args, save_to=args.save_draws, **_question(args))
     return with_fits(Outcome(result), args, result.seed)
 
 
 def replicates(args: Namespace) -> Outcome:
-    tol = None if args.tol is None else checks.positive("tol", args.tol)
+    tolerance = checked_tolerance(args.tol, args.rtol)
     sampler = targets.sampler_for(args.model, dict(args.set))
-    usual = [size for size in SIZES if size >= 1000 or sampler.design is not Design.SOBOL]
+    sizes = args.sizes or [x for x in SIZES if x >= 1000 or sampler.design is not Design.SOBOL]
+    if args.n is not None:
+        sizes = [*(size for size in sizes if size < args.n), args.n]
+    if args.max_n is not None and not (sizes := [size for size in sizes if size <= args.max_n]):
+        raise ValueError(f"--max-n {args.max_n} leaves no size to try")
     study = command.so_far(
         replicate_study,
         sampler,
-        args.sizes or usual,
+        sizes,
         args.replicates,
         target=args.target,
         truth=args.truth,
@@ -53,7 +43,7 @@ def replicates(args: Namespace) -> Outcome:
         max_time=args.max_time,
         **command.shared_keywords(args),
     )
-    if tol is None or not study.std:
+    if not (tolerance and study.std and (tol := tolerance.at(study.truth))):
         return Outcome(study)
     advice = study.recommend(tol)
 
@@ -65,28 +55,14 @@ def replicates(args: Namespace) -> Outcome:
 
 
 def compare(args: Namespace) -> Outcome:
-    variants: dict[str, dict[str, Any]] = {"": {}}
-    if args.vary:
-        name, values = args.vary
-        variants = {
-            f"{name}={x if isinstance(x, str) else stable_text(x)}": {name: x} for x in values
-        }
-    labelled = [
-        x.partition("=")[::2] if "=" in x else (x.rpartition(":")[2], x) for x in args.models
-    ]
-    if len({label for label, _ in labelled}) < len(labelled):
-        labelled = [
-            (x.partition("=")[0], model)
-            for x, (_, model) in zip(args.models, labelled, strict=True)
-        ]
-    samplers = {
-        (f"{label} {variant}".strip() if len(labelled) > 1 else variant): targets.sampler_for(
-            model, dict(args.set) | varied
-        )
-        for label, model in labelled
-        for variant, varied in variants.items()
-    }
-    if len(samplers) < max(len(labelled) * len(variants), 2):
+    models = _labelled(args.models)
+    name, values = args.vary or (None, [None])
+    samplers = {}
+    for (label, model), value in itertools.product(models.items(), values):
+        varied = {name: value} if name else {}
+        words = [label] * (len(models) > 1) + [f"{name}={value}"] * bool(name)
+        samplers[" ".join(words)] = targets.sampler_for(model, dict(args.set) | varied)
+    if len(samplers) < max(len(args.models) * len(values), 2):
         raise ValueError(
             "compare needs two or more models that differ in name: give LABEL=TARGET for each, or "
             "one TARGET with --vary NAME=A,B"
@@ -97,20 +73,32 @@ def compare(args: Namespace) -> Outcome:
 
 
 def sweep(args: Namespace) -> Outcome:
-    name, make = targets.factory_for(args.model)
+    name, make = targets.factory_for(args.model, [name for name, _ in args.set + args.grid])
     fixed, grid = dict(args.set), dict(args.grid)
     if both := fixed.keys() & grid.keys():
         raise ValueError(f"{both.pop()} is given by both --set and --grid")
     if len(grid) < len(args.grid):
         raise ValueError("a parameter is given by --grid twice: list all its values in one")
     registry.checked_arguments(name, make, fixed | dict.fromkeys(grid))
-    factory: Any = functools.wraps(make)(lambda **parameters: make(**parameters))
-    factory.__name__, factory.__signature__ = name, inspect.signature(make)
-    factory = functools.partial(factory, **fixed) if fixed else factory
+
+    def factory(**parameters: Any) -> Any:
+        return make(**fixed, **parameters)
+
+    factory.__name__ = call_text(name, fixed) if fixed else name
     result = command.so_far(
         sweeps.sweep, factory, grid, **command.run_keywords(args), **_question(args)
     )
     return Outcome(result, summary=[result.to_table()])
+
+
+def _labelled(models: list[str]) -> dict[str, str]:
+    """Each target by its own label, or else by its function's name if that tells it apart."""
+    names = [model.rpartition(":")[2] for model in models]
+    labelled = {}
+    for model, name in zip(models, names, strict=True):
+        label, equals, target = model.partition("=")
+        labelled[label if equals or names.count(name) > 1 else name] = target or model
+    return labelled
 
 
 def _question(args: Namespace) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -18,13 +18,13 @@ from mcstats.runtime.errors import SamplerError, raised
 from mcstats.runtime.text import listing
 from mcstats.samplers import registry
 from mcstats.samplers.base import Sampler
-from mcstats.samplers.functions import Vectorized
+from mcstats.samplers.functions import Vectorized, accepts, as_sampler
 
 _loaded: dict[Path, ModuleType] = {}
 
 
 def sampler_for(target: str, parameters: dict[str, Any]) -> Sampler:
-    name, factory = factory_for(target)
+    name, factory = factory_for(target, parameters)
     try:
         return registry.build(name, factory, parameters)
     except ValueError:  # how a factory refuses a parameter
@@ -33,7 +33,7 @@ def sampler_for(target: str, parameters: dict[str, Any]) -> Sampler:
         raise SamplerError(f"making the sampler, {name} {raised(error)}") from error
 
 
-def factory_for(target: str) -> tuple[str, registry.Factory]:
+def factory_for(target: str, given: Collection[str]) -> tuple[str, registry.Factory]:
     """The name and factory of ``NAME``, ``package.module:function`` or ``model.py:function``."""
     where, colon, name = target.rpartition(":")
     if target.endswith(".py"):
@@ -48,7 +48,7 @@ def factory_for(target: str) -> tuple[str, registry.Factory]:
         raise ValueError(f"{where} has no {name!r}; it has {listing(own) or 'no model'}") from None
     if not callable(found) and not isinstance(found, Sampler):
         raise ValueError(f"{target} is a {type(found).__name__}, not a function or a sampler")
-    return name, _as_factory(found)
+    return name, _as_factory(found, given)
 
 
 def _is_model(value: object, module: ModuleType) -> bool:
@@ -56,51 +56,32 @@ def _is_model(value: object, module: ModuleType) -> bool:
     return isinstance(value, Sampler) or (is_own and callable(value))
 
 
-def _as_factory(found: Any) -> registry.Factory:
+def _as_factory(found: Any, given: Collection[str]) -> registry.Factory:
+    """A function draws, unless it is registered or all that it requires are parameters `given`."""
     if isinstance(found, Vectorized):
         return _binding(found.function, 2, Vectorized)
     if isinstance(found, Sampler):
         return lambda: found
-    first = next(iter(inspect.signature(found).parameters.values()), None)
-    is_draw = first is not None and (
-        first.name == "rng" or (first.default is first.empty and _is_positional(first))
-    )
-    if is_draw and first is not None and not registry.is_registered(found):
-        return (
-            _binding(found, 1, lambda bound: bound)
-            if first.name == "rng"
-            else _either(found, first.name)
-        )
-    factory: registry.Factory = found
-    return factory
+    parameters = inspect.signature(found).parameters
+    required = [k for k, x in parameters.items() if x.default is x.empty and k not in given]
+    first = next(iter(parameters), None)
+    may_draw = first in required and set(given) <= set(parameters) and not accepts(found, 0)
+    if registry.is_registered(found) or not (first == "rng" or may_draw):
+        factory: registry.Factory = found
+        return factory
+    if required[1:] == ["size"]:
+        as_sampler(found)  # which tells of mc.vectorized
+    return _binding(found, 1, as_sampler)
 
 
-def _is_positional(parameter: inspect.Parameter) -> bool:
-    return parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD)
-
-
-def _binding(function: Any, taken: int, wrap: Callable[[Any], Any]) -> registry.Factory:
+def _binding(function: Any, taken: int, wrap: Callable[[Any], Sampler]) -> registry.Factory:
     """A factory whose parameters are those of `function` after the first so many."""
 
-    def factory(**parameters: Any) -> Any:
+    def factory(**parameters: Any) -> Sampler:
         return wrap(functools.partial(function, **parameters) if parameters else function)
 
     rest = list(inspect.signature(function).parameters.values())[taken:]
-    if taken == 1 and rest and rest[0].name == "size" and rest[0].default is rest[0].empty:
-        rest[0] = rest[0].replace(default=None, kind=rest[0].KEYWORD_ONLY)  # for as_sampler's hint
-        rest = [x.replace(kind=x.KEYWORD_ONLY) if _is_positional(x) else x for x in rest]
     factory.__signature__ = inspect.Signature(rest)  # type: ignore[attr-defined]
-    return factory
-
-
-def _either(function: Any, first: str) -> registry.Factory:
-    """`function` is a factory if its first parameter is set, and else that is its generator."""
-
-    def factory(**parameters: Any) -> Any:
-        chosen = function if first in parameters else _binding(function, 1, lambda bound: bound)
-        registry.checked_arguments(getattr(function, "__name__", "it"), chosen, parameters)
-        return chosen(**parameters)
-
     return factory
 
 

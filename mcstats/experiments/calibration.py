@@ -192,12 +192,7 @@ def _summary(task: _Repeat, runs: list[_Outcome]) -> Calibration:
     short = f"The coverage is clearly below the nominal {percent(nominal)}."
     return Calibration(
         name="coverage",
-        value=coverage.value,
-        low=coverage.low,
-        high=coverage.high,
-        standard_error=coverage.standard_error,
-        confidence_level=0.95,
-        method=coverage.method,
+        **coverage.interval_fields(0.95),
         nominal=nominal,
         repeats=len(runs),
         mean_n=float(n.mean()),

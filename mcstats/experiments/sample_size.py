@@ -217,12 +217,7 @@ def _result(
         )
     return SampleSize(
         name="power",
-        value=there.value,
-        low=there.low,
-        high=there.high,
-        standard_error=there.standard_error,
-        confidence_level=level,
-        method=there.method,
+        **there.interval_fields(level),
         n=found.n,
         n_low=found.low,
         n_high=found.high,

@@ -26,6 +26,11 @@ class Tolerance:
     def met_by(self, reading: Reading) -> bool:
         return reading.half_width <= self.at(reading.value)
 
+    def may_vanish_at(self, reading: Reading) -> bool:
+        """Whether it is only relative, to a value that may be zero. An event is merely rare."""
+        holds_zero = reading.low <= 0 <= reading.high and not self.met_by(reading)
+        return holds_zero and not self.absolute and reading.statistic != "probability"
+
     def draws_needed(self, reading: Reading, n: int, *, at_best: bool = False) -> float:
         """How many draws would meet it; `at_best`, if the value is as large as it may be."""
         allowed = self.at(max(-reading.low, reading.high) if at_best else reading.value)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Reading:
     @property
     def half_width(self) -> float:
         return self.high / 2 - self.low / 2
+
+    def interval_fields(self, level: float) -> dict[str, Any]:
+        """What every kind of `Interval` takes from a reading made at this `level`."""
+        names = ("value", "low", "high", "standard_error", "method")
+        return {name: getattr(self, name) for name in names} | {"confidence_level": level}
 
 
 def unbounded(statistic: str, value: float, doubt: str | None = None) -> Reading:

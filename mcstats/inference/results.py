@@ -81,8 +81,8 @@ class Result(Estimate):
     Attributes
     ----------
     stop_reason : str or None
-        "tolerance", "n", "max_n", "max_time", "constant", "unsettled", "interrupted", or "data"
-        where existing data fall short of the tolerance. None while running.
+        "tolerance", "n", "max_n", "max_time", "constant", "unsettled", "zero", "interrupted", or
+        "data" where existing data fall short of the tolerance. None while running.
     converged : bool
         Whether the run stopped because it met the tolerance.
     seed : int

@@ -19,8 +19,9 @@ MOST_VARIANCE_ERROR = 0.2
 HOLD_FACTOR = 4
 #: A run whose targets have never varied gives up after this many draws.
 MOST_CONSTANT_DRAWS = 1_000_000
-#: Unless it was given a cap, a series that is still adrift gives up after this many steps.
-MOST_ADRIFT = 10_000_000
+#: Unless it was given a cap, a run gives up after this many draws on a series that is still adrift,
+#: or on a relative tolerance for what cannot be told from zero.
+PATIENCE = 10_000_000
 #: A run gives up once it is seen to need this many times its cap.
 OUT_OF_REACH = 10
 
@@ -69,12 +70,15 @@ class StoppingRule:
 
         # An output that has never varied cannot be judged, so it must not hold up the others.
         varied = {name: reading for name, reading in readings.items() if not reading.constant}
+        impatient = self.goal.open_ended and n >= PATIENCE
         if not varied:
             if n >= MOST_CONSTANT_DRAWS:
                 return watch, "constant"
             watch = _held(watch, "every draw had been the same")
-        elif self.goal.open_ended and n >= MOST_ADRIFT and any(x.adrift for x in varied.values()):
+        elif impatient and any(reading.adrift for reading in varied.values()):
             return watch, "unsettled"
+        elif impatient and any(map(tolerance.may_vanish_at, varied.values())):
+            return watch, "zero"
         elif all(map(tolerance.met_by, varied.values())):
             doubts = (self.doubt(watch, name, reading) for name, reading in varied.items())
             if (doubt := next(filter(None, doubts), None)) is None:

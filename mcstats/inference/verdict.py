@@ -111,14 +111,9 @@ class Judge:
         return Estimate(
             name=name,
             statistic=reading.statistic,
-            value=reading.value,
-            low=reading.low,
-            high=reading.high,
-            standard_error=reading.standard_error,
+            **reading.interval_fields(level),
             std=reading.std,
             n=total.n,
-            confidence_level=level,
-            method=reading.method,
             quantile=reading.quantile,
             warnings=self._caveats(reading, total.n) + found.warnings,
             **found.fields,
@@ -167,6 +162,7 @@ class Judge:
             "max_time": "reached max_time",
             "interrupted": "was interrupted",
             "unsettled": "gave up on a series that is not settling (a max_n would make it go on)",
+            "zero": "gave up (a max_n would make it go on)",
         }
         if stop_reason in causes:
             sentences = [f"The run {causes[stop_reason]} after {n:,} {unit}, before {short_of}."]
@@ -192,7 +188,7 @@ class Judge:
                 return reading.advice
             if reading.statistic == "probability" and reading.value == 0:
                 return f"The event was never seen: its probability is at most {reading.high:.3g}."
-            if not tolerance.absolute and reading.low <= 0 <= reading.high:
+            if tolerance.may_vanish_at(reading):
                 return (
                     f"The {reading.statistic} cannot be told from zero, where rtol alone can never "
                     "be met: an absolute tol is needed."

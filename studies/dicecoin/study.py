@@ -33,15 +33,10 @@ def study(args: Namespace) -> cli.Outcome:
         notes.append("These rules are too large to enumerate, so the rolls engine took over.")
         print(notes[0], file=sys.stderr)
     law = _solve(game)
-    result = cli.estimate(game, args)
+    result = cli.estimate(game, args, save_to=args.save_games)
     result = replace(result, notes=result.notes + notes).with_extras(
         rules=rules, exact=law and law.mean
     )
-    if args.save_games and result.stop_reason != "interrupted":
-        assert result.seed is not None
-        mc.save_draws(
-            game, args.save_games, result.n, seed=result.seed, workers=args.workers, progress=True
-        )
     summary = [report.beside_exact(result, law)]
     return cli.Outcome(result, report.TITLE, summary, _Extras(args, game, law, result).sections)
 

@@ -76,6 +76,9 @@ def test_an_rtol_that_looks_like_a_percentage_is_remarked_on():
 
 def test_rtol_alone_on_a_zero_mean_asks_for_tol():
     assert warned(mc.estimate(normal, rtol=0.1, max_n=20_000, seed=1), "absolute tol is needed")
+    symmetric = mc.vectorized(lambda rng, size: np.resize([1.5, -1.5], size) * rng.random())
+    uncapped = mc.estimate(symmetric, rtol=0.1, seed=1)
+    assert (uncapped.stop_reason, warned(uncapped, "absolute tol is needed")) == ("zero", True)
 
 
 def pair(shift, scale):

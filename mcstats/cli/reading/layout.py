@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from mcstats.cli.reading.lines import Line
 from mcstats.cli.reading.numerals import MISSING, is_number, is_text
 from mcstats.cli.reading.sheet import Options, check_size, folded
 
@@ -16,13 +17,6 @@ NONE = "\x1f"
 # In order of preference, where they explain the lines equally well.
 _SEPARATORS = ("\t", ";", "|", ",", NONE, SPACES)
 _MOST_TITLE_ROWS = 40
-
-
-@dataclass(frozen=True)
-class Line:
-    number: int
-    text: str
-    is_comment: bool
 
 
 @dataclass(frozen=True)

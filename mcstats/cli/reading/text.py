@@ -3,27 +3,20 @@
 import csv
 import io
 import itertools
-import re
 import warnings
 from typing import Any
 
 import pandas as pd
 
 from mcstats.cli.reading import layout
-from mcstats.cli.reading.layout import NONE, SPACES, Layout, Line
+from mcstats.cli.reading.layout import NONE, SPACES, Layout
+from mcstats.cli.reading.lines import first_lines, without_comments
 from mcstats.cli.reading.numerals import MISSING, is_number, marks_shown
 from mcstats.cli.reading.sheet import Options, Sheet, check_size, distinct_names, find_column
 
-_SAMPLE_LINES = 200
-_SAMPLE_BYTES = 100_000
-_MOST_COMMENTS_KEPT = 50
-
-# A spreadsheet's errors start with # too, and are cells.
-_HASH = re.compile(rb"#(?!N/A|NA\b|DIV/0!|VALUE!|REF!|NUM!|NAME\?|NULL!|##+[,;\t])[^\n]*")
-
 
 def read(content: bytes, options: Options, line: str = "line") -> Sheet:
-    found = layout.detect(_first_lines(content), options)
+    found = layout.detect(first_lines(content), options)
     body = _Body(content, found, line)
     names = distinct_names(found.names)
     check_size(0, len(names))
@@ -40,69 +33,20 @@ def read(content: bytes, options: Options, line: str = "line") -> Sheet:
     by = options.by and find_column(names, options.by)
     # A group may well be called "None" or "NA".
     missing = {name: [""] if name == by else MISSING for name in names}
-    settings = _number_settings(found, body.content, options) or {
-        "dtype": {by: str} if by else None
-    }
-    if settings.get("decimal") == ",":
-        settings["dtype"] = {by: str} if by else None
+    settings = {"dtype": {by: str} if by else None} | _number_settings(found, body.content, options)
+    if "decimal" in settings:
         notes.append("Commas were read as decimal marks.")
-    frame = body.parse(names, na_values=missing, **settings)
-    frame = _without_furniture(frame, body, found, notes)
+    try:
+        frame = _without_furniture(
+            body.parse(names, na_values=missing, **settings), body, found, notes
+        )
+    except csv.Error as error:
+        raise ValueError(f"it cannot be read as a table ({error})") from None
     if len(frame) == 1 and len(names) > 2 and not any(found.names):
         notes.append("The one row of numbers was read as a column.")
         frame = pd.DataFrame({"value": frame.iloc[0].to_numpy()})
         return Sheet(frame, lambda index: f"cell {index + 1:,}", notes)
     return Sheet(frame, body.place, notes, doubts_points=found.sep == ";")
-
-
-def _first_lines(content: bytes) -> list[Line]:
-    lines: list[Line] = []
-    stream, number, size, kept = io.BytesIO(content), 0, 0, 0
-    while (
-        kept < _SAMPLE_LINES and (size < _SAMPLE_BYTES or kept < 12) and (raw := stream.readline())
-    ):
-        first = number = number + 1
-        is_comment = bool(_HASH.match(raw.lstrip(b' \t"')))
-        while (
-            not is_comment
-            and _in_quotes(raw)
-            and number < first + 20
-            and (more := stream.readline())
-        ):
-            raw, number = raw + more, number + 1
-        text = _without_comments(raw)[0].decode() if not is_comment else raw.decode()
-        if is_comment:
-            text = re.sub(r'^(\s*"?)#+ *', r"\1", text)
-            if sum(x.is_comment for x in lines[-_MOST_COMMENTS_KEPT:]) == _MOST_COMMENTS_KEPT:
-                del lines[-_MOST_COMMENTS_KEPT]
-        if text.strip():
-            lines.append(Line(first, text.replace("\n", " ").rstrip(" "), is_comment))
-            size, kept = size + len(raw) * (not is_comment), kept + (not is_comment)
-    return lines
-
-
-def _in_quotes(raw: bytes) -> bool:
-    return raw.count(b'"') % 2 == 1 and re.search(rb'(^|[,;\t| ])"[^"]*$', raw) is not None
-
-
-def _without_comments(content: bytes) -> tuple[bytes, int]:
-    """With its lines still in their places; and how many were wholly comments."""
-    if b"#" not in content:
-        return content, 0
-    pieces, done, count = [], 0, 0
-    for match in _HASH.finditer(content):
-        start = content.rfind(b"\n", 0, match.start()) + 1
-        before = content[start : match.start()]
-        if not before.strip(b' \t"'):
-            count += 1
-        # After data it is a comment only if it cannot be part of a label, such as "run #2".
-        elif before.count(b'"') % 2 == 0 and re.search(rb'[\d"][ \t]*$', before[-80:]):
-            start += len(before.rstrip())
-        else:
-            continue
-        pieces.append(content[done:start])
-        done = match.end()
-    return b"".join([*pieces, content[done:]]), count
 
 
 class _Body:
@@ -116,7 +60,7 @@ class _Body:
         # The content may be gigabytes, so it is copied only if it has comments to lose.
         self.content, self.offset, self.comments = content, stream.tell(), 0
         if content.find(b"#", self.offset) >= 0:
-            (self.content, self.comments), self.offset = _without_comments(stream.read()), 0
+            (self.content, self.comments), self.offset = without_comments(stream.read()), 0
 
     def stream(self) -> io.BytesIO:
         stream = io.BytesIO(self.content)
@@ -182,10 +126,10 @@ def _without_furniture(
     frame: pd.DataFrame, body: _Body, found: Layout, notes: list[str]
 ) -> pd.DataFrame:
     """Less its blank rows, repeated headers and footnotes."""
-    has_text = any(dtype.kind == "O" for dtype in frame.dtypes.iloc[[0, -1]])
-    last = frame.iloc[:, -1]
-    if not (last.isna().any() or (has_text and _may_hide_furniture(frame, found))):
-        return frame
+    ending = body.content[-4096:]
+    frame = frame.iloc[: len(frame) - max(ending[len(ending.rstrip()) :].count(b"\n") - 1, 0)]
+    if frame.empty or not _may_hold_furniture(frame, found):
+        return frame  # going through the lines again is several times as slow as parsing them
     header = [name for name in found.names if name]
     blank, repeated, notes_at_foot, short = [], [], [], None
     for index, raw in enumerate(body.rows()):
@@ -215,8 +159,7 @@ def _without_furniture(
         notes.append(f"Skipped the header where it came again, first at {body.place(repeated[0])}.")
     if notes_at_foot:
         notes.append(f"Skipped the text below the data, from {body.place(notes_at_foot[0])}.")
-    trailing = sum(1 for k, index in enumerate(reversed(blank), 1) if index == len(frame) - k)
-    if len(frame.columns) == 1 and (gaps := len(blank) - trailing - body.comments) > 0:
+    if len(frame.columns) == 1 and (gaps := sum(i < len(frame) for i in blank) - body.comments) > 0:
         notes.append(f"Skipped {gaps:,} blank {body.line}(s), which may be missing values.")
     return frame.drop(index=[*blank, *repeated, *notes_at_foot], errors="ignore")
 
@@ -225,7 +168,11 @@ def _is_note(cells: list[str], found: Layout) -> bool:
     return (len(cells) == 1 or found.sep == SPACES) and cells[0] not in MISSING
 
 
-def _may_hide_furniture(frame: pd.DataFrame, found: Layout) -> bool:
-    """Whether a column that began as numbers has come out as text."""
-    numeric = set().union(*(row.numbers for row in found.sample))
-    return any(frame.dtypes.iloc[index].kind == "O" for index in numeric if index < frame.shape[1])
+def _may_hold_furniture(frame: pd.DataFrame, found: Layout) -> bool:
+    numeric = set().union(*(row.numbers for row in found.sample)) & set(range(frame.shape[1]))
+    if any(frame.dtypes.iloc[index].kind == "O" for index in numeric):
+        return True
+    gaps = frame.iloc[:, -1].isna()
+    if not gaps.any():
+        return False
+    return bool(found.sep == SPACES or gaps.iloc[-1] or frame[gaps].isna().all(axis=1).any())
