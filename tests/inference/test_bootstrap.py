@@ -53,7 +53,7 @@ def test_one_sample_matches_scipy(method, tied, statistic):
 def test_paired_columns_match_scipy():
     law = pd.read_csv(reference("bootstrap/law.csv"))
     x, y = law["LSAT"], law["GPA"]
-    r = lambda a, b, axis: stats.pearsonr(a, b, axis=axis).statistic  # noqa: E731
+    r = lambda a, b: np.corrcoef(a, b)[0, 1]  # noqa: E731
     theirs = stats.bootstrap((x, y), r, paired=True, n_resamples=2999, random_state=1)
     ours = mc.bootstrap(law, "correlation", n_resamples=2999, seed=2)
     assert ours.value == pytest.approx(0.7763745)
