@@ -57,6 +57,7 @@ def kim_convergence(chain: Any, truth: float, rtol: float, seed: int) -> tuple[b
         kim_convergence.run_length_control(
             trajectory,
             maximum_run_length=10**7,
+            maximum_equilibration_step=10**7 // 2,
             relative_accuracy=rtol,
             absolute_accuracy=None,
             fp="return",
