@@ -76,12 +76,18 @@ def _commands() -> Rows:
         pd.DataFrame({"run": np.arange(10**7), "wait": fast_rng().exponential(size=10**7)}).to_csv(
             path, index=False
         )
-        ours, theirs = seconds(
+        tiny = Path(folder) / "tiny.csv"
+        tiny.write_text("run,wait\n1,0.5\n2,0.7\n")
+        ours, start_up, reading, importing = seconds(
             lambda: python("-m", "mcstats", "analyze", path, "--no-report"),
+            lambda: python("-m", "mcstats", "analyze", str(tiny), "--no-report"),
             lambda: python("-c", f"import pandas; pandas.read_csv({path!r})"),
-            repeats=3,
+            lambda: python("-c", "import pandas"),
         )
-        yield _row("`mcstats analyze`, ten million rows", ours, "`pandas.read_csv`", theirs)
+        against = "`pandas.read_csv`, plus our start-up"
+        yield _row(
+            "`mcstats analyze`, ten million rows", ours, against, reading - importing + start_up
+        )
 
 
 def exp_of_uniform(rng: np.random.Generator, size: int) -> Any:
@@ -186,7 +192,7 @@ def workers() -> Rows:
         ("a billion table games", mc.get_sampler("dicecoin"), 10**9),
     ):
         runs = (partial(mc.estimate, model, n=n, seed=1, workers=count) for count in (1, 2))
-        one, two = seconds(*runs, repeats=2)
+        one, two = seconds(*runs, repeats=1 if n < 10**6 else 4)
         yield work, duration(one), duration(two), f"{one / two:.2f} times as fast"
 
 
@@ -198,7 +204,7 @@ def coordinator() -> Rows:
         ("Monopoly turns", mc.get_sampler("monopoly"), 5 * 10**8),
     ):
         # The difference of two runs leaves out starting up and the small early blocks.
-        blocks = 2 * n / model.schedule.largest
+        blocks = 2 * n / model.schedule.size_after(n)
         short, long = (_processor_seconds(model, draws, 2) for draws in (n, 3 * n))
         ours = (long - short) / blocks
         short, long = (_processor_seconds(model, draws, 1) for draws in (n // 3, n))

@@ -67,7 +67,10 @@ class Processes(Pool):
     def close(self) -> None:
         executor, self.executor = self.executor, None
         if executor is not None:
+            feeder = getattr(getattr(executor, "_call_queue", None), "_thread", None)
             executor.shutdown(kill_workers=True)
+            if feeder:  # if Python exits while it is freeing its locks, loky reports them as leaked
+                feeder.join(_PARENT_CHECK_SECONDS)
 
 
 class Cluster(Pool):

@@ -69,9 +69,12 @@ class Schedule:
     largest: int
     parts: int = 20
     multiple: int = 1
+    #: In a very long run blocks grow on to this, more slowly, so that one can feed more workers.
+    eventually: int = 0
 
     def size_after(self, draws: int) -> int:
         size = min(max(draws // self.parts, self.first), self.largest)
+        size = max(size, min(draws // 128, self.eventually))
         return size - size % self.multiple
 
     def blocks(

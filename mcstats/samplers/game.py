@@ -128,7 +128,7 @@ class Game(Rules[GameTable]):
             # Each block waits for its longest game, a cost that only large ones can hide.
             return Schedule(first=256, largest=131072)
         if self._tables():
-            return Schedule(first=64, largest=131072)
+            return Schedule(first=64, largest=131072, eventually=393216)
         return Schedule(first=1, largest=4096, parts=40)
 
     def draw(

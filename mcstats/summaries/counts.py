@@ -44,7 +44,9 @@ class Counts(Record):
         if len(self.values) and (self.values.take(places, mode="clip") == other.values).all():
             values, counts = self.values, self.counts.copy()
         else:
-            values = np.unique(np.concatenate([self.values, other.values]))
+            # A stable sort merges two sorted runs in one pass, where np.unique would hash them.
+            values = np.sort(np.concatenate([self.values, other.values]), kind="stable")
+            values = values[np.append(True, values[1:] != values[:-1])]
             counts = np.zeros(len(values), np.int64)
             counts[values.searchsorted(self.values)] = self.counts
             places = values.searchsorted(other.values)

@@ -45,8 +45,11 @@ def briefly(parameter):
     return parameter[:20] if isinstance(parameter, str) else type(parameter).__name__
 
 
-@pytest.fixture
-def load(tmp_path):
+@pytest.fixture(params=["in memory", "in place"])
+def load(tmp_path, request, monkeypatch):
+    if request.param == "in place":  # as a large file is
+        monkeypatch.setattr(content, "_LARGE", 40)
+
     def load(data, **options):
         path = tmp_path / "data"  # no suffix: a format is told by its content
         path.write_bytes(data.encode() if isinstance(data, str) else data)

@@ -4,8 +4,9 @@
 turns those into numbers. Nothing read is ever unpickled or evaluated.
 """
 
+from mcstats.cli.reading import text
 from mcstats.cli.reading.columns import Data, numbers_in
-from mcstats.cli.reading.content import read_bytes
+from mcstats.cli.reading.content import in_place, read_bytes
 from mcstats.cli.reading.formats import read_sheet
 from mcstats.cli.reading.sheet import Options
 
@@ -15,6 +16,8 @@ __all__ = ["Data", "Options", "read"]
 def read(path: str, options: Options) -> Data:
     """The numbers in the file at `path`, or on standard input if that is "-"."""
     try:
-        return numbers_in(read_sheet(read_bytes(path), options), options)
+        plain = in_place(path)
+        sheet = text.read(plain, options) if plain else read_sheet(read_bytes(path), options)
+        return numbers_in(sheet, options)
     except ValueError as error:
         raise ValueError(f"{'standard input' if path == '-' else path}: {error}") from None

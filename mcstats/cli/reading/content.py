@@ -5,10 +5,12 @@ import codecs
 import gzip
 import io
 import lzma
+import mmap
 import os
 import re
 import sys
 import zlib
+from dataclasses import dataclass
 from typing import IO, Any
 
 from mcstats.cli.reading.sheet import MOST_BYTES, too_large
@@ -25,7 +27,39 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _CHUNK = 2**25
+_LARGE = 2**20
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+
+
+@dataclass(frozen=True)
+class Text:
+    """UTF-8 in memory, or else mapped from the file at `path`."""
+
+    content: bytes | mmap.mmap
+    path: str | None = None
+
+    def stream(self, offset: int = 0) -> IO[bytes]:
+        stream = io.BytesIO(self.content) if self.path is None else open(self.path, "rb")  # noqa: SIM115
+        stream.seek(offset)
+        return stream
+
+
+def in_place(path: str) -> Text | None:
+    """A large file of plain lines as it lies: pandas reads a file faster than it does bytes."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return None
+    if not _LARGE < os.path.getsize(path) <= MOST_BYTES:
+        return None
+    with open(path, "rb") as file:
+        head = file.read(2**16)
+        if _CONTROL.search(head) or re.match(rb"(\s*#.*\n)*\s*[\[{]|PAR1", head):
+            return None
+        file.seek(0)
+        while chunk := file.read(_LARGE) + file.readline(_LARGE):
+            odd_ends = b"\r" in chunk and chunk.count(b"\r") != chunk.count(b"\r\n")
+            if odd_ends or not chunk.isascii() or b"\0" in chunk or chunk.endswith(b"\x1a"):
+                return None
+        return Text(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), os.path.abspath(path))
 
 
 def read_bytes(path: str) -> bytes:

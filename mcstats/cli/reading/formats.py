@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from mcstats.cli.reading import text
-from mcstats.cli.reading.content import as_utf8
+from mcstats.cli.reading.content import Text, as_utf8
 from mcstats.cli.reading.numerals import is_number
 from mcstats.cli.reading.sheet import (
     MOST_BYTES,
@@ -44,7 +44,7 @@ def read_sheet(content: bytes, options: Options) -> Sheet:
         raise ValueError("it is empty")
     if re.match(rb'(\s*#.*\n)*\s*(\{\s*"|\[\s*[-\d{\[][^\]]*[,\]])', content):
         return _json(content.decode())
-    return text.read(content, options)
+    return text.read(Text(content), options)
 
 
 @contextmanager
@@ -161,7 +161,7 @@ def _workbook(content: bytes, options: Options) -> Sheet:
     out = io.StringIO()
     writer = csv.writer(out, delimiter="\t", lineterminator="\n")
     writer.writerows(row + [""] * (width - len(row)) if row else row for row in rows)
-    sheet = text.read(out.getvalue().encode(), replace(options, sep="\t"), line="row")
+    sheet = text.read(Text(out.getvalue().encode()), replace(options, sep="\t"), line="row")
     sheet.notes += [f"The data are from the sheet {found[0]!r}."] if len(titles) > 1 else []
     return sheet
 

@@ -1,8 +1,8 @@
 """A text's lines and its comments, before it is known what separates its cells."""
 
-import io
 import re
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 _SAMPLE_LINES = 200
@@ -23,11 +23,11 @@ class Line:
     is_comment: bool
 
 
-def first_lines(content: bytes) -> list[Line]:
+def first_lines(stream: Iterable[bytes]) -> list[Line]:
     """The first lines that are not blank, and the last comments among them, less their marks."""
     lines: list[Line] = []
     comments: deque[Line] = deque(maxlen=_MOST_COMMENTS_KEPT)
-    numbered, size = enumerate(io.BytesIO(content), 1), 0
+    numbered, size = enumerate(stream, 1), 0
     for number, raw in numbered:
         if without_comments(raw)[1]:
             comments.append(Line(number, re.sub(r'^(\s*"?)#+ *', r"\1", _text(raw)), True))
@@ -79,4 +79,4 @@ def _ends_in_quotes(raw: bytes) -> bool:
 
 
 def _text(raw: bytes) -> str:
-    return raw.decode().replace("\n", " ").rstrip(" ")
+    return raw.decode().replace("\r", "").replace("\n", " ").rstrip(" ")

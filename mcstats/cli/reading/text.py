@@ -1,23 +1,25 @@
 """Delimited text, through pandas, once its comments are out and its layout is known."""
 
 import csv
-import io
 import itertools
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
 from mcstats.cli.reading import layout
+from mcstats.cli.reading.content import Text
 from mcstats.cli.reading.layout import NONE, SPACES, Layout
 from mcstats.cli.reading.lines import first_lines, without_comments
 from mcstats.cli.reading.numerals import MISSING, is_number, marks_shown
 from mcstats.cli.reading.sheet import Options, Sheet, check_size, distinct_names, find_column
 
 
-def read(content: bytes, options: Options, line: str = "line") -> Sheet:
-    found = layout.detect(first_lines(content), options)
-    body = _Body(content, found, line)
+def read(text: Text, options: Options, line: str = "line") -> Sheet:
+    with text.stream() as stream:
+        found = layout.detect(first_lines(stream), options)
+    body = _Body(text, found, line)
     names = distinct_names(found.names)
     check_size(0, len(names))
     notes = []
@@ -33,7 +35,7 @@ def read(content: bytes, options: Options, line: str = "line") -> Sheet:
     by = options.by and find_column(names, options.by)
     # A group may well be called "None" or "NA".
     missing = {name: [""] if name == by else MISSING for name in names}
-    settings = {"dtype": {by: str} if by else None} | _number_settings(found, body.content, options)
+    settings = {"dtype": {by: str} if by else None} | _number_settings(found, body.text, options)
     if "decimal" in settings:
         notes.append("Commas were read as decimal marks.")
     try:
@@ -52,27 +54,25 @@ def read(content: bytes, options: Options, line: str = "line") -> Sheet:
 class _Body:
     """The lines from the first row of data on. A row's index counts blank ones too."""
 
-    def __init__(self, content: bytes, found: Layout, line: str) -> None:
+    def __init__(self, text: Text, found: Layout, line: str) -> None:
         self.sep, self.start, self.line = found.sep, found.start, line
-        stream = io.BytesIO(content)
-        for _ in range(found.start - 1):
-            stream.readline()
-        # The content may be gigabytes, so it is copied only if it has comments to lose.
-        self.content, self.offset, self.comments = content, stream.tell(), 0
-        if content.find(b"#", self.offset) >= 0:
-            (self.content, self.comments), self.offset = without_comments(stream.read()), 0
-
-    def stream(self) -> io.BytesIO:
-        stream = io.BytesIO(self.content)
-        stream.seek(self.offset)
-        return stream
+        with text.stream() as stream:
+            above = list(itertools.islice(stream, found.start - 1))
+        self.text, self.offset, self.comments = text, sum(map(len, above)), 0
+        # The text may be gigabytes, so it is copied only if it has comments to lose, or a stray
+        # quotation mark that would make pandas skip too much.
+        if text.content.find(b"#", self.offset) >= 0 or any(x.count(b'"') % 2 for x in above):
+            content, self.comments = without_comments(text.content[self.offset :])
+            self.text, self.offset = Text(content), 0
 
     def parse(self, names: list[str], **settings: Any) -> pd.DataFrame:
         try:
             with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
                 frame: pd.DataFrame = pd.read_csv(
-                    self.stream(),
+                    self.text.path or self.text.stream(self.offset),
+                    skiprows=self.start - 1 if self.text.path else None,
+                    compression=None,
                     sep=r"\s+" if self.sep == SPACES else self.sep,
                     header=None,
                     names=names,
@@ -99,10 +99,13 @@ class _Body:
         return self.parse(names, usecols=range(len(names)), **settings)  # the extra cells are empty
 
     def rows(self) -> Any:
-        lines = (raw.decode() if raw.strip() else "" for raw in self.stream())
-        if self.sep == SPACES:
-            lines = (" ".join(text.split()) for text in lines)
-        return csv.reader(lines, delimiter=self.sep, skipinitialspace=True)
+        return csv.reader(self._lines(), delimiter=self.sep, skipinitialspace=True)
+
+    def _lines(self) -> Iterator[str]:
+        with self.text.stream(self.offset) as stream:
+            for raw in stream:
+                line = raw.decode() if raw.strip() else ""
+                yield " ".join(line.split()) if self.sep == SPACES else line
 
     def place(self, index: int) -> str:
         rows = self.rows()
@@ -111,12 +114,12 @@ class _Body:
         return f"{self.line} {self.start + rows.line_num:,}"
 
 
-def _number_settings(found: Layout, content: bytes, options: Options) -> dict[str, Any]:
+def _number_settings(found: Layout, text: Text, options: Options) -> dict[str, Any]:
     """Let pandas read the numbers where the sample leaves no doubt, or else keep them as text."""
     cells = [row.cells[index] for row in found.sample for index in row.numbers]
     marks = [options.decimal] if options.decimal else marks_shown(cells)
     if marks == [","] and found.sep not in (",", NONE) and not any("." in cell for cell in cells):
-        return {"decimal": ","} if b"." not in content else {"dtype": str}
+        return {"decimal": ","} if text.content.find(b".") < 0 else {"dtype": str}
     has_commas = any("," in cell for cell in cells)
     in_doubt = "," in marks or (not marks and (has_commas or found.sep == ";"))
     return {"dtype": str} if in_doubt else {}
@@ -126,7 +129,7 @@ def _without_furniture(
     frame: pd.DataFrame, body: _Body, found: Layout, notes: list[str]
 ) -> pd.DataFrame:
     """Less its blank rows, repeated headers and footnotes."""
-    ending = body.content[-4096:]
+    ending = body.text.content[-4096:]
     frame = frame.iloc[: len(frame) - max(ending[len(ending.rstrip()) :].count(b"\n") - 1, 0)]
     if frame.empty or not _may_hold_furniture(frame, found):
         return frame  # going through the lines again is several times as slow as parsing them
