@@ -82,6 +82,6 @@ def power_curve(result: SampleSize, *, ax: "Axes | None" = None) -> "Axes":
         ends = result.n_low - 0.5, (result.n_high or n[-1]) + 0.5
         ax.axvspan(*ends, color=style.ORANGE, alpha=0.35, lw=0, label="not ruled out")
     if n[-1] > 30 * n[0]:
-        ax.set_xscale("log")
+        style.log_scale(ax, "x")
     style.legend(ax)
     return ax

@@ -100,7 +100,7 @@ def tail(data: Any, *, law: Any = None, ax: "Axes | None" = None) -> "Axes":
         ax.plot(x, TabulatedLaw.over(law, counts).sf(x), **style.REFERENCE, label="exact")
         style.legend(ax)
     ax.set_ylim(0.3 / counts.n, 1.5)
-    ax.set_yscale("log")
+    style.log_scale(ax, "y")
     return ax
 
 

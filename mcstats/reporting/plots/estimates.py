@@ -25,7 +25,7 @@ def convergence(result: Result, *, exact: float | None = None, ax: "Axes | None"
     ax.plot(n[[-1, -1]], [low[-1], high[-1]], color=style.BLUE, marker="_")
     if exact is not None:
         ax.axhline(exact, **style.REFERENCE, label="exact")
-    ax.set_xscale("log")
+    style.log_scale(ax, "x")
     style.legend(ax)
     return ax
 

@@ -34,7 +34,7 @@ def replicate_means(study: ReplicateStudy, *, ax: "Axes | None" = None) -> "Axes
         label="a replicate",
     )
     ax.axhline(study.truth, **style.REFERENCE, label=f"{study.truth:.6g}")
-    ax.set_xscale("log")
+    style.log_scale(ax, "x")
     style.legend(ax)
     return ax
 
@@ -50,7 +50,9 @@ def replicate_variance(study: ReplicateStudy, *, ax: "Axes | None" = None) -> "A
     rows = [(x.n, x.variance, x.variance_low, x.variance_high) for x in levels]
     n, variance, low, high = np.array(rows).T
     ends = np.array([n[0] / 1.5, n[-1] * 1.5])
-    ax.loglog(ends, study.std**2 / ends, **style.REFERENCE, label="σ²/n")
+    style.log_scale(ax, "x")
+    style.log_scale(ax, "y")
+    ax.plot(ends, study.std**2 / ends, **style.REFERENCE, label="σ²/n")
     ax.vlines(n, low, high, color=style.BLUE)
     label = f"observed, with {percent(study.confidence_level)} interval"
     ax.plot(n, variance, "o", color=style.BLUE, markersize=4, label=label)

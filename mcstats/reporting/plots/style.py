@@ -55,3 +55,13 @@ def legend(ax: "Axes", columns: int = 3) -> None:
     """Above the axes, where it cannot cover the data."""
     place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.2}
     ax.legend(ncols=columns, frameon=False, fontsize="small", columnspacing=1.2, **place)
+
+
+def log_scale(ax: "Axes", which: str) -> None:
+    """For "x" or "y", with plain labels: Matplotlib's own take a tenth of a second to typeset."""
+    from matplotlib.ticker import FuncFormatter, LogFormatter
+
+    ax.set(**{f"{which}scale": "log"})
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,.0f}" if 1 <= x < 1e7 else f"{x:g}"))
+    axis.set_minor_formatter(LogFormatter())
