@@ -53,6 +53,8 @@ def encode(value: Any) -> Any:
 def decode(data: Any, annotation: Any = Any, name: str = "the file") -> Any:
     """The inverse of `encode`. Raises `ValueError` where `data` does not fit `annotation`."""
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
+    if hasattr(origin, "__value__"):  # an alias made by `type`, as newer NumPy's NDArray is
+        return decode(data, origin.__value__, name)
     if origin is Any:
         return _decode_untyped(data, name)
     if origin in (Union, types.UnionType):
