@@ -27,7 +27,8 @@ def reference(name):
 
 
 def exact_answers():
-    return json.loads(reference("exact.json").read_text())
+    """The two games' exact answers, which were computed without this package."""
+    return json.loads((ROOT / "tests" / "studies" / "exact.json").read_text())
 
 
 def assert_rate_at_least(hits, runs, rate):
