@@ -26,6 +26,7 @@ from mcstats.reporting.folder import previous_files
 from mcstats.reporting.standard import MOST_OUTPUTS_DRAWN, standard_sections
 from mcstats.runtime.streams import resolve_seed
 from mcstats.runtime.text import about
+from mcstats.runtime.warning_codes import Coded
 
 MOST_GROUPS = 10_000
 _MOST_GROUPS_DRAWN = 50
@@ -90,7 +91,8 @@ def _parts(data: reading.Data, args: Namespace) -> Iterator[_Part]:
             own: NDArray[Any] = values[rows]
             gaps = np.isnan(own) if own.dtype.kind == "f" else np.False_
             if gaps.all():
-                data.warnings.append(f"The group {group!r} has no value of {column!r}.")
+                empty = f"The group {group!r} has no value of {column!r}."
+                data.warnings.append(Coded("missing_values", empty))
                 continue
             name = column if group is None else f"{column}, {args.by} = {group}"
             result = analysis.analyze(
@@ -125,8 +127,11 @@ def _combined(
             outputs[name] = x if is_drawn else replace(x, draws=None, trace=None)
     lead = parts[0].result
     gaps = [
-        f"{x.missing:,} of the {x.missing + x.result.n:,} cells of {x.column!r} are missing, and "
-        "were left out."
+        Coded(
+            "missing_values",
+            f"{x.missing:,} of the {x.missing + x.result.n:,} cells of {x.column!r} are missing, "
+            "and were left out.",
+        )
         for x in parts
         if x.missing and x.group is None
     ]
@@ -138,7 +143,7 @@ def _combined(
         targets=[name for x in judged for name in x.result.targets],
         stop_reason="data" if short else judged[0].result.stop_reason,
         seed=None if args.fit is None else resolve_seed(args.seed),
-        warnings=data.warnings + gaps + gathered(outputs),
+        warnings=[*data.warnings, *gaps, *gathered(outputs)],
         notes=data.notes + (lead.notes if len(parts) == 1 else []),
     )
 

@@ -46,6 +46,7 @@ def _described(name: str) -> dict[str, Any]:
 
 def report_again(args: Namespace) -> None:
     from mcstats.reporting.folder import report
+    from mcstats.reporting.migrations import upgraded
     from mcstats.reporting.stored import RESULTS_FILE, load, to_json
 
     result = load(args.results)
@@ -56,7 +57,7 @@ def report_again(args: Namespace) -> None:
         print(printable(result.extras.get("report", {}).get("headline") or result.headline()))
         if not args.no_report:
             is_in_place = (out / RESULTS_FILE).exists() and source.samefile(out / RESULTS_FILE)
-            if is_in_place and to_json(result).encode() != source.read_bytes():
+            if is_in_place and result.to_dict() != upgraded(json.loads(source.read_bytes())):
                 raise ValueError(f"the report would rewrite {source}: choose another --out")
             print(f"Report: {printable(report(result, out))}")
     if args.json:

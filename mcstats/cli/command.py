@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from mcstats.cli.streams import stdout_to_stderr, terminating_as_interrupt, tolerate_any_encoding
 from mcstats.runtime.errors import Interrupted, SamplerError, own_traceback
+from mcstats.runtime.keywords import as_options
 from mcstats.runtime.text import printable
+from mcstats.runtime.warning_codes import Coded
 
 if TYPE_CHECKING:
     from mcstats.inference.results import Result
@@ -76,7 +78,7 @@ def estimate(
 
 def interrupted(result: "Result", before: str) -> "Result":
     """`result`, marked as having been cut short in the work that followed it."""
-    warning = f"The command was interrupted before {before}."
+    warning = Coded("interrupted", f"The command was interrupted before {before}.")
     return replace(result, stop_reason="interrupted", warnings=[*result.warnings, warning])
 
 
@@ -121,6 +123,7 @@ def run(
         _check(args)
         with ExitStack() as stack:
             stack.enter_context(terminating_as_interrupt())
+            stack.enter_context(as_options(vars(args)))
             if args.json:
                 stack.enter_context(stdout_to_stderr())
             if "workers" in args:
@@ -239,7 +242,10 @@ def _report(outcome: Outcome, args: argparse.Namespace, command: str) -> int | N
     try:
         write(result, brief=getattr(result, "stop_reason", None) in ("interrupted", "max_time"))
     except KeyboardInterrupt:
-        unfinished = "The report is unfinished: it was interrupted, and lacks its slower sections."
+        unfinished = Coded(
+            "interrupted",
+            "The report is unfinished: it was interrupted, and lacks its slower sections.",
+        )
         write(replace(result, warnings=[*result.warnings, unfinished]), brief=True)
         return INTERRUPTED
     return None

@@ -16,6 +16,7 @@ from mcstats.runtime import files, locks
 from mcstats.runtime.packing import pack
 from mcstats.runtime.streams import resolve_seed
 from mcstats.runtime.version import CHECKPOINT_FORMAT
+from mcstats.runtime.warning_codes import Coded
 
 PathLike = str | os.PathLike[str]
 F = TypeVar("F", bound=Finding)
@@ -68,9 +69,10 @@ class Checkpoint:
             _write(self.path, {"model": self.model, "seed": self.seed, "runs": self.runs})
             self._changed, self._failure = {}, None
         except OSError as error:  # the draws so far are worth more than the checkpoint
-            problem = (
+            problem = Coded(
+                "checkpoint_not_saved",
                 f"The checkpoint {self.path} could not be saved ({error.strerror}). The last good "
-                "one, if there was one, is still in place."
+                "one, if there was one, is still in place.",
             )
             if self._failure is None:
                 logging.getLogger("mcstats").warning(problem)

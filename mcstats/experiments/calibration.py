@@ -18,6 +18,7 @@ from mcstats.runtime.errors import Interrupted
 from mcstats.runtime.progress import ProgressBar
 from mcstats.runtime.streams import Purpose, derived_seed, resolve_seed
 from mcstats.runtime.text import about, listing, percent
+from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Workers, hired
 from mcstats.samplers.base import Sampler
 from mcstats.samplers.functions import SamplerLike, as_sampler
@@ -48,7 +49,7 @@ class Calibration(Interval):
     """
 
     kind = "calibration"
-    derived = ("half_width", "coverage")
+    derived = ("coverage",)
 
     nominal: float
     repeats: int
@@ -204,5 +205,5 @@ def _summary(task: _Repeat, runs: list[_Outcome]) -> Calibration:
         model=task.sampler.name,
         seed=task.seed,
         settings=task.question.settings,
-        warnings=[short] if coverage.high < nominal else [],
+        warnings=[Coded("low_coverage", short)] if coverage.high < nominal else [],
     )

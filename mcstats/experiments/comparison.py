@@ -40,7 +40,7 @@ class Comparison(Result):
     """
 
     kind = "comparison"
-    derived = ("half_width", "converged", "verdicts")
+    derived = ("verdicts",)
 
     baseline: str
     means: dict[str, Estimate]

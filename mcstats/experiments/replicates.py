@@ -19,10 +19,12 @@ from mcstats.inference.question import Question
 from mcstats.inference.verdict import Judge
 from mcstats.runtime import checks
 from mcstats.runtime.errors import Interrupted, OutOfTime
+from mcstats.runtime.keywords import keyword
 from mcstats.runtime.progress import ProgressBar
 from mcstats.runtime.records import Record
 from mcstats.runtime.streams import Purpose
 from mcstats.runtime.text import listing
+from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Crew, Workers, hired
 from mcstats.samplers.base import Design
 from mcstats.samplers.functions import SamplerLike, as_sampler
@@ -106,7 +108,10 @@ def replicate_study(
         level = question.goal.confidence_level
         study = _study(source, finished or {sizes[0]: found[sizes[0]]}, truth, level)
         if stop_reason != "n":
-            unfinished = f"The study is unfinished ({stop_reason}), and holds only what was done."
+            unfinished = Coded(
+                "max_time" if stop_reason == "max_time" else "interrupted",
+                f"The study is unfinished ({keyword(stop_reason)}), and holds only what was done.",
+            )
             study = replace(study, stop_reason=stop_reason, warnings=[unfinished, *study.warnings])
         study = saved.owned_up(study)
     if stop_reason == "interrupted":
@@ -227,7 +232,9 @@ def _study(
         std=std,
         confidence_level=level,
         seed=source.seed,
-        warnings=[f"The means did not vary at n = {listing(still)}."] if still else [],
+        warnings=[Coded("constant", f"The means did not vary at n = {listing(still)}.")]
+        if still
+        else [],
         notes=notes,
     )
 

@@ -19,6 +19,7 @@ from mcstats.runtime import checks
 from mcstats.runtime.errors import Interrupted, SamplerError
 from mcstats.runtime.progress import ProgressBar
 from mcstats.runtime.streams import Purpose, derived_seed, resolve_seed
+from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Crew, Workers, hired
 from mcstats.samplers.base import name_of
 from mcstats.samplers.functions import Scalar, accepts
@@ -53,7 +54,7 @@ class SampleSize(Interval):
     """
 
     kind = "sample-size"
-    derived = ("half_width", "power")
+    derived = ("power",)
 
     n: int | None
     n_low: int
@@ -201,20 +202,24 @@ def _result(
 ) -> SampleSize:
     readings = {size: event_reading(*counts[size], level) for size in sorted(counts)}
     rows = [(size, x.value, x.low, x.high, counts[size][1]) for size, x in readings.items()]
-    warnings = {
-        "interrupted": ["The search is unfinished: it was interrupted."],
-        "max_size": [f"A power of {power:g} cannot be reached within max_size, as far as is seen."],
-        "max_trials": [f"The trials ran out before a power of {power:g} was reached."],
-    }.get(stop_reason, [])
+    warnings: list[str] = []
+    if stop_reason == "interrupted":
+        warnings.append(Coded("interrupted", "The search is unfinished: it was interrupted."))
+    elif stop_reason == "max_size":
+        text = f"A power of {power:g} cannot be reached within max_size, as far as is seen."
+        warnings.append(Coded("power_not_reached", text))
+    elif stop_reason == "max_trials":
+        text = f"The trials ran out before a power of {power:g} was reached."
+        warnings.append(Coded("power_not_reached", text))
     if found.n and there.high < power:
-        warnings.append(
-            "Fresh trials at that n fall short of the power: take the top of the range."
-        )
+        text = "Fresh trials at that n fall short of the power: take the top of the range."
+        warnings.append(Coded("power_not_confirmed", text))
     if not found.is_smooth:
-        warnings.append(
+        text = (
             "The power does not rise smoothly with n, so a larger size may fall short again, and "
             "the range rests only on the sizes tried."
         )
+        warnings.append(Coded("power_not_smooth", text))
     return SampleSize(
         name="power",
         **there.interval_fields(level),

@@ -19,6 +19,7 @@ from mcstats.runtime.errors import Interrupted, raised
 from mcstats.runtime.records import Record, encode
 from mcstats.runtime.streams import Purpose, derived_seed
 from mcstats.runtime.text import significant
+from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Workers, hired
 from mcstats.samplers import registry
 from mcstats.samplers.base import call_text, name_of, stable_text
@@ -172,8 +173,9 @@ def sweep(
         warnings=[warning for point in points for warning in _warnings(point)],
     )
     if interrupted:
-        unfinished = (
-            f"The sweep is unfinished: it reached {len(points)} of {len(combinations)} points."
+        unfinished = Coded(
+            "interrupted",
+            f"The sweep is unfinished: it reached {len(points)} of {len(combinations)} points.",
         )
         found = dataclasses.replace(found, warnings=[unfinished, *found.warnings])
         raise Interrupted(found if points else None)
@@ -231,8 +233,8 @@ def _stop_reason(points: list[Point]) -> str:
 def _warnings(point: Point) -> list[str]:
     where = _shown(point.parameters)
     if point.result is None:
-        return [f"The point {where} failed: {point.failure}"]
-    return [f"At {where}: {warning}" for warning in point.result.warnings]
+        return [Coded("point_failed", f"The point {where} failed: {point.failure}")]
+    return [f"At {where}: " + warning for warning in point.result.warnings]
 
 
 def _shown(parameters: dict[str, Any]) -> str:

@@ -12,6 +12,7 @@ from mcstats.inference.intervals import Reading, t_quantile, t_reading
 from mcstats.inference.means import Means, worth
 from mcstats.runtime import checks
 from mcstats.runtime.text import listing, significant
+from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.base import Draws, Labels, numbers_of
 from mcstats.summaries.regressions import Regressions, inverse
 
@@ -94,7 +95,9 @@ class Controlled(Means):
         if name in total.joint.rows:
             return replace(found, fields=found.fields | worth(self.read(total, name, 0.5)))
         if name in self.controls and (problem := self._contradiction(total, name, _CHANCE_TO_WARN)):
-            doubt = f"If the stated mean is wrong, so is the estimate: {problem}."
+            doubt = Coded(
+                "control_mismatch", f"If the stated mean is wrong, so is the estimate: {problem}."
+            )
             return replace(found, warnings=[*found.warnings, doubt])
         return found
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from mcstats.inference.results import Estimate, Kept, Result, output_of
 from mcstats.runtime.text import listing
+from mcstats.runtime.warning_codes import Coded
 from mcstats.summaries.column import whole_numbers
 from mcstats.summaries.counts import Counts
 
@@ -77,6 +78,12 @@ def quantiles(counts: Counts, levels: Any) -> NDArray[np.float64]:
 def provenance(sample: Kept) -> list[str]:
     """A note, if the sample is only part of a run."""
     return [f"This is from {sample.part}."] if sample.part else []
+
+
+def constant_warnings(counts: Counts) -> list[str]:
+    if len(counts.values) > 1:
+        return []
+    return [Coded("constant", "The data hold only one distinct value.")]
 
 
 def name_of_data(data: Any) -> str:

@@ -9,6 +9,7 @@ from mcstats.inference.findings import Finding
 from mcstats.inference.tables import Table
 from mcstats.runtime import checks
 from mcstats.runtime.text import percent, significant
+from mcstats.runtime.warning_codes import Coded
 from mcstats.summaries.moments import Moments
 
 
@@ -83,11 +84,13 @@ def describe(
     sample = samples.as_sample(data)
     counts = samples.tallied(sample)
     moments = Moments.of(counts.values, counts.counts)
-    warnings = []
+    warnings: list[str] = []
     if moments.n == 1:
-        warnings.append("There is only one value, so the spread and the shape are undefined.")
+        text = "There is only one value, so the spread and the shape are undefined."
+        warnings.append(Coded("few_draws", text))
     elif len(counts.values) == 1:
-        warnings.append("All the values are the same, so the skewness and kurtosis are undefined.")
+        text = "All the values are the same, so the skewness and kurtosis are undefined."
+        warnings.append(Coded("constant", text))
     repeats = counts.counts.max() > 1 or moments.n == 1
     return Description(
         name=samples.name_of_data(data),

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mcstats.runtime.keywords import can_set, in_command
+from mcstats.runtime.warning_codes import Coded
 from mcstats.summaries.column import Column
 from mcstats.summaries.moments import scale_for
 from mcstats.summaries.tails import MOST_KEPT
@@ -61,18 +63,25 @@ def clear_autocorrelation(values: NDArray[Any]) -> float | None:
 def tail_warnings(column: Column) -> list[str]:
     if (index := tail_index(column)) >= 2:
         return []
-    return [
+    text = (
         f"The tail is too heavy to trust the interval: its index is about {index:.2g}, and "
         "below 2 the variance may be infinite. A quantile would be safer than the mean."
-    ]
+    )
+    return [Coded("heavy_tail", text)]
 
 
 def correlation_warnings(column: Column) -> list[str]:
     correlation = clear_autocorrelation(np.concatenate(column.first)) if column.first else None
     if correlation is None:
         return []
-    return [
+    if not in_command():
+        advice = "Simulate them as an mc.Chain, or analyse them with correlated=True."
+    elif can_set("correlated"):
+        advice = "If the rows are one long run, give --correlated."
+    else:
+        advice = "Write the model as an mc.Chain."
+    text = (
         f"The draws are correlated (lag-1 autocorrelation {correlation:.2f}) but were taken as "
-        f"independent, so the interval is too {'narrow' if correlation > 0 else 'wide'}. Simulate "
-        "them as an mc.Chain, or analyse them with correlated=True."
-    ]
+        f"independent, so the interval is too {'narrow' if correlation > 0 else 'wide'}. {advice}"
+    )
+    return [Coded("correlated", text)]

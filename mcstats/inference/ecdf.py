@@ -97,6 +97,6 @@ def ecdf(data: Any, *, confidence_level: float = 0.95) -> Ecdf:
         x=counts.values,
         counts=counts.counts,
         confidence_level=level,
-        warnings=["The data hold only one distinct value."] if len(counts.values) == 1 else [],
+        warnings=samples.constant_warnings(counts),
         notes=samples.provenance(sample),
     )

@@ -10,9 +10,13 @@ from mcstats.inference.tables import Table
 from mcstats.runtime.records import Record, encode
 from mcstats.runtime.text import percent, printable, rounded
 from mcstats.runtime.version import RESULTS_FORMAT
+from mcstats.runtime.warning_codes import Coded, code_of
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# Keys that results gained after the first release. Users' extras may already have these names.
+_LATER_KEYS = {"warning_codes"}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -23,15 +27,29 @@ class Finding(Record):
     ----------
     warnings : list of str
         Reasons to trust it less.
+    warning_codes : list of str
+        A short, stable name for each of `warnings`, for programs to test.
     notes : list of str
         Remarks on how it was reached.
     extras : dict
         Data stored beside it: see `with_extras`.
     """
 
+    derived: ClassVar[tuple[str, ...]] = ("warning_codes",)
+
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     extras: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def warning_codes(self) -> list[str]:
+        return [code_of(warning) for warning in self.warnings]
+
+    def _with_derived(self, stored: dict[str, Any]) -> Self:
+        if "warning_codes" not in stored:
+            return self
+        pairs = zip(stored["warning_codes"], self.warnings, strict=True)
+        return dataclasses.replace(self, warnings=[Coded(code, text) for code, text in pairs])
 
     def headline(self) -> str:
         """The answer in a sentence."""
@@ -49,11 +67,12 @@ class Finding(Record):
         """What ``results.json`` holds: strict JSON, with None where a number is not finite."""
         stored: dict[str, Any] = encode(self)
         extras = stored.pop("extras")
-        return {"format": RESULTS_FORMAT, **stored, **extras}
+        displaced = {key: stored[key] for key in extras if key in stored}
+        return {"format": RESULTS_FORMAT, **stored, **extras, "extras": {"displaced": displaced}}
 
     def with_extras(self, **extras: Any) -> Self:
         """A copy that stores these numbers, text, lists or dicts as top-level keys too."""
-        if taken := sorted(own_keys(self).intersection(extras)):
+        if taken := sorted((own_keys(self) - _LATER_KEYS).intersection(extras)):
             raise ValueError(f"{taken[0]!r} is already a key of the result")
         return dataclasses.replace(self, extras=self.extras | encode(extras))
 

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from mcstats.runtime.warning_codes import Coded
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -22,7 +24,7 @@ class Reading:
     #: Whether the output has never varied, though it might.
     constant: bool = False
     #: Why the interval cannot be trusted yet, to follow "because".
-    doubt: str | None = None
+    doubt: Coded | None = None
     #: Whether the draws look as if they would never settle.
     adrift: bool = False
     #: Whether the width can be relied on to fall as 1/√n.
@@ -43,7 +45,7 @@ class Reading:
         return {name: getattr(self, name) for name in names} | {"confidence_level": level}
 
 
-def unbounded(statistic: str, value: float, doubt: str | None = None) -> Reading:
+def unbounded(statistic: str, value: float, doubt: Coded | None = None) -> Reading:
     """A value of which nothing more can be said yet."""
     infinite = -math.inf, math.inf
     return Reading(statistic, value, *infinite, math.nan, math.nan, "none", math.inf, doubt=doubt)

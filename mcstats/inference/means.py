@@ -11,6 +11,7 @@ from mcstats.inference.estimator import Estimator, Inspection, Tally
 from mcstats.inference.intervals import Reading, event_reading, t_reading
 from mcstats.inference.results import Kept
 from mcstats.runtime.text import about
+from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.base import Draws, Labels
 from mcstats.summaries.column import FIRST_DRAWS, Column, kept_of_each
 from mcstats.summaries.counts import Counts, LabelCounts
@@ -69,7 +70,8 @@ class Means(Estimator):
             warnings = diagnostics.tail_warnings(column) + diagnostics.correlation_warnings(column)
             return Inspection(warnings, {"draws": kept_draws(column)})
         if name not in self.names(total):
-            return Inspection([f"No game has ended as {name!r}: check that it is spelled right."])
+            text = f"No game has ended as {name!r}: check that it is spelled right."
+            return Inspection([Coded("event_not_seen", text)])
         return Inspection()
 
 

@@ -14,6 +14,7 @@ from mcstats.inference.intervals import Reading, normal_quantile, unbounded
 from mcstats.inference.means import Means, columns_of, kept_draws
 from mcstats.runtime import checks
 from mcstats.runtime.text import significant
+from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.base import Draws, Labels
 from mcstats.summaries.windows import Window
 
@@ -96,8 +97,8 @@ def _reading(window: Window, level: float, sequential: bool) -> Reading:
     # The least draw with at least that share at or below it. The factor undoes rounding.
     value = window.ranked(math.ceil(n * window.level * (1 - 1e-15)))
     if math.isinf(value):
-        drifted = unbounded(statistic, math.nan, "the draws have drifted far from the early ones")
-        return replace(drifted, adrift=True, quantile=window.level)
+        drifted = Coded("unsettled", "the draws have drifted far from the early ones")
+        return replace(unbounded(statistic, math.nan, drifted), adrift=True, quantile=window.level)
 
     z, tail = normal_quantile(level), (1 - level) / 2
     span = 2 * z * math.sqrt(n * window.level * (1 - window.level))

@@ -14,6 +14,7 @@ from mcstats.inference.ratios import Ratios, Shares, checked_ratios
 from mcstats.inference.steady_state import SteadyState
 from mcstats.inference.stopping import StoppingRule
 from mcstats.inference.verdict import Judge
+from mcstats.runtime.keywords import keyword
 from mcstats.runtime.records import encode
 from mcstats.runtime.text import percent
 from mcstats.samplers.base import Design, Model
@@ -65,7 +66,8 @@ class Question:
         if goal.tolerance is None and goal.cap != self.goal.cap:
             notes = [*notes, f"To suit {model.design.value}, n was cut to {goal.cap:,}."]
         if goal.tolerance and (rtol := goal.tolerance.relative) >= 1:
-            notes = [*notes, f"rtol={rtol:g} means ±{percent(rtol)}; {rtol:g}% is {rtol / 100:g}."]
+            given = f"{keyword('rtol')}={rtol:g}"
+            notes = [*notes, f"{given} means ±{percent(rtol)}; {rtol:g}% is {rtol / 100:g}."]
         sequential = goal.tolerance is not None if sequential is None else sequential
         estimator = self._estimator(model, sequential)
         first_look = min(goal.min_n or estimator.first_look, goal.cap)

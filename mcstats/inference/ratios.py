@@ -12,6 +12,7 @@ from mcstats.inference.estimator import Estimator, Tally
 from mcstats.inference.intervals import Reading, t_reading, unbounded
 from mcstats.inference.means import Means
 from mcstats.runtime.text import listing
+from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.base import Draws, numbers_of
 from mcstats.samplers.process import STEPS, VISITS
 from mcstats.summaries.regressions import Regressions
@@ -20,7 +21,12 @@ from mcstats.summaries.regressions import Regressions
 Pairs = dict[str, tuple[str, str]]
 
 # The delta method is taken to hold once the bottom is this many standard errors from zero.
-_LEAST_BOTTOM_Z = 5
+LEAST_DENOMINATOR_Z = 5
+
+ZERO_DENOMINATOR = Coded("denominator_near_zero", "the total that it divides by is zero")
+SMALL_DENOMINATOR = Coded(
+    "denominator_near_zero", "the total that it divides by can hardly be told from zero"
+)
 
 
 def checked_ratios(ratios: object) -> Pairs:
@@ -134,7 +140,7 @@ def _ratio_reading(
     row, n = joint.rows[name], joint.n
     bottom, top = joint.mean[row].tolist()
     if not bottom:
-        return unbounded(statistic, math.nan, "the total that it divides by is zero")
+        return unbounded(statistic, math.nan, ZERO_DENOMINATOR)
     units = float(joint.scale[row, 1]) / float(joint.scale[row, 0])
     squares, kurtosis = joint.spread(name, np.array([top / bottom]))
     std = math.sqrt(squares / max(n - 1, 1)) / abs(bottom) * units
@@ -142,6 +148,6 @@ def _ratio_reading(
         statistic, top / bottom * units, std, kurtosis, n, level, sequential=sequential
     )
     found = replace(found, method=f"delta method, {found.method}")
-    if abs(bottom) * n < _LEAST_BOTTOM_Z * math.sqrt(joint.sums[row, 0, 0, 1, 1]):
-        return replace(found, doubt="the total that it divides by can hardly be told from zero")
+    if abs(bottom) * n < LEAST_DENOMINATOR_Z * math.sqrt(joint.sums[row, 0, 0, 1, 1]):
+        return replace(found, doubt=SMALL_DENOMINATOR)
     return found

@@ -102,7 +102,7 @@ class Result(Estimate):
     """
 
     kind = "result"
-    derived: ClassVar[tuple[str, ...]] = ("half_width", "converged")
+    derived: ClassVar[tuple[str, ...]] = ("converged",)
 
     stop_reason: str | None
     seed: int | None

@@ -12,8 +12,16 @@ import numpy as np
 from mcstats.inference.estimator import Estimator, Inspection, Tally
 from mcstats.inference.intervals import Reading, t_quantile, unbounded, unvaried
 from mcstats.inference.means import worth
-from mcstats.inference.ratios import Pairs, check_names, ratios_first
+from mcstats.inference.ratios import (
+    LEAST_DENOMINATOR_Z,
+    SMALL_DENOMINATOR,
+    ZERO_DENOMINATOR,
+    Pairs,
+    check_names,
+    ratios_first,
+)
 from mcstats.inference.results import Kept, Trace
+from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.base import Draws
 from mcstats.summaries.batches import MOST_BATCHES, RECENT_VALUES, Batches, Floats
 from mcstats.summaries.column import kept_of_each
@@ -59,7 +67,12 @@ class SteadyState(Estimator):
         return ratios_first(self.ratios, list(total.parts))
 
     def read(self, total: Tally, name: str, level: float) -> Reading:
-        return _reading(self._settled(total, name), level)
+        found = _reading(self._settled(total, name), level)
+        if name in self.ratios and not found.doubt:
+            denominator = self.read(total, self.ratios[name][1], level)
+            if abs(denominator.value) < LEAST_DENOMINATOR_Z * denominator.standard_error:
+                return replace(found, doubt=SMALL_DENOMINATOR)
+        return found
 
     def inspect(self, total: Tally, name: str) -> Inspection:
         settled = self._settled(total, name)
@@ -118,8 +131,8 @@ def warm_up(means: Floats) -> int:
 def _reading(settled: _Settled, level: float) -> Reading:
     statistic, value, means = settled.statistic, settled.value, settled.means
     if math.isnan(value):
-        return unbounded(statistic, value, "the total that it divides by is zero")
-    too_short = "the series is too short to judge how long it remembers"
+        return unbounded(statistic, value, ZERO_DENOMINATOR)
+    too_short = Coded("series_too_short", "the series is too short to judge how long it remembers")
     if len(means) < 4 * _CAUTIOUS_BATCHES:
         return replace(unbounded(statistic, value, too_short), std=settled.std, method=_METHOD)
     if means.min() == means.max():
@@ -132,11 +145,14 @@ def _reading(settled: _Settled, level: float) -> Reading:
     if len(means) < _LEAST_TO_JUDGE:
         doubt = too_short
     elif not settled.warm:
-        doubt = "the series has not settled: its warm-up takes half of it or more"
+        doubt = Coded(
+            "unsettled", "the series has not settled: its warm-up takes half of it or more"
+        )
     elif lag_one > MOST_LAG_ONE:
-        doubt = (
+        doubt = Coded(
+            "unsettled",
             "the series has not settled, or is too short to judge: the means of its successive "
-            f"batches are still correlated ({lag_one:.2f})"
+            f"batches are still correlated ({lag_one:.2f})",
         )
     joined = len(means) // (_CAUTIOUS_BATCHES if doubt else _COARSE_BATCHES)
     coarse = z[len(means) % joined :].reshape(-1, joined).mean(axis=1)

@@ -109,4 +109,4 @@ class StoppingRule:
 
 
 def _held(watch: Watch, because: str) -> Watch:
-    return watch if watch.held_at else replace(watch, held_at=watch.n, held_because=because)
+    return watch if watch.held_at else replace(watch, held_at=watch.n, held_because=str(because))

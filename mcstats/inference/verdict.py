@@ -9,7 +9,9 @@ from mcstats.inference.estimator import Estimator, Inspection, Tally
 from mcstats.inference.intervals import Reading
 from mcstats.inference.results import Estimate, Result
 from mcstats.inference.stopping import MOST_VARIANCE_ERROR, StoppingRule, Watch
+from mcstats.runtime.keywords import can_set, in_command, keyword
 from mcstats.runtime.text import about, listing, percent, significant
+from mcstats.runtime.warning_codes import Coded
 
 # One sentence about many outputs names this many of them.
 _MOST_NAMED = 5
@@ -123,27 +125,33 @@ class Judge:
         level = self.rule.goal.confidence_level
         is_plain = reading.statistic == "mean" and self.estimator.counts_independent_draws
         if reading.constant and not is_plain:
-            return [
+            text = (
                 f"The {reading.statistic} has never varied from {significant(reading.value)}, so "
                 "the interval means nothing: something rare, of any size, may have been missed."
-            ]
+            )
+            return [Coded("constant", text)]
         if reading.constant:
             rarest = -math.expm1(math.log(1 - level) / n)
-            return [
+            as_event = "return a bool"
+            if self.about["seed"] is None:  # data, not a model
+                as_event = "write its cells as TRUE and FALSE" if in_command() else "pass bools"
+            text = (
                 f"Every one of the {n:,} {self.about['unit']} gave {significant(reading.value)}, "
                 "so the interval means nothing. Another value, of any size, may have a chance of "
                 f"up to {rarest:.2g} and have been missed ({percent(level)} bound). If this is an "
-                "event, return a bool."
-            ]
+                f"event, {as_event}."
+            )
+            return [Coded("constant", text)]
         if reading.doubt:
-            return [f"The interval cannot be trusted, because {reading.doubt}."]
+            return ["The interval cannot be trusted, because " + reading.doubt + "."]
         if math.isinf(reading.half_width):
-            return [f"There are too few {self.about['unit']} for an interval."]
+            return [Coded("few_draws", f"There are too few {self.about['unit']} for an interval.")]
         if (reading.variance_error or 0) > MOST_VARIANCE_ERROR:
-            return [
+            text = (
                 "The variance is known only roughly, so the interval may be too narrow: there are "
                 "few draws, or a few extreme ones dominate."
-            ]
+            )
+            return [Coded("uncertain_variance", text)]
         return []
 
     def _why_it_stopped(
@@ -155,26 +163,31 @@ class Judge:
         needed: float | None,
     ) -> list[str]:
         goal, unit = self.rule.goal, self.about["unit"]
-        sentences = []
+        sentences: list[str] = []
         short_of = "the tolerance was met" if goal.tolerance else f"it reached {goal.cap:,}"
+        max_n = keyword("max_n")
+        capped = f"reached {max_n}" if n >= goal.cap else f"gave up on {max_n} = {goal.cap:,}"
+        unless = f"(a {max_n} would make it go on)"
         causes = {
-            "max_n": "reached max_n" if n >= goal.cap else f"gave up on max_n = {goal.cap:,}",
-            "max_time": "reached max_time",
-            "interrupted": "was interrupted",
-            "unsettled": "gave up on a series that is not settling (a max_n would make it go on)",
-            "zero": "gave up (a max_n would make it go on)",
+            "max_n": Coded("max_n", capped),
+            "max_time": Coded("max_time", f"reached {keyword('max_time')}"),
+            "interrupted": Coded("interrupted", "was interrupted"),
+            "unsettled": Coded("unsettled", f"gave up on a series that is not settling {unless}"),
+            "zero": Coded("mean_near_zero", f"gave up {unless}"),
         }
         if stop_reason in causes:
-            sentences = [f"The run {causes[stop_reason]} after {n:,} {unit}, before {short_of}."]
+            ending = f" after {n:,} {unit}, before {short_of}."
+            sentences = ["The run " + causes[stop_reason] + ending]
         elif stop_reason == "data":
-            sentences = [f"The {n:,} {unit} do not meet the tolerance."]
+            sentences = [Coded("not_enough_data", f"The {n:,} {unit} do not meet the tolerance.")]
         if sentences and (advice := self._advice(readings, n, needed)):
             sentences[0] += f" {advice}"
         if watch.held_at and stop_reason not in (None, "constant"):
-            sentences.append(
+            text = (
                 f"The interval looked narrow enough after {watch.held_at:,} {unit}, but that did "
                 f"not end the run, because {watch.held_because}."
             )
+            sentences.append(Coded("run_extended", text))
         return sentences
 
     def _advice(self, readings: dict[str, Reading], n: int, needed: float | None) -> str | None:
@@ -190,8 +203,8 @@ class Judge:
                 return f"The event was never seen: its probability is at most {reading.high:.3g}."
             if tolerance.may_vanish_at(reading):
                 return (
-                    f"The {reading.statistic} cannot be told from zero, where rtol alone can never "
-                    "be met: an absolute tol is needed."
+                    f"The {reading.statistic} cannot be told from zero, where {keyword('rtol')} "
+                    f"alone can never be met: an absolute {keyword('tol')} is needed."
                 )
         if needed is not None and needed > n:
             return f"It would take about {about(needed)} {self.about['unit']}."
@@ -204,10 +217,11 @@ class Judge:
             found.append(f"The {targets} targets' intervals hold all at once, at {level}.")
         waited = needed is not None and 2 * needed < n < 2 * self.rule.first_look
         if needed is not None and waited and self.rule.holds and not watch.held_at:
+            advice = f" For a slow model, lower {keyword('min_n')}." if can_set("min_n") else ""
             found.append(
                 f"The tolerance takes only about {about(max(math.ceil(needed), 2))} "
                 f"{self.about['unit']}, but a run makes at least {self.rule.first_look:,}, to see "
-                "what is rare. For a slow model, lower min_n."
+                f"what is rare.{advice}"
             )
         return found
 
@@ -220,4 +234,4 @@ def gathered(outputs: dict[str, Estimate]) -> list[str]:
             names_by_warning.setdefault(warning, []).append(name)
     if len(outputs) == 1:
         return list(names_by_warning)
-    return [f"{listing(names, _MOST_NAMED)}: {text}" for text, names in names_by_warning.items()]
+    return [f"{listing(names, _MOST_NAMED)}: " + text for text, names in names_by_warning.items()]

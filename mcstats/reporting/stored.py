@@ -11,6 +11,7 @@ import mcstats.experiments.calibration
 import mcstats.inference.bootstrap.intervals
 import mcstats.reporting.standard  # noqa: F401
 from mcstats.inference.findings import Finding, own_keys
+from mcstats.reporting.migrations import upgraded
 from mcstats.runtime.records import decode
 from mcstats.runtime.version import RESULTS_FORMAT
 
@@ -48,8 +49,13 @@ def load(path: str | os.PathLike[str]) -> Any:
             f"{RESULTS_FORMAT}: upgrade it"
         )
     try:
-        result: Finding = decode(stored, Finding, "its result")
-    except (ValueError, TypeError, RecursionError) as error:
+        return _result(upgraded(stored))
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
-    extras = {key: value for key, value in stored.items() if key not in own_keys(result)}
-    return dataclasses.replace(result, extras=extras)
+
+
+def _result(stored: dict[str, Any]) -> Finding:
+    displaced = stored["extras"]["displaced"]
+    result: Finding = decode(stored | displaced, Finding, "its result")
+    own = own_keys(result).difference(displaced)
+    return dataclasses.replace(result, extras={k: x for k, x in stored.items() if k not in own})

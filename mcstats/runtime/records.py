@@ -5,7 +5,7 @@ import math
 import types
 from collections.abc import Hashable
 from functools import cache
-from typing import Any, ClassVar, Union, cast, get_args, get_origin, get_type_hints
+from typing import Any, ClassVar, Self, Union, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -20,15 +20,20 @@ class Record:
     """A storable dataclass. Its `kind` and its fields' names are part of the file format."""
 
     kind: ClassVar[str]
-    #: Properties that are written for the file's readers, and ignored on loading.
+    #: Properties that are written too. A class lists only those that its base lacks.
     derived: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
+        cls.derived = tuple(dict.fromkeys(cls.__mro__[1].derived + cls.derived))  # type: ignore[attr-defined]
         if "kind" in cls.__dict__:
             KINDS[cls.kind] = cls
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and encode(self) == encode(other)
+
+    def _with_derived(self, stored: dict[str, Any]) -> Self:
+        """A decoded record, with what its `derived` keys say that its fields do not."""
+        return self
 
 
 def encode(value: Any) -> Any:
@@ -45,7 +50,9 @@ def encode(value: Any) -> Any:
         return [encode(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    if value is None or isinstance(value, str | int):
+    if isinstance(value, str):
+        return str.__str__(value)  # a plain one, whatever its class
+    if value is None or isinstance(value, int):
         return value
     raise ValueError(f"a {type(value).__name__} cannot be stored: give numbers, text or lists")
 
@@ -94,7 +101,7 @@ def _decode_record(cls: type[Record], data: dict[str, Any]) -> Record:
     hints = _hints(cast(Hashable, cls))
     fields = {name: decode(data[name], hint, name) for name, hint in hints.items() if name in data}
     try:
-        return cls(**fields)
+        return cls(**fields)._with_derived(data)
     except TypeError as error:
         raise ValueError(f"the {cls.kind} is incomplete ({error})") from None
 

@@ -57,7 +57,8 @@ def _no_better_than(result: mc.Result, name: str, stage: mc.Result) -> mc.Result
     """A stage that stopped short leaves the whole study unfinished."""
     if stage.stop_reason in ("tolerance", "n") or stage is result:
         return result
-    warnings = [*result.warnings, f"The stage {name}: {stage.warnings[0]}"]
+    # Adding text to a warning keeps its code.
+    warnings = [*result.warnings, f"The stage {name}: " + stage.warnings[0]]
     return replace(result, stop_reason=stage.stop_reason, warnings=warnings)
 
 

@@ -12,6 +12,7 @@ from mcstats.cli.reading import totals
 from mcstats.cli.reading.numerals import MISSING, is_number, marks_shown, value_of
 from mcstats.cli.reading.sheet import Options, Sheet, find_column, unnamed
 from mcstats.runtime.text import listing
+from mcstats.runtime.warning_codes import Coded
 
 _CELLS_SAMPLED = 200
 
@@ -62,7 +63,8 @@ def numbers_in(sheet: Sheet, options: Options) -> Data:
             warnings.append(f"{remark}, so that row was left out. --keep-totals would count it.")
         else:
             warnings.append(f"{remark}. It was counted: if it is a totals row, remove it.")
-    return Data(columns, None if by is None else frame[by], sheet.notes, warnings)
+    coded: list[str] = [Coded("totals_row", text) for text in warnings]
+    return Data(columns, None if by is None else frame[by], sheet.notes, coded)
 
 
 def _sample(column: "pd.Series[Any]") -> list[str]:

@@ -14,7 +14,9 @@ from mcstats.inference.bootstrap.schemes import Floats, Jackknife, Scheme
 from mcstats.inference.findings import Interval
 from mcstats.inference.resampling import checked_resamples, resample
 from mcstats.runtime import checks
+from mcstats.runtime.keywords import can_set
 from mcstats.runtime.streams import Purpose, resolve_seed, stream
+from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Workers
 from mcstats.summaries.moments import Moments
 
@@ -101,7 +103,8 @@ def bootstrap(
             raise ValueError(f"the {problem.name} is undefined on nearly every resample")
         low, high, warnings = _ends(method, scheme, drawn, level, stream(seed, Purpose.START))
     if lost := n_resamples - len(drawn):
-        warnings.append(f"The statistic was undefined on {lost:,} resamples, which were left out.")
+        text = f"The statistic was undefined on {lost:,} resamples, which were left out."
+        warnings.append(Coded("resamples_undefined", text))
     spread = Moments.of(drawn[:, 0])
     return BootstrapResult(
         name=problem.name,
@@ -136,7 +139,7 @@ def _ends(
     values, tails = drawn[:, 0], np.array([1 - level, 1 + level]) / 2
     if values.min() == values.max():
         warning = "The resamples do not vary, so the interval has no width, whatever the truth."
-        return float(values[0]), float(values[0]), [warning]
+        return float(values[0]), float(values[0]), [Coded("resamples_tied", warning)]
     levels, ends = tails, None
     if method == "bca":
         levels = _bca_levels(values, scheme, tails, rng)
@@ -146,17 +149,21 @@ def _ends(
         ends = np.quantile(values, levels)
         ends = 2 * scheme.value - ends[::-1] if method == "basic" else ends
 
-    warnings = []
+    warnings: list[str] = []
     if ends is None or not np.isfinite(ends).all():
         levels, ends = tails, np.quantile(values, tails)
-        warnings.append(
+        text = (
             f"The {method} interval is undefined for these data, which are few or much tied, so "
             "this is the percentile interval."
         )
+        warnings.append(Coded("percentile_fallback", text))
     if min(levels[0], 1 - levels[1]) * len(values) < 5:
-        warnings.append("An end of the interval rests on under 5 resamples: raise n_resamples.")
+        advice = ": raise n_resamples" if can_set("n_resamples") else ""
+        text = f"An end of the interval rests on under 5 resamples{advice}."
+        warnings.append(Coded("few_resamples", text))
     if ends[0] == ends[1]:
-        warnings.append("Nearly all the resamples tie, so the interval has no width.")
+        text = "Nearly all the resamples tie, so the interval has no width."
+        warnings.append(Coded("resamples_tied", text))
     return float(ends[0]), float(ends[1]), warnings
 
 
@@ -199,12 +206,14 @@ def _studentized_ends(
 
 def _warnings_about(problem: inputs.Problem, block_size: int | None) -> list[str]:
     ordered = [sample.values for sample in problem.samples if sample.counts is None]
-    found = []
+    found: list[str] = []
     if any(len(values) < _FEW_VALUES for values in ordered):
-        found.append(f"With under {_FEW_VALUES} values, bootstrap intervals are often too narrow.")
+        text = f"With under {_FEW_VALUES} values, bootstrap intervals are often too narrow."
+        found.append(Coded("few_draws", text))
     if block_size is None and any(map(diagnostics.clear_autocorrelation, ordered)):
-        found.append(
+        text = (
             "Neighbouring values are correlated. Unless the data were merely sorted, the interval "
             "is wrong: give block_size to resample runs of values."
         )
+        found.append(Coded("correlated", text))
     return found

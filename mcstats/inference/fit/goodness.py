@@ -117,7 +117,7 @@ def rank_fits(
         name=samples.name_of_data(data),
         fits=fits,
         seed=tester.seed,
-        warnings=[f"{fit.name}: {warning}" for fit in fits for warning in fit.warnings],
+        warnings=[f"{fit.name}: " + warning for fit in fits for warning in fit.warnings],
         notes=tester.notes,
     )
 
@@ -158,7 +158,6 @@ class _Tester:
         resampled = resample(
             hypothesis, self.n_resamples, width=hypothesis.width, seed=self.seed, workers=workers
         )
-        constant = ["The data hold only one distinct value."] if len(counts.values) == 1 else []
         params = hypothesis.law.params if fitted else {}
         return self._result(
             name,
@@ -166,7 +165,7 @@ class _Tester:
             pvalue=distances.monte_carlo_pvalue(hypothesis.distance, resampled),
             params={key: np.asarray(value, float).item() for key, value in params.items()},
             points=_plotted_points(counts, hypothesis),
-            warnings=hypothesis.warnings + constant,
+            warnings=hypothesis.warnings + samples.constant_warnings(counts),
             notes=self.notes + notes + hypothesis.notes,
         )
 

@@ -9,6 +9,7 @@ import numpy as np
 from mcstats.inference.fit import distances
 from mcstats.inference.fit.cells import Cells, fit_counts, whole_quantiles
 from mcstats.inference.fit.families import POISSON_LIMIT, Family, Floats, Params
+from mcstats.runtime.warning_codes import Coded
 from mcstats.summaries.counts import Counts
 from mcstats.summaries.moments import Moments
 
@@ -76,10 +77,11 @@ class Continuous(Hypothesis):
         self.warnings, self.notes = [], []
         # Rounding to steps this coarse moves the distance by a fair part of its own noise.
         if counts.counts.max() > max(1, 0.2 * np.sqrt(len(x))):
-            self.warnings.append(
+            text = (
                 "The data hold ties, which a continuous law cannot give, so the p-value is too "
                 "small. If they were rounded, scale them to whole numbers."
             )
+            self.warnings.append(Coded("ties", text))
 
     def __call__(self, rng: np.random.Generator, count: int) -> Floats:
         if self._fitting is None:
@@ -127,7 +129,8 @@ class Discrete(Hypothesis):
         self.distance = float(distances.of_counts(test, seen, self._chances, self._pools))
         self.width = len(seen)
         if seen[self._chances == 0].any():
-            self.warnings.append("The data hold values that the distribution cannot give.")
+            text = "The data hold values that the distribution cannot give."
+            self.warnings.append(Coded("impossible_values", text))
         if not hasattr(getattr(law, "scipy", law), "pmf"):
             self.notes.append(
                 "The data are whole numbers, so the distribution was rounded to match."
@@ -155,9 +158,8 @@ class Discrete(Hypothesis):
             seen = cells.count(self._counts)[None]
             self._coordinates = self._refit(fitting, cells, seen, self._coordinates)[0][0]
         if np.any(self._coordinates == POISSON_LIMIT):
-            self.warnings.append(
-                "The variance is no larger than the mean, so the best fit is the Poisson limit."
-            )
+            text = "The variance is no larger than the mean, so the best fit is the Poisson limit."
+            self.warnings.append(Coded("poisson_limit", text))
         return fitting.member(self._coordinates)
 
     @staticmethod

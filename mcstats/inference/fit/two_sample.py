@@ -10,6 +10,7 @@ from mcstats.inference.fit.families import Floats
 from mcstats.inference.fit.results import Fit
 from mcstats.inference.resampling import checked_resamples, resample
 from mcstats.runtime.streams import resolve_seed
+from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Workers
 from mcstats.summaries.counts import Counts
 
@@ -50,10 +51,11 @@ def two_sample_test(
     kept = samples.as_sample(a, "a"), samples.as_sample(b, "b")
     first, second = map(samples.tallied, kept)
     deal = _Deal(test, first, second)
-    warnings = []
+    warnings: list[str] = []
     if len(deal.pooled.values) == 1:
         statistic, pvalue = 0.0, 1.0
-        warnings.append("Both samples hold one and the same value, so there is nothing to test.")
+        text = "Both samples hold one and the same value, so there is nothing to test."
+        warnings.append(Coded("constant", text))
     else:
         statistic = float(deal.distance(deal.observed))
         resampled = resample(
@@ -61,7 +63,8 @@ def two_sample_test(
         )
         pvalue = distances.monte_carlo_pvalue(statistic, resampled)
     if min(first.n, second.n) == 1:
-        warnings.append("A sample has only one value, so the test can hardly find a difference.")
+        text = "A sample has only one value, so the test can hardly find a difference."
+        warnings.append(Coded("few_draws", text))
     return Fit(
         name=f"a second sample of {second.n:,}",
         test=test,
