@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 # chain also mixes fast, which is when iteration converges; a slow one is thin, and factors well.
 _MOST_STATES_FACTORED_FIRST = 2000
 _MOST_RESIDUAL = 1e-10
+# An equation is solved once its residual is within this share of its own terms.
+_RELATIVE_RESIDUAL = 1e-12
+# Each refinement gains about ten of the 308 orders of magnitude that floats have below 1.
+_MOST_REFINEMENTS = 40
 
 
 class Visits:
@@ -29,7 +33,20 @@ class Visits:
         """The expected visits to each state before stopping, starting at `state`."""
         start = np.zeros(self._matrix.shape[0])
         start[state] = 1
-        return self._solve(start, transposed=True)
+        visits = first = self._solve(start, transposed=True)
+        # A solver's error is relative to the largest entry, and would swamp a rare state's. So
+        # solve again for the residuals of just those equations that are not yet accurate.
+        matrix = self._matrix.T
+        sizes = abs(matrix)
+        for _ in range(_MOST_REFINEMENTS):
+            residual = start - matrix @ visits
+            allowed = _RELATIVE_RESIDUAL * (start + sizes @ np.abs(visits))
+            residual[np.abs(residual) <= allowed + np.finfo(float).tiny] = 0
+            if not (largest := np.abs(residual).max()):
+                break
+            visits = visits + largest * self._solve(residual / largest, transposed=True)
+        # Last digits break ties for a process's commonest state, on which its draws depend.
+        return np.where(np.abs(visits - first) <= _MOST_RESIDUAL * visits, first, visits.clip(0))
 
     def steps_left(self) -> NDArray[np.float64]:
         """The expected steps before stopping, from each state."""

@@ -183,3 +183,19 @@ def test_labels_that_would_be_confused_are_refused():
         mc.estimate(mc.Game(0, lambda _, dice: mc.End("steps")), n=5)
     with pytest.raises(ValueError, match="labels lists only 'win'"):
         mc.Game(None, craps, labels=["win"]).exact()
+
+
+@pytest.mark.parametrize("side", [12, 60])
+def test_a_rare_ending_is_accurate_relative_to_its_size(side):
+    """A walk that must climb `side` rungs against the odds, while a second one wanders."""
+
+    def step(state, dice):
+        rung, place = state
+        rung += dice.choice([1, -1], [0.2, 0.8])
+        if rung in (0, side):
+            return mc.End("top" if rung else "bottom")
+        return rung, (place + dice.choice([0, 1, 7])) % 50
+
+    law = mc.Game((1, 0), step).exact()
+    assert (law.n_states > 2000) == (side == 60)
+    assert law.outcomes["top"] == pytest.approx(3 / (4.0**side - 1), rel=1e-9, abs=0)
