@@ -37,7 +37,8 @@ def analyze(
     Parameters
     ----------
     data : array_like, dict of them, or DataFrame
-        One output, or several of the same length. A DataFrame's numeric columns are used.
+        One output, or several of the same length. Of a DataFrame, the columns of numbers are used,
+        and a note names the rest.
     correlated : bool
         Whether the values are one long run, each depending on those before. If so, they are
         read as a `Chain` is. If not, and they clearly are, the result warns.
@@ -52,6 +53,9 @@ def analyze(
     >>> mc.analyze([4, 7, 13, 16]).value
     10.0
     """
+    notes: list[str] = []
+    if samples.is_frame(data):
+        data, notes = _numeric_part(data)
     columns = _columns(data)
     n = len(next(iter(columns.values())))
     has_tolerance = tol is not None or rtol is not None
@@ -69,7 +73,7 @@ def analyze(
         question, settings=settings | ({"correlated": True} if correlated else {})
     )
     judge = question.judge(_Data(correlated), seed=None, sequential=False)
-    judge = dataclasses.replace(judge, guesses=True)
+    judge = dataclasses.replace(judge, guesses=True, notes=judge.notes + notes)
     schedule = _WHOLE if len(columns) > _WIDE else _GROWING
     # A quantile's window would lose track of data that came sorted.
     total, history = _fold(judge, columns, Schedule(n, n) if quantile is not None else schedule)
@@ -84,11 +88,16 @@ class _Data(Model):
         self.design = Design.CHAIN if correlated else Design.INDEPENDENT
 
 
+def _numeric_part(frame: Any) -> tuple[dict[Any, Any], list[str]]:
+    """The columns of numbers, and a note on the rest."""
+    if not frame.columns.is_unique:
+        raise ValueError("data has two columns of the same name: rename one")
+    names = [*samples.numeric_columns(frame), *samples.object_columns(frame)]
+    columns = {name: frame[name] for name in names}
+    return columns, samples.left_out(frame, columns)
+
+
 def _columns(data: Any) -> dict[str, NDArray[Any]]:
-    if samples.is_frame(data):
-        if not data.columns.is_unique:
-            raise ValueError("data has two columns of the same name: rename one")
-        data = {name: data[name] for name in samples.numeric_columns(data)}
     if not isinstance(data, Mapping):
         return {samples.name_of_data(data): samples.as_numbers(data)}
     if not data:

@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mcstats.inference.diagnostics import clear_autocorrelation
 from mcstats.inference.results import Estimate, Kept, Result, output_of
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded
 from mcstats.summaries.column import whole_numbers
 from mcstats.summaries.counts import Counts
+
+_CELLS_SEEN = 1000
 
 
 def as_sample(data: Any, what: str = "data") -> Kept:
@@ -75,9 +78,41 @@ def quantiles(counts: Counts, levels: Any) -> NDArray[np.float64]:
     return np.asarray(below + (above - below) * (place - np.floor(place)))
 
 
-def provenance(sample: Kept) -> list[str]:
-    """A note, if the sample is only part of a run."""
-    return [f"This is from {sample.part}."] if sample.part else []
+def provenance(data: Any, *kept: Kept) -> list[str]:
+    """A note, if the samples `kept` of `data` are only part of a run, or of a table."""
+    if is_frame(data):
+        return left_out(data, numeric_columns(data))
+    return [f"This is from {sample.part}." for sample in kept if sample.part]
+
+
+def dependence_warnings(data: Any, sample: Kept, what: str) -> list[str]:
+    """A warning if `sample`, which came from `data`, is not the independent draws that it needs.
+
+    `what` names the thing at stake, such as "band".
+    """
+    cause = known_dependence(data)
+    in_order_drawn = sample.counts is None and not _is_sorted(sample.values)
+    if cause is None and in_order_drawn and clear_autocorrelation(sample.values):
+        cause = Coded("correlated", "Neighbouring values are correlated")
+    return (
+        [cause + f", but were taken as independent, so the {what} may be wrong."] if cause else []
+    )
+
+
+def known_dependence(data: Any) -> Coded | None:
+    """What a result says of itself that rules out independent draws, as the start of a sentence."""
+    if not isinstance(data, Estimate):
+        return None
+    output = data[data.name] if isinstance(data, Result) else data
+    if output.dropped is not None or "correlated" in output.warning_codes:
+        return Coded("correlated", "The run's draws are correlated")
+    if output.draws is not None and output.draws.balanced:
+        return Coded("not_independent", "Sobol points are spread evenly by design")
+    return None
+
+
+def _is_sorted(values: NDArray[Any]) -> bool:
+    return bool((values[1:] >= values[:-1]).all() or (values[1:] <= values[:-1]).all())
 
 
 def constant_warnings(counts: Counts) -> list[str]:
@@ -98,7 +133,36 @@ def is_frame(data: Any) -> bool:
 
 
 def numeric_columns(frame: Any) -> list[Any]:
-    return list(frame.select_dtypes(include=["number", "bool"], exclude="timedelta").columns)
+    """Those of a numeric type or, if there is none, those that hold numbers as objects."""
+    typed = frame.select_dtypes(include=["number", "bool"], exclude="timedelta")
+    return list(typed.columns) or object_columns(frame)
+
+
+def object_columns(frame: Any) -> list[Any]:
+    """The columns of Python objects, such as Decimals, in which every cell is a finite number."""
+    return [
+        name
+        for name, column in frame.items()
+        if column.dtype == object and all(_is_number(x) and math.isfinite(x) for x in column)
+    ]
+
+
+def left_out(frame: Any, used: Collection[Any]) -> list[str]:
+    """A note that names the columns that were not `used`, though they seem to hold numbers."""
+    import pandas as pd
+
+    others = [
+        name
+        for name, column in frame.items()
+        if name not in used
+        and column.dtype.kind not in "mM"
+        and pd.to_numeric(column.dropna().head(_CELLS_SEEN).astype(str), errors="coerce")
+        .notna()
+        .any()
+    ]
+    if not others:
+        return []
+    return [f"Left out, as they do not have a numeric type: the columns {listing(others)}."]
 
 
 def _sole_column(frame: Any, what: str) -> Any:
@@ -109,10 +173,14 @@ def _sole_column(frame: Any, what: str) -> Any:
     return numeric[0]
 
 
+def _is_number(item: Any) -> bool:
+    return isinstance(item, Real | Decimal | np.bool_) and not isinstance(item, np.timedelta64)
+
+
 def _number(item: Any, place: int, what: str) -> float:
     if item is None or type(item).__name__ == "NAType":
         return math.nan
-    if not isinstance(item, Real | Decimal | np.bool_) or isinstance(item, np.timedelta64):
+    if not _is_number(item):
         shown = reprlib.repr(str(item) if isinstance(item, str) else item)
         raise ValueError(f"{what} must be numbers, but holds {shown} at index {place}")
     try:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mcstats.inference import diagnostics
 from mcstats.inference.estimator import Estimator, Inspection, Tally
-from mcstats.inference.intervals import Reading
+from mcstats.inference.intervals import Reading, event_reading
 from mcstats.inference.means import Means, kept_draws, worth
 from mcstats.runtime.records import Record
 from mcstats.samplers.base import Draws
@@ -20,6 +20,10 @@ class Grouped(Estimator):
     """`inner` reads the groups' means. A tally's own parts describe single evaluations."""
 
     counts_independent_draws = False
+    #: The evaluations that count as one trial of an event that has never varied.
+    per_trial = 1
+    #: Whether the evaluations that are kept are spread evenly, and not independent.
+    balanced = False
 
     def __init__(self, inner: Means) -> None:
         self.inner = inner
@@ -41,17 +45,23 @@ class Grouped(Estimator):
 
     def read(self, total: Tally, name: str, level: float) -> Reading:
         found = self.inner.read(self.groups(total), name, level)
-        std = total.parts[name].moments.std if name in total.parts else math.nan
-        return replace(found, std=std)
+        if (column := total.parts.get(name)) is None:
+            return replace(found, std=math.nan)
+        if column.is_boolean and found.constant and found.value in (0, 1):
+            trials = total.n // self.per_trial
+            found = replace(event_reading(int(found.value) * trials, trials, level), constant=True)
+        return replace(found, std=column.moments.std)
 
     def _described(self, total: Tally, name: str, warnings: list[str]) -> Inspection:
         if name not in total.parts:
             return Inspection(warnings)
-        fields = {"draws": kept_draws(total.parts[name])} | worth(self.read(total, name, 0.5))
-        return Inspection(warnings, fields)
+        draws = replace(kept_draws(total.parts[name]), balanced=self.balanced)
+        return Inspection(warnings, {"draws": draws} | worth(self.read(total, name, 0.5)))
 
 
 class Antithetic(Grouped):
+    per_trial = 2
+
     def summarise(self, draws: Draws, start: int) -> Tally:
         columns = {name: np.asarray(x) for name, x in draws.items()}
         # The first of each pair are independent, as figures and fits need.
@@ -84,6 +94,8 @@ class ReplicateMeans(Record):
 
 class Scrambled(Grouped):
     """Independently scrambled replicates of a Sobol sequence."""
+
+    balanced = True
 
     def summarise(self, draws: Draws, start: int) -> Tally:
         tally = self.single.summarise(draws, start)

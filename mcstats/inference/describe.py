@@ -6,11 +6,19 @@ from typing import Any
 
 from mcstats.inference import data as samples
 from mcstats.inference.findings import Finding
+from mcstats.inference.results import nearest_level
 from mcstats.inference.tables import Table
 from mcstats.runtime import checks
 from mcstats.runtime.text import percent, significant
 from mcstats.runtime.warning_codes import Coded
 from mcstats.summaries.moments import Moments
+
+
+class _ByLevel(dict[float, float]):
+    def __missing__(self, wanted: float) -> float:
+        if (level := nearest_level(wanted, self)) is None:
+            raise KeyError(wanted)
+        return self[level]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -48,7 +56,7 @@ class Description(Finding):
 
     @property
     def quantiles(self) -> dict[float, float]:
-        return {pair[0]: pair[1] for pair in self.quantile_pairs}
+        return _ByLevel({pair[0]: pair[1] for pair in self.quantile_pairs})
 
     def headline(self) -> str:
         mean, std, low, high = map(significant, (self.mean, self.std, self.minimum, self.maximum))
@@ -106,5 +114,5 @@ def describe(
         mode=float(counts.values[counts.counts.argmax()]) if repeats else None,
         quantile_pairs=list(zip(levels, samples.quantiles(counts, levels).tolist(), strict=True)),
         warnings=warnings,
-        notes=samples.provenance(sample),
+        notes=samples.provenance(data, sample),
     )

@@ -58,7 +58,9 @@ class Ecdf(Finding):
         return np.minimum(self.cdf + self.half_width, 1)
 
     def __call__(self, x: ArrayLike) -> Any:
-        return np.append(0, self.cdf)[self.x.searchsorted(np.asarray(x), side="right")]
+        places = np.asarray(x)
+        shares = np.append(0, self.cdf)[self.x.searchsorted(places, side="right")]
+        return np.where(places != places, np.nan, shares)[()]  # NaN sorts last
 
     def headline(self) -> str:
         return (
@@ -97,6 +99,7 @@ def ecdf(data: Any, *, confidence_level: float = 0.95) -> Ecdf:
         x=counts.values,
         counts=counts.counts,
         confidence_level=level,
-        warnings=samples.constant_warnings(counts),
-        notes=samples.provenance(sample),
+        warnings=samples.constant_warnings(counts)
+        + samples.dependence_warnings(data, sample, "band"),
+        notes=samples.provenance(data, sample),
     )

@@ -24,7 +24,11 @@ class Tolerance:
         return max(self.absolute, self.relative * abs(value))
 
     def met_by(self, reading: Reading) -> bool:
-        return reading.half_width <= self.at(reading.value)
+        return reading.half_width <= self.at(reading.value) and not self.too_fine_for(reading)
+
+    def too_fine_for(self, reading: Reading) -> bool:
+        """Whether it is below the gap between floating-point numbers of the value's size."""
+        return 0 < self.at(reading.value) < math.ulp(reading.value) < math.inf
 
     def may_vanish_at(self, reading: Reading) -> bool:
         """Whether it is only relative, to a value that may be zero. An event is merely rare."""
@@ -34,6 +38,8 @@ class Tolerance:
     def draws_needed(self, reading: Reading, n: int, *, at_best: bool = False) -> float:
         """How many draws would meet it; `at_best`, if the value is as large as it may be."""
         allowed = self.at(max(-reading.low, reading.high) if at_best else reading.value)
+        if self.too_fine_for(reading):
+            return math.inf
         if reading.half_width == 0:
             return 0.0
         if not (allowed and math.isfinite(reading.half_width)):

@@ -7,6 +7,11 @@ from typing import Any
 
 from mcstats.runtime.warning_codes import Coded
 
+# SciPy's quantile of the beta distribution is kept if it is this near the root, relatively.
+_BETA_TOLERANCE = 5e-8
+# Within this many floating-point steps of its value, rounding would narrow an interval.
+_FEW_STEPS = 1000
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -35,6 +40,12 @@ class Reading:
     advice: str | None = None
     quantile: float | None = None
 
+    def __post_init__(self) -> None:
+        # Whatever formula failed, an inverted or NaN interval must not pass for a narrow one.
+        if not self.low <= self.high:
+            doubt = self.doubt or Coded("no_interval", "its ends could not be computed")
+            vars(self).update(low=-math.inf, high=math.inf, doubt=doubt)
+
     @property
     def half_width(self) -> float:
         return self.high / 2 - self.low / 2
@@ -53,6 +64,13 @@ def unbounded(statistic: str, value: float, doubt: Coded | None = None) -> Readi
 
 def unvaried(statistic: str, value: float, method: str) -> Reading:
     return Reading(statistic, value, value, value, 0.0, 0.0, method, math.inf, constant=True)
+
+
+def ends_around(value: float, margin: float) -> tuple[float, float]:
+    """``value ± margin``, rounded outwards where floats are too coarse for so small a margin."""
+    step = math.ulp(value)
+    margin += step if margin < _FEW_STEPS * step else 0
+    return value - margin, value + margin
 
 
 def t_quantile(degrees: float, level: float) -> float:
@@ -95,19 +113,33 @@ def t_reading(
     margin = t_quantile(n - fitted, level) * error
     if sequential:
         margin *= math.sqrt(1 + variance_error)
-    return Reading(
-        statistic, value, value - margin, value + margin, error, std, method, variance_error
-    )
+    low, high = ends_around(value, margin)
+    return Reading(statistic, value, low, high, error, std, method, variance_error)
 
 
 def clopper_pearson(successes: int, n: int, level: float) -> tuple[float, float]:
     """The exact binomial interval. It never has zero width, even for an event not yet seen."""
-    from scipy.special import betainccinv, betaincinv
+    from scipy.special import betainc, betaincc, betainccinv, betaincinv
 
     tail, failures = (1 - level) / 2, n - successes
-    low = float(betaincinv(successes, failures + 1, tail)) if successes else 0.0
-    high = float(betainccinv(successes + 1, failures, tail)) if failures else 1.0
+    low, high = 0.0, 1.0
+    if successes:
+        lower = successes, failures + 1
+        low = _checked_root(lambda p: betainc(*lower, p) - tail, betaincinv(*lower, tail))
+    if failures:
+        upper = successes + 1, failures
+        high = _checked_root(lambda p: tail - betaincc(*upper, p), betainccinv(*upper, tail))
     return low, high
+
+
+def _checked_root(rising: Callable[[float], float], guess: float) -> float:
+    """The root in [0, 1]. SciPy 1.17's inverses can be far off, as when a parameter is 1000."""
+    below, above = guess * (1 - _BETA_TOLERANCE), min(guess * (1 + _BETA_TOLERANCE), 1)
+    if rising(below) <= 0 <= rising(above):
+        return float(guess)
+    from scipy.optimize import brentq
+
+    return float(brentq(rising, 0, 1, xtol=1e-300, rtol=1e-12, maxiter=500))
 
 
 def event_reading(successes: int, n: int, level: float) -> Reading:

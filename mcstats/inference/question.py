@@ -1,5 +1,6 @@
 """What is to be estimated, checked; and the estimator and judge that answer it."""
 
+import inspect
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from mcstats.inference.ratios import Ratios, Shares, checked_ratios
 from mcstats.inference.steady_state import SteadyState
 from mcstats.inference.stopping import StoppingRule
 from mcstats.inference.verdict import Judge
+from mcstats.runtime import checks
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.records import encode
 from mcstats.runtime.text import percent
@@ -26,6 +28,9 @@ _METHODS: dict[str, tuple[Any, set[Design]]] = {
     "controls": (checked_controls, {Design.INDEPENDENT, Design.ANTITHETIC}),
     "ratios": (checked_ratios, set(Design)),
 }
+_KEYWORDS = [*inspect.signature(Goal.checked).parameters, *_METHODS]
+# Callers take these out first. They are here so that a misspelling of one is recognised.
+_KEYWORDS += ["seed", "workers", "checkpoint", "progress"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class Question:
 
     @classmethod
     def checked(cls, **keywords: Any) -> Self:
+        checks.keywords(keywords, _KEYWORDS)
         given = {name: keywords[name] for name in sorted(keywords) if keywords[name] is not None}
         method = {name: _METHODS[name][0](given[name]) for name in given if name in _METHODS}
         goal = Goal.checked(**{k: x for k, x in keywords.items() if k not in _METHODS})

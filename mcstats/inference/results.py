@@ -1,7 +1,9 @@
 """The result of a run."""
 
-from collections.abc import Hashable, Iterator
+import math
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,6 +26,8 @@ class Kept(Record):
     counts: NDArray[np.int64] | None = None
     #: Which draws these are, if not all of the run's.
     part: str | None = None
+    #: Whether they were spread evenly by design, and so are not independent.
+    balanced: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +85,9 @@ class Result(Estimate):
     Attributes
     ----------
     stop_reason : str or None
-        "tolerance", "n", "max_n", "max_time", "constant", "unsettled", "zero", "interrupted", or
-        "data" where existing data fall short of the tolerance. None while running.
+        "tolerance", "n", "max_n", "max_time", "constant", "unsettled", "zero", "resolution",
+        "interrupted", or "data" where existing data fall short of the tolerance. None while
+        running.
     converged : bool
         Whether the run stopped because it met the tolerance.
     seed : int
@@ -124,9 +129,10 @@ class Result(Estimate):
         """An output by name. Of several quantiles, one by ``level`` or by ``name, level``."""
         if str(name) in self.outputs:
             return self.outputs[str(name)]
-        for x in self.outputs.values():
-            if x.quantile is not None and name in (x.quantile, (output_of(x), x.quantile)):
-                return x
+        output, level = name if isinstance(name, tuple) and len(name) == 2 else (None, name)
+        found = [x for x in self.outputs.values() if output in (None, output_of(x))]
+        if (level := nearest_level(level, (x.quantile for x in found))) is not None:
+            return next(x for x in found if x.quantile == level)
         raise KeyError(f"there is no output {name!r}; there are {listing(self.outputs)}")
 
     def __contains__(self, name: Hashable) -> bool:
@@ -152,6 +158,14 @@ class Result(Estimate):
 
     def to_table(self) -> Table:
         return interval_table(list(self.outputs.values()), "std", "n")
+
+
+def nearest_level(wanted: object, levels: Iterable[float | None]) -> float | None:
+    """The level that is `wanted` but for rounding, as 0.6000000000000001 is 0.6."""
+    if not isinstance(wanted, Real):
+        return None
+    near = [x for x in levels if x is not None and math.isclose(x, wanted, rel_tol=1e-13)]
+    return min(near, key=lambda x: abs(x - float(wanted)), default=None)
 
 
 def subject(estimate: Estimate) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mcstats.inference.estimator import Estimator, Inspection, Tally
-from mcstats.inference.intervals import Reading, t_quantile, unbounded, unvaried
+from mcstats.inference.intervals import Reading, ends_around, t_quantile, unbounded, unvaried
 from mcstats.inference.means import worth
 from mcstats.inference.ratios import (
     LEAST_DENOMINATOR_Z,
@@ -160,7 +160,7 @@ def _reading(settled: _Settled, level: float) -> Reading:
     error = spread * math.sqrt(joined * settled.size / settled.n)
     margin = WIDENING * t_quantile(len(coarse) - 1, level) * error
     kurtosis = len(z) * float(np.sum(z**4)) / squares**2
-    low, high = value - margin, value + margin
+    low, high = ends_around(value, margin)
     return Reading(
         *(statistic, value, low, high, error, settled.std, _METHOD),
         variance_error=math.sqrt(max(kurtosis - 1, 0) / len(z)),

@@ -79,6 +79,8 @@ class StoppingRule:
             return watch, "unsettled"
         elif impatient and any(map(tolerance.may_vanish_at, varied.values())):
             return watch, "zero"
+        elif any(tolerance.too_fine_for(x) and not x.doubt for x in varied.values()):
+            return watch, "resolution"
         elif all(map(tolerance.met_by, varied.values())):
             doubts = (self.doubt(watch, name, reading) for name, reading in varied.items())
             if (doubt := next(filter(None, doubts), None)) is None:

@@ -124,6 +124,12 @@ class Judge:
     def _caveats(self, reading: Reading, n: int) -> list[str]:
         level = self.rule.goal.confidence_level
         is_plain = reading.statistic == "mean" and self.estimator.counts_independent_draws
+        if reading.constant and reading.statistic == "probability":
+            text = (
+                f"The event {'always' if reading.value else 'never'} happened, so the interval is "
+                "only a bound, and does not count towards the tolerance."
+            )
+            return [Coded("event_not_seen", text)]
         if reading.constant and not is_plain:
             text = (
                 f"The {reading.statistic} has never varied from {significant(reading.value)}, so "
@@ -174,6 +180,7 @@ class Judge:
             "interrupted": Coded("interrupted", "was interrupted"),
             "unsettled": Coded("unsettled", f"gave up on a series that is not settling {unless}"),
             "zero": Coded("mean_near_zero", f"gave up {unless}"),
+            "resolution": Coded("below_resolution", "gave up"),
         }
         if stop_reason in causes:
             ending = f" after {n:,} {unit}, before {short_of}."
@@ -197,6 +204,11 @@ class Judge:
         for reading in readings.values():
             if tolerance.met_by(reading):
                 continue
+            if tolerance.too_fine_for(reading):
+                return (
+                    "The tolerance is below the resolution of numbers of this size, which are "
+                    f"{math.ulp(reading.value):.3g} apart: loosen it, or subtract a constant."
+                )
             if reading.advice:
                 return reading.advice
             if reading.statistic == "probability" and reading.value == 0:

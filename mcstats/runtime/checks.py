@@ -1,5 +1,6 @@
 """Checks on arguments, so that every function refuses bad input in the same words."""
 
+import difflib
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
@@ -48,3 +49,12 @@ def one_of(name: str, value: object, allowed: Collection[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
         raise ValueError(f"{name} must be one of {', '.join(allowed)}; got {value!r}")
     return value
+
+
+def keywords(given: Collection[str], known: Collection[str]) -> None:
+    """Raise `TypeError`, as a plain signature would, for a keyword that is not `known`."""
+    for name in given:
+        if name not in known:
+            near = difflib.get_close_matches(name, known, 1, cutoff=0.5)
+            hint = f" Did you mean {near[0]!r}?" if near else ""
+            raise TypeError(f"there is no keyword {name!r}.{hint} They are {', '.join(known)}")

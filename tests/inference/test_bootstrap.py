@@ -157,3 +157,75 @@ def test_few_or_tied_values_never_give_nan(method, name, data):
 def test_bad_arguments_are_refused(arguments, keywords, message):
     with pytest.raises(ValueError, match=message):
         mc.bootstrap(*arguments, **keywords)
+
+
+def middle(x):
+    return np.sort(x)[[(len(x) - 1) // 2, len(x) // 2]].sum() / 2
+
+
+def test_a_studentized_median_of_the_users_own_covers():
+    rng, runs = np.random.default_rng(1), 120
+    found = [
+        mc.bootstrap(rng.normal(size=400), middle, "studentized", n_resamples=99, seed=run)
+        for run in range(runs)
+    ]
+    assert_rate_at_least(sum(x.low <= 0 <= x.high for x in found), runs, 0.93)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_ties_on_a_bound_are_not_read_as_bias(sign):
+    x = [-1.5, -1.2, -0.9, -0.7, -0.4, -0.2, 0, 0.2, 0.4, 0.7, 1, 1.4]
+    found = mc.bootstrap(x, lambda x: sign * max(x.mean(), 0), seed=1)
+    assert sorted([abs(found.low), abs(found.high)]) == pytest.approx([0, 0.383], abs=0.03)
+    assert found.warnings == []
+
+
+@pytest.mark.parametrize("method", ["percentile", "basic", "bca", "studentized"])
+@pytest.mark.parametrize(
+    "statistic", [np.max, min, np.ptp, lambda x: x.max() * (1 + 1 / len(x)), "99.9%"]
+)
+def test_the_bootstrap_of_an_extreme_says_that_it_fails(statistic, method):
+    x = np.random.default_rng(1).random(100)
+    found = mc.bootstrap(x, statistic, method, n_resamples=199, seed=1)
+    assert warned(found, "fails for extremes")
+    assert not warned(found, "n_resamples")
+
+
+def test_extremes_are_known_among_ties_and_in_pairs():
+    rng = np.random.default_rng(1)
+    rolls, pairs = rng.integers(1, 21, 60), rng.random((50, 2))
+    assert warned(mc.bootstrap(rolls, np.max, n_resamples=199, seed=1), "extremes")
+    widest = mc.bootstrap(pairs, lambda x, y: x.max() - y.min(), n_resamples=199, seed=1)
+    assert warned(widest, "extremes")
+
+
+@pytest.mark.parametrize("statistic", [middle, lambda x: max(x.mean() - 9, 0), "90%"])
+def test_a_statistic_that_merely_ties_is_no_extreme(statistic):
+    mostly_zero = np.random.default_rng(1).poisson(0.3, 200)
+    assert not warned(mc.bootstrap(mostly_zero, statistic, n_resamples=199, seed=1), "extremes")
+
+
+@pytest.mark.parametrize("more", [{"paired": True}, {"block_size": 2}])
+@pytest.mark.parametrize("values", [np.array([False, True]), np.array([-100, 100], np.int8)])
+def test_quantiles_of_bools_and_small_integers_are_those_of_floats(values, more):
+    data = np.tile(values, 10), np.repeat(values, [15, 5])
+    data = data if "paired" in more else data[:1]
+    found, right = (
+        mc.bootstrap(x, "median", n_resamples=99, seed=1, **more)
+        for x in (data, tuple(x.astype(float) for x in data))
+    )
+    assert found == right
+
+
+@pytest.mark.parametrize("method", ["bca", "percentile"])
+@pytest.mark.parametrize("form", [np.array, pd.Series])
+@pytest.mark.parametrize("statistic", [stats.pearsonr, lambda x, y: np.mean(x * y)])
+def test_a_statistic_of_pairs_asks_for_paired(statistic, form, method):
+    x = np.random.default_rng(1).normal(size=40)
+    with pytest.raises(ValueError, match="paired=True"):
+        mc.bootstrap((form(x), form(x + x**2)), statistic, method, n_resamples=99, seed=1)
+
+
+def test_a_statistic_of_two_separate_samples_is_not_asked_for_pairs():
+    x = np.random.default_rng(1).normal(size=40)
+    assert mc.bootstrap((x, x), lambda a, b: a.mean() - b.mean(), n_resamples=99, seed=1).value == 0

@@ -15,7 +15,13 @@ from tests.release import cases, interface
 RELEASES = sorted(path.parent.name for path in cases.HERE.glob("*/figures.json"))
 
 #: Figures that a release got wrong. Other tests hold their right values.
-CORRECTED = {"a02e803": {}}
+CORRECTED = {
+    "a02e803": {
+        # Its `s` divided by n - 1.
+        f"fit {test} lognormal": ("/params/s ", "/statistic", "/pvalue")
+        for test in ("ks", "ad", "cvm", "chi2")
+    }
+}
 
 
 @cache

@@ -16,7 +16,7 @@ from mcstats.inference.resampling import checked_resamples, resample
 from mcstats.runtime import checks
 from mcstats.runtime.keywords import can_set
 from mcstats.runtime.streams import Purpose, resolve_seed, stream
-from mcstats.runtime.warning_codes import Coded
+from mcstats.runtime.warning_codes import Coded, code_of
 from mcstats.runtime.workers import Workers
 from mcstats.summaries.moments import Moments
 
@@ -25,6 +25,12 @@ METHODS = ("percentile", "basic", "bca", "studentized")
 # Resamples within this share of their own range of the estimate tie with it, rounding aside.
 _TIE = 1e-10
 _FEW_VALUES = 10
+
+_EXTREME = Coded(
+    "extreme_statistic",
+    "The bootstrap fails for extremes, such as a maximum, a minimum or a quantile beyond the data: "
+    "no resample goes past the values seen, so the interval may well miss the truth.",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -66,7 +72,7 @@ def bootstrap(
     confidence_level : float
     paired : bool, optional
         Whether to resample rows across the samples. By default, only for a table's columns and
-        for a correlation.
+        for a correlation. A function that needs it is refused without it.
     block_size : int, optional
         For a correlated series: resample runs of this many values. Make it several times as long
         as the series remembers.
@@ -102,6 +108,9 @@ def bootstrap(
         if len(drawn) < 2:
             raise ValueError(f"the {problem.name} is undefined on nearly every resample")
         low, high, warnings = _ends(method, scheme, drawn, level, stream(seed, Purpose.START))
+        if problem.rests_on_extremes(drawn[:, 0], level):
+            # No number of resamples would help.
+            warnings = [_EXTREME, *(x for x in warnings if code_of(x) != "few_resamples")]
     if lost := n_resamples - len(drawn):
         text = f"The statistic was undefined on {lost:,} resamples, which were left out."
         warnings.append(Coded("resamples_undefined", text))
@@ -118,7 +127,7 @@ def bootstrap(
         n_resamples=n_resamples,
         seed=seed,
         warnings=warnings + _warnings_about(problem, block_size),
-        notes=[note for sample in problem.samples for note in samples.provenance(sample)],
+        notes=samples.provenance(data, *problem.samples),
     )
 
 
@@ -171,9 +180,12 @@ def _bca_levels(values: Floats, scheme: Scheme, tails: Floats, rng: np.random.Ge
     from scipy.special import ndtr, ndtri
 
     tie = _TIE * np.ptp(values)
+    below, at_most = np.mean(values < scheme.value - tie), np.mean(values <= scheme.value + tie)
+    if below < at_most and (below == 0 or at_most == 1):
+        # The estimate is on a bound, whose ties hide how far beyond it they would have fallen.
+        return tails
     # Ties count half. A strict comparison would find bias in every statistic of tied data.
-    below = (np.mean(values < scheme.value - tie) + np.mean(values <= scheme.value + tie)) / 2
-    bias = ndtri(below)
+    bias = ndtri((below + at_most) / 2)
     z = bias + ndtri(tails)
     stretch = 1 - _acceleration(scheme.jackknives(rng)) * z
     return np.where(stretch > 0, ndtr(bias + z / stretch), np.nan)
@@ -210,7 +222,14 @@ def _warnings_about(problem: inputs.Problem, block_size: int | None) -> list[str
     if any(len(values) < _FEW_VALUES for values in ordered):
         text = f"With under {_FEW_VALUES} values, bootstrap intervals are often too narrow."
         found.append(Coded("few_draws", text))
-    if block_size is None and any(map(diagnostics.clear_autocorrelation, ordered)):
+    if block_size is None and (cause := next(filter(None, problem.dependence), None)):
+        advice = (
+            " Give block_size to resample runs of values." if cause.code == "correlated" else ""
+        )
+        found.append(
+            cause + f", but were taken as independent, so the interval may be wrong.{advice}"
+        )
+    elif block_size is None and any(map(diagnostics.clear_autocorrelation, ordered)):
         text = (
             "Neighbouring values are correlated. Unless the data were merely sorted, the interval "
             "is wrong: give block_size to resample runs of values."

@@ -21,6 +21,8 @@ Jackknife = tuple[Floats, NDArray[Any]]
 # acceleration, with an added error of about 0.4 / groups.
 _JACKKNIFE_GROUPS = 500
 _STUDENTIZING_GROUPS = 30
+# The data's own error is averaged over this many groupings, and two errors this close agree.
+_GROUPINGS, _AGREEMENT = 20, 0.15
 # Drawing one count costs about as much as drawing and looking up this many values.
 _VALUES_PER_COUNT = 12
 
@@ -192,6 +194,14 @@ class FunctionScheme(Scheme):
     def jackknives(self, rng: np.random.Generator) -> list[Jackknife]:
         return self._jackknives(self._shuffled(rng), _JACKKNIFE_GROUPS)
 
+    def standard_error(self, rng: np.random.Generator) -> float:
+        # Leaving out single values is the more precise for a smooth statistic, but fails for one
+        # such as a median. Large groups serve both, and are what the resamples' errors use.
+        precise = super().standard_error(rng)
+        groupings = [[self._regrouped(rng, n) for n in self._sizes] for _ in range(_GROUPINGS)]
+        robust = math.hypot(*map(self._error, groupings)) / math.sqrt(len(groupings))
+        return precise if abs(precise - robust) <= _AGREEMENT * robust else robust
+
     def _rows(self, rng: np.random.Generator, count: int, n: int) -> NDArray[np.int64]:
         if self._block_size == 1:
             return rng.integers(n, size=(count, n))
@@ -203,6 +213,12 @@ class FunctionScheme(Scheme):
         if self._block_size > 1:
             return self._every_row
         return [rng.permutation(n) if n > _JACKKNIFE_GROUPS else np.arange(n) for n in self._sizes]
+
+    def _regrouped(self, rng: np.random.Generator, n: int) -> NDArray[np.int64]:
+        """Every row, with the blocks in a random order."""
+        blocks = rng.permutation(-(-n // self._block_size))
+        rows = (blocks[:, None] * self._block_size + np.arange(self._block_size)).ravel()
+        return rows[rows < n]
 
     def _error(self, rows: list[Any]) -> float:
         return _combined_error(self._jackknives(rows, _STUDENTIZING_GROUPS))

@@ -26,6 +26,8 @@ class Statistic:
     name: str
     function: Callable[..., Any]
     shortcut: Callable[[Counts], Scheme] | None = None
+    #: Its level, if it is a quantile.
+    quantile: float | None = None
 
 
 def _spread(means: list[Any]) -> Any:
@@ -72,7 +74,9 @@ def _shape(name: str, power: int) -> Statistic:
 def _quantile(level: float) -> Statistic:
     level = checks.fraction("a quantile", level)
     name = "median" if level == 0.5 else f"{percent(level)} quantile"
-    return Statistic(name, partial(np.quantile, q=level), partial(QuantileScheme, level=level))
+    return Statistic(
+        name, partial(np.quantile, q=level), partial(QuantileScheme, level=level), level
+    )
 
 
 CORRELATION = Statistic("correlation", lambda x, y: np.corrcoef(x, y)[0, 1])

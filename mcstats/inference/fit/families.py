@@ -43,10 +43,10 @@ class Family:
         return getattr(stats, self.scipy_name)
 
 
-def _fit_normal(x: Floats) -> tuple[Any, ...]:
+def _fit_normal(x: Floats, ddof: int) -> tuple[Any, ...]:
     mean = x.mean(axis=-1, keepdims=True)
     size = np.abs(x - mean).max(axis=-1, keepdims=True)  # so that squares cannot overflow
-    return mean, np.log(size * ((x - mean) / size).std(axis=-1, ddof=1, keepdims=True))
+    return mean, np.log(size * ((x - mean) / size).std(axis=-1, ddof=ddof, keepdims=True))
 
 
 def _fit_gamma(x: Floats) -> tuple[Any, ...]:
@@ -89,7 +89,8 @@ FAMILIES = {
         "norm",
         params=lambda mean, log_std: {"loc": mean, "scale": np.exp(log_std)},
         match=lambda mean, variance: (mean, np.log(variance) / 2),
-        fit=_fit_normal,
+        # With n - 1, as in SciPy's `goodness_of_fit` and Lilliefors' test.
+        fit=lambda x: _fit_normal(x, ddof=1),
         units=lambda _, log_std: (np.exp(log_std), 1),
         lowest=-np.inf,
     ),
@@ -110,7 +111,7 @@ FAMILIES = {
         "lognorm",
         params=lambda centre, log_s: {"s": np.exp(log_s), "scale": np.exp(centre)},
         match=_match_lognormal,
-        fit=lambda x: _fit_normal(np.log(x)),
+        fit=lambda x: _fit_normal(np.log(x), ddof=0),
         units=lambda _, log_s: (np.exp(log_s), 1),
     ),
     "weibull": Family(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -62,7 +63,9 @@ def goodness_of_fit(
     0.001
     """
     name, law = _candidate(dist, shift)
-    return _Tester(data, test, n_resamples, seed).fit(name, law, workers)
+    tester = _Tester(data, test, n_resamples, seed)
+    fit = tester.fit(name, law, workers)
+    return replace(fit, warnings=tester.warnings + fit.warnings)
 
 
 def rank_fits(
@@ -117,7 +120,8 @@ def rank_fits(
         name=samples.name_of_data(data),
         fits=fits,
         seed=tester.seed,
-        warnings=[f"{fit.name}: " + warning for fit in fits for warning in fit.warnings],
+        warnings=tester.warnings
+        + [f"{fit.name}: " + warning for fit in fits for warning in fit.warnings],
         notes=tester.notes,
     )
 
@@ -130,7 +134,8 @@ class _Tester:
         sample = samples.as_sample(data)
         self.counts = samples.tallied(sample)
         self.is_whole = self.counts.values.dtype.kind == "i"
-        self.notes = samples.provenance(sample)
+        self.notes = samples.provenance(data, sample)
+        self.warnings = samples.dependence_warnings(data, sample, "p-value")
         if self.counts.n < 2:
             raise ValueError("a test of fit needs at least 2 values, got 1")
 

@@ -47,7 +47,8 @@ class Fit(Finding):
         if self.failure:
             return f"{self.name} cannot fit: {self.failure}."
         fitted = f" fitted with {_listed(self.params)}" if self.params else ""
-        least = "≤" if self.pvalue * (self.n_resamples + 1) < 1.5 else "="
+        # Not "≤", which Windows cannot print to a file.
+        least = "at most" if self.pvalue * (self.n_resamples + 1) < 1.5 else "="
         return (
             f"Against {self.name}{fitted}, the {TESTS[self.test]} statistic of the {self.n:,} "
             f"values is {significant(self.statistic, 3)}, with p {least} {self.pvalue:.2g}."

@@ -1,5 +1,6 @@
 """Testing whether two samples came from one distribution."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,10 @@ from mcstats.summaries.counts import Counts
 
 # NumPy deals at most this many values without replacement.
 _MOST_DEALT = 10**9 - 1
+# Neighbouring values may differ by rounding alone if their gap is within these shares both of
+# their size and of the data's range. It is many times a float's precision, as a difference of two
+# large numbers keeps few digits.
+_OF_SIZE, _OF_RANGE = 1e-6, 1e-5
 
 
 def two_sample_test(
@@ -51,7 +56,9 @@ def two_sample_test(
     kept = samples.as_sample(a, "a"), samples.as_sample(b, "b")
     first, second = map(samples.tallied, kept)
     deal = _Deal(test, first, second)
-    warnings: list[str] = []
+    warnings = _rounding_warnings(deal)
+    for data, sample in zip((a, b), kept, strict=True):
+        warnings += samples.dependence_warnings(data, sample, "p-value")
     if len(deal.pooled.values) == 1:
         statistic, pvalue = 0.0, 1.0
         text = "Both samples hold one and the same value, so there is nothing to test."
@@ -73,8 +80,8 @@ def two_sample_test(
         n=first.n,
         n_resamples=n_resamples,
         seed=seed,
-        warnings=warnings,
-        notes=[note for sample in kept for note in samples.provenance(sample)],
+        warnings=list(dict.fromkeys(warnings)),
+        notes=samples.provenance(a, kept[0]) + samples.provenance(b, kept[1]),
     )
 
 
@@ -107,3 +114,25 @@ class _Deal:
         expected = self.n * self._chances
         noise = rng.multinomial(self.n, self._chances, count) - expected
         return np.asarray(self.distance(expected + noise * np.sqrt(self._dilution)))
+
+
+def _rounding_warnings(deal: _Deal) -> list[str]:
+    """A warning if the samples' distance would be clearly less, were such neighbours equal."""
+    values, second = deal.pooled.values, deal.pooled.n - deal.n
+    if values.dtype.kind != "f" or len(values) == 1:
+        return []
+    size = np.maximum(np.abs(values[1:]), np.median(np.abs(values)))
+    allowed = np.minimum(_OF_SIZE * size, _OF_RANGE * (values[-1] - values[0]))
+    is_real = np.diff(values) > np.maximum(allowed, 4 * np.spacing(size))
+    shares = deal.observed / deal.n - (deal.pooled.counts - deal.observed) / second
+    gaps = np.abs(shares.cumsum()[:-1])
+    raw, rounded = gaps.max(), gaps[is_real].max(initial=0)
+    # Under the null hypothesis, the distance varies by about a quarter of this root.
+    if raw - rounded <= math.sqrt(1 / deal.n + 1 / second) / 4:
+        return []
+    text = (
+        "Some values differ only by rounding, and the test takes them as different. Were they "
+        f"equal, the largest gap between the samples' distributions would be {rounded:.3f}, not "
+        f"{raw:.3f}. Round both samples first."
+    )
+    return [Coded("rounding", text)]
