@@ -1,8 +1,18 @@
-"""``python -m mcstats``"""
+"""``python -m mcstats``, and the ``mcstats`` command."""
 
+import os
+import signal
 import sys
 
-from mcstats.cli.main import main
+
+def main() -> int:
+    # Until the command has loaded there is nothing to save, and no call for a traceback.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(130))
+    from mcstats.cli.main import main
+
+    return main()
+
 
 if __name__ == "__main__":
     sys.exit(main())

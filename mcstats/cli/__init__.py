@@ -4,7 +4,16 @@ A study builds its `parser`, adds its own options, and hands `run` a function fr
 arguments to an `Outcome`. Importing this loads no scientific library.
 """
 
-from mcstats.cli.command import Outcome, estimate, run
+from mcstats.cli.command import Outcome, estimate, run, save_draws
 from mcstats.cli.options import add_replicate_options, count, draws_file, parser
 
-__all__ = ["Outcome", "add_replicate_options", "count", "draws_file", "estimate", "parser", "run"]
+__all__ = [
+    "Outcome",
+    "add_replicate_options",
+    "count",
+    "draws_file",
+    "estimate",
+    "parser",
+    "run",
+    "save_draws",
+]

@@ -45,8 +45,15 @@ def _described(name: str) -> dict[str, Any]:
 
 
 def report_again(args: Namespace) -> None:
+    try:
+        _report_again(args)
+    except (TypeError, LookupError, AttributeError, ArithmeticError, AssertionError) as error:
+        # Nothing is run here but on the file's data, whose parts may not fit one another.
+        raise ValueError(f"{args.results} is damaged: making its report {raised(error)}") from None
+
+
+def _report_again(args: Namespace) -> None:
     from mcstats.reporting.folder import report
-    from mcstats.reporting.migrations import upgraded
     from mcstats.reporting.stored import RESULTS_FILE, load, to_json
 
     result = load(args.results)
@@ -57,8 +64,17 @@ def report_again(args: Namespace) -> None:
         print(printable(result.extras.get("report", {}).get("headline") or result.headline()))
         if not args.no_report:
             is_in_place = (out / RESULTS_FILE).exists() and source.samefile(out / RESULTS_FILE)
-            if is_in_place and result.to_dict() != upgraded(json.loads(source.read_bytes())):
+            if is_in_place and not _holds(result.to_dict(), json.loads(source.read_bytes())):
                 raise ValueError(f"the report would rewrite {source}: choose another --out")
             print(f"Report: {printable(report(result, out))}")
     if args.json:
         print(to_json(result), end="", flush=True)
+
+
+def _holds(now: Any, stored: Any) -> bool:
+    """Whether all that was `stored` would be written again. A later version may add keys."""
+    if isinstance(now, dict) and isinstance(stored, dict):
+        return all(key in now and _holds(now[key], stored[key]) for key in stored)
+    if isinstance(now, list) and isinstance(stored, list):
+        return len(now) == len(stored) and all(map(_holds, now, stored))
+    return bool(now == stored)

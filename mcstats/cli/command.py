@@ -2,17 +2,17 @@
 
 import argparse
 import re
-import shlex
 import sys
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from mcstats.cli.streams import stdout_to_stderr, terminating_as_interrupt, tolerate_any_encoding
-from mcstats.runtime.errors import Interrupted, SamplerError, own_traceback
+from mcstats.cli.repeating import command_line
+from mcstats.cli.streams import Output, failing_quietly, interruptible, stdout_to_stderr
+from mcstats.runtime.errors import Interrupted, NothingDrawn, SamplerError, own_traceback
 from mcstats.runtime.keywords import as_options
 from mcstats.runtime.text import printable
 from mcstats.runtime.warning_codes import Coded
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 DONE, MODEL_FAILED, BAD_INPUT, STOPPED_SHORT, INTERRUPTED = 0, 1, 2, 3, 130
 
-# These do not change the results, so the command that repeats a run omits them.
-_INCIDENTAL = {"--out": 1, "--json": 0, "--workers": 1, "--scheduler": 1, "--checkpoint": 1}
+# The key of `args` that holds the estimates that are made but not yet printed.
+_UNSHOWN = "_unshown"
 
 T = TypeVar("T")
 
@@ -45,6 +45,9 @@ class Outcome:
         `brief` is true when the user has run out of time or patience: do nothing slow then.
     headline : str, optional
         The answer in a sentence, in place of the result's own.
+    afterwards : callable, optional
+        Work to do once the result is printed and reported, such as `save_draws`, so that its
+        failure loses neither. It is skipped after Ctrl-C.
     """
 
     result: Any
@@ -52,6 +55,7 @@ class Outcome:
     summary: list[Any] | None = None
     sections: "Callable[[bool], Sequence[Section]] | None" = field(default=None)
     headline: str | None = None
+    afterwards: Callable[[], object] | None = None
 
 
 def estimate(
@@ -59,21 +63,36 @@ def estimate(
 ) -> "Result":
     """`mcstats.estimate` under the shared options, and `more`. On Ctrl-C, the result so far.
 
-    With `save_to`, the run's draws are then written to that file.
+    With `save_to`, the run's draws are then written to that file. If that fails, the result warns,
+    and the command exits with 2.
     """
     from mcstats.engine.estimate import estimate
-    from mcstats.engine.sample import save_draws
 
     result = so_far(estimate, sampler, **run_keywords(args) | more)
+    vars(args).setdefault(_UNSHOWN, []).append(result)
     if save_to and result.stop_reason != "interrupted":
-        assert result.seed is not None
         try:
-            save_draws(
-                sampler, save_to, result.n, seed=result.seed, workers=args.workers, progress=True
-            )
+            save_draws(sampler, save_to, result, args)
         except KeyboardInterrupt:
             return interrupted(result, "the draws were saved")
+        except ValueError as error:
+            warning = Coded("draws_not_saved", f"The estimate stands, but {error}.")
+            return replace(result, warnings=[*result.warnings, warning])
     return result
+
+
+def save_draws(sampler: Any, path: Path, result: "Result", args: argparse.Namespace) -> None:
+    """Write the draws of `result`, which `estimate` made of `sampler` under `args`, to `path`."""
+    from mcstats.engine import sample
+
+    assert result.seed is not None
+    try:
+        sample.save_draws(
+            sampler, path, result.n, seed=result.seed, workers=args.workers, progress=True
+        )
+    except OSError as error:
+        reason = error.strerror or error
+        raise ValueError(f"the draws could not be saved to {path}: {reason}") from None
 
 
 def interrupted(result: "Result", before: str) -> "Result":
@@ -113,45 +132,81 @@ def run(
     ``args.workers`` reaches `study` as something to pass to any function's ``workers``: one pool,
     for ``--workers`` or ``--scheduler``, that lasts as long as the command.
     """
-    tolerate_any_encoding()
     argv = list(sys.argv[1:] if argv is None else argv)
-    args = parser.parse_args(argv)
-    try:
-        if "seed" not in args:  # it estimates nothing, and prints for itself
-            study(args)
-            return DONE
-        _check(args)
-        with ExitStack() as stack:
-            stack.enter_context(terminating_as_interrupt())
-            stack.enter_context(as_options(vars(args)))
-            if args.json:
-                stack.enter_context(stdout_to_stderr())
+    args = argparse.Namespace()
+    with failing_quietly() as out, interruptible() as signalled:
+        try:
+            parser.parse_args(argv, args)
+            if "seed" in args:
+                with as_options(vars(args)):
+                    return _run_study(study, args, parser.prog, argv, out)
+            study(args)  # it estimates nothing, and prints for itself
+            return _after_output(out, DONE, is_only_copy=True)
+        except (Exception, KeyboardInterrupt) as error:
+            # Whatever went wrong, an estimate that was made is not lost.
+            for result in vars(args).get(_UNSHOWN, ()):
+                print(*map(printable, _essentials(Outcome(result))), sep="\n", file=sys.stderr)
+            if signalled.is_set() or isinstance(error, KeyboardInterrupt):
+                return _fail(parser, "interrupted", INTERRUPTED)
+            return _failure(parser, error, args)
+
+
+def _run_study(
+    study: Callable[[argparse.Namespace], Outcome | None],
+    args: argparse.Namespace,
+    prog: str,
+    argv: list[str],
+    out: Output,
+) -> int:
+    _check(args)
+    keeping_json_clean = stdout_to_stderr if args.json else nullcontext
+    with ExitStack() as stack:
+        with keeping_json_clean():
             if "workers" in args:
                 args.workers = _hire(args, stack)
             outcome = study(args)
             assert outcome is not None
-            _print_summary(outcome)
-            code = _exit_code(outcome.result)
+            _print_summary(outcome, out)
+        vars(args).pop(_UNSHOWN, None)
+        code = _exit_code(outcome.result)
+        try:
             if not args.no_report:
-                code = _report(outcome, args, _command(parser.prog, argv, outcome.result)) or code
-        if args.json:
-            from mcstats.reporting.stored import to_json
+                command = command_line(prog, argv, getattr(outcome.result, "seed", None))
+                with keeping_json_clean():
+                    code = _report(outcome, args, command) or code
+        finally:
+            if args.json:
+                from mcstats.reporting.stored import to_json
 
-            print(to_json(outcome.result), end="", flush=True)
+                print(to_json(outcome.result), end="", flush=True)
+        if outcome.afterwards and code != INTERRUPTED:
+            with keeping_json_clean():
+                outcome.afterwards()
+    return _after_output(out, code, is_only_copy=args.json and args.no_report)
+
+
+def _after_output(out: Output, code: int, *, is_only_copy: bool) -> int:
+    """The exit code, which a reader that has seen enough does not change."""
+    out.flush()
+    if out.failure is None or isinstance(out.failure, BrokenPipeError):
         return code
-    except SamplerError as error:
+    print(f"Standard output could not be written: {out.failure.strerror}", file=sys.stderr)
+    return code or (BAD_INPUT if is_only_copy else DONE)
+
+
+def _failure(parser: argparse.ArgumentParser, error: Exception, args: argparse.Namespace) -> int:
+    """Say what went wrong, and return the exit code. An error that is our own goes on up."""
+    if isinstance(error, SamplerError):
         if error.__cause__ is not None:
             print_own_traceback(error.__cause__)
         return _fail(parser, str(error), MODEL_FAILED)
-    except BrokenPipeError:
-        sys.stdout = None  # the reader has seen enough, and Python must not try to flush again
-        return DONE
-    except MemoryError:
+    if isinstance(error, NothingDrawn):
+        return _fail(parser, str(error), STOPPED_SHORT)
+    if isinstance(error, MemoryError):
         return _fail(parser, "there is not enough memory for this", BAD_INPUT)
-    except (ValueError, OSError) as error:
+    if isinstance(error, ValueError | OSError):
         return _fail(parser, _in_terms_of_options(str(error), args), BAD_INPUT)
-    except KeyboardInterrupt:
-        return _fail(parser, "interrupted", INTERRUPTED)
+    raise error
 
 
 def print_own_traceback(error: BaseException) -> None:
@@ -202,21 +257,29 @@ def _hire(args: argparse.Namespace, stack: ExitStack) -> Any:
     return stack.enter_context(hired(client))
 
 
-def _print_summary(outcome: Outcome) -> None:
+def _print_summary(outcome: Outcome, out: Output) -> None:
+    summary = outcome.summary
+    if summary is None:
+        summary = [table] if len((table := outcome.result.to_table()).rows) > 1 else []
+    headline, *rest = _essentials(outcome)
+    parts = (printable(x) if isinstance(x, str) else str(x) for x in (headline, *summary, *rest))
+    print(text := "\n".join(parts), flush=True)
+    if out.failure:
+        print(text, file=sys.stderr)
+
+
+def _essentials(outcome: Outcome) -> list[str]:
+    """The answer, how far to trust it, and the seed."""
     from mcstats.inference.findings import remarks
 
     result = outcome.result
-    summary = outcome.summary
-    if summary is None:
-        summary = [table] if len((table := result.to_table()).rows) > 1 else []
-    for part in (outcome.headline or result.headline(), *summary, *remarks(result)):
-        print(printable(part) if isinstance(part, str) else part)
-    if getattr(result, "seed", None) is not None:
-        print(f"Seed: {result.seed}")
-    sys.stdout.flush()
+    seed = [] if getattr(result, "seed", None) is None else [f"Seed: {result.seed}"]
+    return [outcome.headline or result.headline(), *remarks(result), *seed]
 
 
 def _exit_code(result: Any) -> int:
+    if "draws_not_saved" in getattr(result, "warning_codes", ()):
+        return BAD_INPUT
     reason = getattr(result, "stop_reason", "n")
     codes = {"tolerance": DONE, "n": DONE, "failed": MODEL_FAILED, "interrupted": INTERRUPTED}
     return codes.get(reason, STOPPED_SHORT)
@@ -249,20 +312,6 @@ def _report(outcome: Outcome, args: argparse.Namespace, command: str) -> int | N
         write(replace(result, warnings=[*result.warnings, unfinished]), brief=True)
         return INTERRUPTED
     return None
-
-
-def _command(prog: str, argv: list[str], result: Any) -> str:
-    kept, words = [], iter(argv)
-    for word in words:
-        option, equals, _ = word.partition("=")
-        if option not in _INCIDENTAL:
-            kept.append(word)
-        elif _INCIDENTAL[option] and not equals:
-            next(words, None)
-    seed = getattr(result, "seed", None)
-    if seed is not None and not any(word.partition("=")[0] == "--seed" for word in kept):
-        kept += ["--seed", str(seed)]
-    return f"{prog} {shlex.join(kept)}".strip()
 
 
 def _in_terms_of_options(message: str, args: argparse.Namespace) -> str:

@@ -3,6 +3,7 @@
 import itertools
 from argparse import Namespace
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from mcstats.cli import command, targets
@@ -20,8 +21,9 @@ from mcstats.samplers.base import Design, call_text
 def run(args: Namespace) -> Outcome:
     sampler = targets.sampler_for(args.model, dict(args.set))
     check_families(args.fit, independent=sampler.design is Design.INDEPENDENT)
-    result = command.estimate(sampler, args, save_to=args.save_draws, **_question(args))
-    return with_fits(Outcome(result), args, result.seed)
+    result = command.estimate(sampler, args, **_question(args))
+    saving = args.save_draws and partial(command.save_draws, sampler, args.save_draws, result, args)
+    return with_fits(Outcome(result, afterwards=saving), args, result.seed)
 
 
 def replicates(args: Namespace) -> Outcome:

@@ -14,7 +14,7 @@ from typing import Any
 
 import cloudpickle
 
-from mcstats.runtime.errors import SamplerError, raised
+from mcstats.runtime.errors import MODEL_ERRORS, SamplerError, raised
 from mcstats.runtime.text import listing
 from mcstats.samplers import registry
 from mcstats.samplers.base import Sampler
@@ -29,7 +29,7 @@ def sampler_for(target: str, parameters: dict[str, Any]) -> Sampler:
         return registry.build(name, factory, parameters)
     except ValueError:  # how a factory refuses a parameter
         raise
-    except Exception as error:
+    except MODEL_ERRORS as error:
         raise SamplerError(f"making the sampler, {name} {raised(error)}") from error
 
 
@@ -59,7 +59,7 @@ def _is_model(value: object, module: ModuleType) -> bool:
 def _as_factory(found: Any, given: Collection[str]) -> registry.Factory:
     """A function draws, unless it is registered or all that it requires are parameters `given`."""
     if isinstance(found, Vectorized):
-        return _binding(found.function, 2, Vectorized)
+        return _binding(found.function, 2, functools.partial(Vectorized, max_size=found.max_size))
     if isinstance(found, Sampler):
         return lambda: found
     parameters = inspect.signature(found).parameters
@@ -96,7 +96,7 @@ def _imported(where: str) -> ModuleType:
     sys.path += [] if folder in sys.path else [folder]
     try:
         return _from_file(Path(where).resolve()) if is_file else importlib.import_module(where)
-    except (Exception, SystemExit) as error:
+    except MODEL_ERRORS as error:
         if isinstance(error, ModuleNotFoundError) and f"{where}.".startswith(f"{error.name}."):
             raise ValueError(f"there is no module {where}") from None
         raise SamplerError(f"importing {where} {raised(error)}") from error

@@ -1,22 +1,36 @@
 """Drawing one block, and saying where in the run a model failed."""
 
+import hashlib
+import json
+import os
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.engine.audit import AUDITED_DRAWS, Audit, merged
 from mcstats.inference.estimator import Estimator, Tally
 from mcstats.runtime import checks
 from mcstats.runtime.arrays import keep_freed_blocks
-from mcstats.runtime.errors import DrawError, SamplerError
+from mcstats.runtime.errors import DrawError, NothingDrawn, SamplerError
+from mcstats.runtime.keywords import keyword
+from mcstats.runtime.packing import pack
 from mcstats.runtime.streams import Block, Purpose
+from mcstats.runtime.watching import WatchedBlock
 from mcstats.runtime.workers import ALONE, Crew
-from mcstats.samplers.base import SOLE_OUTPUT, Design, Draws, Labels, Sampler, check_clock
+from mcstats.samplers.base import SOLE_OUTPUT, Design, Draws, Labels, Sampler, check_clock, copied
 from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.samplers.outputs import changed_keys
 from mcstats.samplers.paired import Paired
 
 ENDLESS = 2**62
+
+# A worker makes an audited block twice, unless it took longer than this.
+_MOST_SECONDS_REDRAWN = 1.0
 
 
 @dataclass(frozen=True)
@@ -25,12 +39,29 @@ class Source:
 
     sampler: Sampler
     seed: int
+    #: The process that the run started in.
+    home: int = field(default_factory=os.getpid)
 
     def draw(self, block: Block, deadline: float | None = None) -> Draws:
         try:
             return self.sampler.draw_block(block, self.seed, deadline)
         except DrawError as error:
             raise self.failure(block, error.problem, error.offset) from error.__cause__
+
+    def audited_draw(self, block: Block, deadline: float | None) -> tuple[Draws, Audit | None]:
+        """A block and, if it is among the first, how the model used its generator."""
+        if block.start >= AUDITED_DRAWS or self.sampler.design is not Design.INDEPENDENT:
+            return self.draw(block, deadline), None
+        watched, began = WatchedBlock(**vars(block)), time.monotonic()
+        draws = self.draw(watched, deadline)
+        generators = zip(self.sampler.models, watched.generators, strict=True)
+        unused = tuple(name for name, rng in generators if not rng.used)
+        # A second generator does harm only where workers have copies of it.
+        on_worker = os.getpid() != self.home and block.series == (Purpose.ESTIMATE,)
+        if unused or not on_worker or time.monotonic() - began > _MOST_SECONDS_REDRAWN:
+            return draws, Audit(unused)
+        draws = copied(draws)
+        return draws, Audit(repeatable=digest(self.draw(block, deadline)) == digest(draws))
 
     def blocks(
         self,
@@ -55,29 +86,29 @@ class Source:
         *,
         crew: Crew = ALONE,
         deadline: float | None = None,
-    ) -> Iterator[tuple[int, Draws]]:
-        """Each block of the first `n` draws, after the count that it brings the run to."""
+    ) -> Iterator[tuple[int, Draws, Audit]]:
+        """Each block of the first `n` draws, between the count and the audit of the run so far."""
         source = Source(self.sampler.begin(), self.seed)
         crew = ALONE if self.sampler.design is Design.CHAIN else crew
         keys: list[str] = []
-        done = 0
+        done, audit = 0, None
         blocks = self.blocks(n, lambda: done, series)
         draw = partial(source._draw_to_keep, deadline=deadline)
-        for block, draws in crew.map(draw, blocks, lambda block: block.size):
+        for block, (draws, seen) in crew.map(draw, blocks, lambda block: block.size):
             if self.sampler.length(draws) > n - done:
-                draws = draw(replace(block, keep=n - done))  # its tours ran past the end
+                draws, _ = draw(replace(block, keep=n - done))  # its tours ran past the end
             keys = keys or list(draws)
             self.check_keys(block, list(draws), keys)
             done += self.sampler.length(draws)
-            yield done, draws
+            audit = merged(audit, seen)
+            yield done, draws, audit or Audit()
             if done == n:
                 return
 
-    def _draw_to_keep(self, block: Block, deadline: float | None) -> Draws:
+    def _draw_to_keep(self, block: Block, deadline: float | None) -> tuple[Draws, Audit | None]:
         check_clock(deadline)
-        # A model may fill and return the same array every time.
-        draws = self.draw(block, deadline)
-        return {name: x if isinstance(x, Labels) else x.copy() for name, x in draws.items()}
+        draws, audit = self.audited_draw(block, deadline)
+        return copied(draws), audit
 
     def check_keys(self, block: Block, found: Sequence[str], expected: Sequence[str]) -> None:
         may_change = self.sampler.design is Design.TOURS  # a label may turn up at any time
@@ -106,25 +137,42 @@ class Job:
     estimator: Estimator
     deadline: float | None = None
 
-    def __call__(self, block: Block) -> tuple[list[str], Tally]:
+    def __call__(self, block: Block) -> tuple[list[str], Tally, Audit | None]:
         keep_freed_blocks()
         # Even a run that is out of time at once has its first block to show.
-        draws = self.source.draw(block, self.deadline if block.index else None)
+        draws, audit = self.source.audited_draw(block, self.deadline if block.index else None)
         try:
-            return list(draws), self.estimator.summarise(draws, block.start)
+            return list(draws), self.estimator.summarise(draws, block.start), audit
         except DrawError as error:
             raise self.source.failure(block, error.problem, error.offset) from None
 
-    def series(self, n: int, series: tuple[int, ...]) -> Tally:
+    def series(self, n: int, series: tuple[int, ...]) -> tuple[Tally, Audit]:
         """The tally of a whole run of fixed size, drawn in one place."""
         keep_freed_blocks()
         total = None
-        for _, draws in self.source.draws(n, series, deadline=self.deadline):
+        for _, draws, audit in self.source.draws(n, series, deadline=self.deadline):
             total = self.estimator.fold(
                 total, self.estimator.summarise(draws, total.n if total else 0)
             )
-        assert total is not None
-        return total
+            found = total, audit
+        return found
+
+
+def digest(draws: Draws) -> str:
+    """Checkpoints store these, so the same draws must always give the same one."""
+    columns = {name: comparable(draws[name]) for name in sorted(draws)}
+    return hashlib.sha256(json.dumps(pack(columns, {})).encode()).hexdigest()[:16]
+
+
+def comparable(column: NDArray[Any] | Labels) -> NDArray[np.float64]:
+    return np.asarray(column.codes if isinstance(column, Labels) else column, float)
+
+
+def nothing_drawn() -> NothingDrawn:
+    return NothingDrawn(
+        f"{keyword('max_time')} ran out before the first draw was made: the model hangs or needs "
+        "more time, or there is no worker"
+    )
 
 
 def replayed_by(error: SamplerError, sampler: str) -> SamplerError:

@@ -47,7 +47,14 @@ class Plan:
             if source.sampler.design is Design.CHAIN and crew.pool is not None:
                 serial = "A chain is one run, step after step, so the workers were not used."
                 crew, judge = ALONE, replace(judge, notes=[*judge.notes, serial])
-            slot = Slot(checkpoint, self.slot, source, self.question.fixed)
+            slot = Slot(
+                checkpoint,
+                self.slot,
+                source,
+                self.question.fixed,
+                crew,
+                self.question.goal.max_time,
+            )
             run = Run(source, judge, crew, slot, progress=self.progress)
             for result in run.results(at_each_look):
                 if not result.stop_reason:

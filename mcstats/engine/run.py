@@ -7,7 +7,8 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from mcstats.engine.blocks import Job, Source
+from mcstats.engine.audit import merged
+from mcstats.engine.blocks import Job, Source, nothing_drawn
 from mcstats.engine.resuming import Slot
 from mcstats.inference.estimator import Tally
 from mcstats.inference.results import Result
@@ -20,6 +21,7 @@ from mcstats.runtime.streams import Block
 from mcstats.runtime.text import significant
 from mcstats.runtime.workers import Crew
 from mcstats.samplers.base import Design, check_clock
+from mcstats.summaries.column import FIRST_DRAWS
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,7 @@ class Run:
         self.progress = progress
         self.goal = judge.rule.goal
         self.state = RunState()
+        self.audit = slot.audit
         tolerance = self.goal.tolerance
         self._aim = [
             tolerance and [tolerance.absolute, tolerance.relative],
@@ -68,6 +71,9 @@ class Run:
                         yield self._result(None)
             result = self._result(stop_reason)
         except OutOfTime:
+            if self.state.total is None:
+                raise nothing_drawn() from None
+            self._check_for_repeats()
             result = self._result("max_time")
         except KeyboardInterrupt:
             raise Interrupted(self.state.total and self._result("interrupted")) from None
@@ -82,9 +88,10 @@ class Run:
             yield from self._look_if_due()
         blocks = self.source.blocks(self.goal.cap, lambda: self.state.n, after=self.state.last)
         with closing(self.crew.map(job, blocks, lambda block: block.size, deadline)) as done:
-            for block, (keys, tally) in done:
+            for block, (keys, tally, audit) in done:
                 if tally.n > (left := self.goal.cap - self.state.n):
-                    keys, tally = job(replace(block, keep=left))  # its tours ran past the cap
+                    keys, tally, _ = job(replace(block, keep=left))  # its tours ran past the cap
+                self.audit = merged(self.audit, audit)
                 self._fold(block, keys, tally)
                 yield from self._look_if_due()
                 if bar.due():
@@ -110,7 +117,8 @@ class Run:
     def _resume(self, saved: dict[str, Any]) -> None:
         state: RunState = saved["run"]
         if saved["tuning"] != self.judge.estimator.tuning():
-            return  # the same draws must be made again, and kept in another way
+            self.slot.discard()  # the same draws must be made again, and kept in another way
+            return
         if state.n > self.goal.cap:
             problem = f"already holds {state.n:,} draws, more than the {self.goal.cap:,} asked for"
             raise self.slot.checkpoint.refusal(problem)
@@ -130,12 +138,22 @@ class Run:
             watch, stop_reason = rule.look(state.watch, readings, state.n)
             history = [*state.history, self.judge.progress(state.total, readings)]
             self.state = replace(state, watch=watch, history=history)
+            # The search covers the first draws, so it is made again only as those double.
+            doubled = state.n.bit_length() > state.watch.n.bit_length()
+            if stop_reason or (doubled and state.watch.n < FIRST_DRAWS):
+                self._check_for_repeats()
             yield stop_reason
+
+    def _check_for_repeats(self) -> None:
+        if self.audit and self.state.total:
+            self.audit.check_for_repeats(self.source.sampler, self.state.total.parts)
 
     def _result(self, stop_reason: str | None) -> Result:
         state = self.state
         assert state.total is not None
-        return self.judge.result(state.total, state.watch, state.history, stop_reason)
+        result = self.judge.result(state.total, state.watch, state.history, stop_reason)
+        audited = self.audit.warnings(self.source.sampler, state.total.parts) if self.audit else []
+        return replace(result, warnings=result.warnings + audited + self.slot.warnings)
 
     def _show(self, bar: ProgressBar) -> None:
         total = self.state.total

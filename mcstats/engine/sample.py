@@ -2,10 +2,12 @@
 
 import gzip
 import os
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mcstats.engine.audit import Audit
 from mcstats.engine.blocks import Source
 from mcstats.runtime import checks, files
 from mcstats.runtime.optional import require
@@ -15,6 +17,7 @@ from mcstats.runtime.text import spreadsheet_safe
 from mcstats.runtime.workers import Crew, Workers, hired
 from mcstats.samplers.base import Design, Draws, Labels
 from mcstats.samplers.functions import SamplerLike, as_sampler
+from mcstats.summaries.column import Column
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -102,16 +105,28 @@ def check_draws_file(path: str | os.PathLike[str]) -> Path:
 
 def _chunks(source: Source, n: int, crew: Crew, progress: bool) -> Iterator["pd.DataFrame"]:
     gathered: list[Draws] = []
-    rows = 0
+    rows, is_first = 0, True
     with ProgressBar(progress, source.sampler.unit) as bar:
-        for done, draws in source.draws(n, crew=crew):
+        for done, draws, audit in source.draws(n, crew=crew):
             gathered.append(draws)
             rows += len(next(iter(draws.values())))
             if rows >= _ROWS_PER_CHUNK or done >= n:
-                yield _frame(gathered)
-                gathered, rows = [], 0
+                frame = _frame(gathered)
+                if is_first and audit != Audit():
+                    _warn_of(audit, source, frame)
+                yield frame
+                gathered, rows, is_first = [], 0, False
             if bar.due():
                 bar.show(done, n)
+
+
+def _warn_of(audit: Audit, source: Source, frame: "pd.DataFrame") -> None:
+    """Draws have no place for a result's warnings, so these go through Python's."""
+    numbers = frame.select_dtypes(["number", "bool"])
+    parts = {name: Column.of(numbers[name].to_numpy()) for name in numbers.columns}
+    audit.check_for_repeats(source.sampler, parts)
+    for text in audit.warnings(source.sampler, parts):
+        warnings.warn(str(text), stacklevel=1)
 
 
 def _frame(blocks: list[Draws]) -> "pd.DataFrame":

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mcstats.engine import audit
 from mcstats.engine.plan import Plan
 from mcstats.inference.findings import Interval, in_words
 from mcstats.inference.intervals import event_reading, normal_quantile
@@ -139,6 +140,7 @@ class _Outcome(NamedTuple):
     trusted: bool
     #: The n at which this run's standard error would just meet the tolerance.
     oracle_n: float
+    audit_warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -166,6 +168,7 @@ class _Repeat:
             converged=result.converged,
             trusted=result.stop_reason in ("tolerance", "n") and not result.warnings,
             oracle_n=oracle_n,
+            audit_warnings=audit.among(result.warnings),
         )
 
     def _named(self, result: Result) -> dict[Hashable, float]:
@@ -187,7 +190,7 @@ def _checked_truths(truth: Any) -> Truths:
 
 
 def _summary(task: _Repeat, runs: list[_Outcome]) -> Calibration:
-    covered, n, warned, converged, trusted, oracle_n = np.array(runs, float).T
+    covered, n, warned, converged, trusted, oracle_n = np.array([run[:-1] for run in runs], float).T
     coverage = event_reading(int(covered.sum()), len(runs), 0.95)
     nominal, oracle = task.question.goal.confidence_level, float(oracle_n.mean())
     short = f"The coverage is clearly below the nominal {percent(nominal)}."
@@ -205,5 +208,6 @@ def _summary(task: _Repeat, runs: list[_Outcome]) -> Calibration:
         model=task.sampler.name,
         seed=task.seed,
         settings=task.question.settings,
-        warnings=[Coded("low_coverage", short)] if coverage.high < nominal else [],
+        warnings=runs[0].audit_warnings
+        + ([Coded("low_coverage", short)] if coverage.high < nominal else []),
     )

@@ -8,6 +8,7 @@ from functools import reduce
 
 import numpy as np
 
+from mcstats.engine.audit import unused_rng
 from mcstats.engine.blocks import Job, Source
 from mcstats.engine.checkpoints import PathLike, opened
 from mcstats.engine.resuming import Slot
@@ -93,7 +94,7 @@ def replicate_study(
     with hired(workers) as crew, opened(checkpoint, sampler.identity, seed) as saved:
         source = Source(sampler, saved.seed)
         fixed = question.fixed | {"confidence_level": question.goal.confidence_level}
-        slot = Slot(saved, "replicates", source, fixed)
+        slot = Slot(saved, "replicates", source, fixed, crew, question.goal.max_time)
         done: dict[Place, Replicate] = slot.saved or {}
         task = _Task.of(source, question.judge(sampler, source.seed))
         stop_reason = _draw(task, places, done, crew, slot, progress)
@@ -113,11 +114,13 @@ def replicate_study(
                 f"The study is unfinished ({keyword(stop_reason)}), and holds only what was done.",
             )
             study = replace(study, stop_reason=stop_reason, warnings=[unfinished, *study.warnings])
-        study = saved.owned_up(study)
+        study = saved.owned_up(replace(study, warnings=study.warnings + slot.warnings))
     if stop_reason == "interrupted":
         raise Interrupted(study)
     if study is None:
-        raise ValueError("max_time ran out before two replicates were made: allow more")
+        raise ValueError(
+            f"{keyword('max_time')} ran out before two replicates were made: allow more"
+        )
     return study
 
 
@@ -142,6 +145,7 @@ class Replicate(Record):
     high: float
     standard_error: float
     moments: Moments | None
+    ignored_rng: bool = False
 
 
 @dataclass(frozen=True)
@@ -158,7 +162,7 @@ class _Task:
         return cls(Job(source, estimator, max_time and time.time() + max_time), judge)
 
     def __call__(self, place: Place) -> Replicate:
-        total = self.job.series(place[0], (Purpose.REPLICATE, *place))
+        total, audit = self.job.series(place[0], (Purpose.REPLICATE, *place))
         name = self.judge.targets(total)[0]
         found = self.job.estimator.read(total, name, self.judge.rule.goal.confidence_level)
         moments = None
@@ -167,7 +171,15 @@ class _Task:
             moments = (
                 column.moments if isinstance(column, Column) else _of_event(found.value, total.n)
             )
-        return Replicate(name, found.value, found.low, found.high, found.standard_error, moments)
+        return Replicate(
+            name,
+            found.value,
+            found.low,
+            found.high,
+            found.standard_error,
+            moments,
+            bool(audit.unused),
+        )
 
 
 def _draw(
@@ -221,7 +233,11 @@ def _study(
     # A sample variance is chi-square only for normal data; skewed means give it fewer degrees.
     degrees = [2 / (2 / (count - 1) + excess / (size * count)) for size in found]
     levels = [_level(*x, truth, df, level) for x, df in zip(found.items(), degrees, strict=True)]
-    still = [each.n for each in levels if not each.variance]
+    warnings: list[str] = []
+    if still := [each.n for each in levels if not each.variance]:
+        warnings.append(Coded("constant", f"The means did not vary at n = {listing(still)}."))
+    if std and all(x.ignored_rng for x in last):
+        warnings.append(unused_rng(source.sampler.name))
     return ReplicateStudy(
         name=name,
         model=source.sampler.name,
@@ -232,9 +248,7 @@ def _study(
         std=std,
         confidence_level=level,
         seed=source.seed,
-        warnings=[Coded("constant", f"The means did not vary at n = {listing(still)}.")]
-        if still
-        else [],
+        warnings=warnings,
         notes=notes,
     )
 

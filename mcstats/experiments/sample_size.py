@@ -3,11 +3,12 @@
 import math
 import reprlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from mcstats.engine import audit
 from mcstats.engine.blocks import replayed_by
 from mcstats.engine.plan import Plan
 from mcstats.inference.findings import Interval, in_words
@@ -162,6 +163,8 @@ class _Search:
     bar: ProgressBar
     budget: int
     spent: int = 0
+    #: From the audit of trials whose outcome varied. Others may be sure to fail, or to succeed.
+    warnings: list[str] = field(default_factory=list)
 
     def successes(self, size: int, trials: int) -> int:
         """Of so many fresh trials of this size."""
@@ -173,6 +176,8 @@ class _Search:
         except SamplerError as error:
             raise replayed_by(error, f"lambda rng: trial(rng, {size})") from error.__cause__
         self.spent += trials
+        if 0 < result.value < 1:
+            self.warnings = self.warnings or audit.among(result.warnings)
         if self.bar.due():
             self.bar.show(self.spent, self.budget, f"n = {size:,}")
         return round(result.value * trials)
@@ -202,7 +207,7 @@ def _result(
 ) -> SampleSize:
     readings = {size: event_reading(*counts[size], level) for size in sorted(counts)}
     rows = [(size, x.value, x.low, x.high, counts[size][1]) for size, x in readings.items()]
-    warnings: list[str] = []
+    warnings = list(search.warnings)
     if stop_reason == "interrupted":
         warnings.append(Coded("interrupted", "The search is unfinished: it was interrupted."))
     elif stop_reason == "max_size":

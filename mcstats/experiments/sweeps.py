@@ -15,7 +15,7 @@ from mcstats.inference.findings import Finding
 from mcstats.inference.question import Question
 from mcstats.inference.results import Result, subject
 from mcstats.inference.tables import Table
-from mcstats.runtime.errors import Interrupted, raised
+from mcstats.runtime.errors import MODEL_ERRORS, Interrupted, raised
 from mcstats.runtime.records import Record, encode
 from mcstats.runtime.streams import Purpose, derived_seed
 from mcstats.runtime.text import significant
@@ -115,7 +115,8 @@ def sweep(
     """Estimate a model at every combination of some parameters, each to its own tolerance.
 
     A point's draws depend only on the seed and its own parameters, so adding points changes no
-    other. One that fails is reported as failed, and the rest go on.
+    other. Values that print alike, as lambdas do, are told apart by their order in the grid. A
+    point that fails is reported as failed, and the rest go on.
 
     Parameters
     ----------
@@ -140,29 +141,30 @@ def sweep(
     make = registry.find_factory(factory) if isinstance(factory, str) else factory
     if not callable(make):
         raise ValueError(f"factory must be a function or a registered name, got {factory!r}")
-    registry.checked_arguments(name, make, combinations[0])
+    registry.checked_arguments(name, make, dict.fromkeys(combinations[0]))
 
     points: list[Point] = []
     interrupted = False
     with hired(workers) as crew, opened(checkpoint, f"sweep({name})", seed) as saved:
         try:
-            for parameters in combinations:
-                key = _key(parameters)
-                place = hashlib.sha256(key.encode()).digest()[:16]
+            for values in combinations:
+                parameters = {name: x.value for name, x in values.items()}
+                labels = {name: x.label for name, x in values.items()}
+                place = hashlib.sha256(_key(values, 2).encode()).digest()[:16]
                 own_seed = derived_seed(saved.seed, Purpose.SWEEP, *place)
                 try:
                     sampler = registry.build(name, make, parameters)
-                    plan = Plan(sampler, question, own_seed, crew, saved, progress, slot=key)
-                    points.append(_point(parameters, plan.finish()))
+                    plan = Plan(sampler, question, own_seed, crew, saved, progress, _key(values, 1))
+                    points.append(_point(labels, plan.finish()))
                 except Refused:
                     raise
-                except Exception as error:
+                except MODEL_ERRORS as error:
                     problem = str(error) if isinstance(error, ValueError) else f"it {raised(error)}"
-                    points.append(Point(_stored(parameters), failure=problem))
+                    points.append(Point(labels, failure=problem))
         except KeyboardInterrupt as interrupt:
             interrupted = True
             if partial := getattr(interrupt, "result", None):
-                points.append(_point(parameters, partial))
+                points.append(_point(labels, partial))
 
     found = Sweep(
         model=name,
@@ -182,7 +184,30 @@ def sweep(
     return saved.owned_up(found)
 
 
-def _combinations(grid: Any) -> list[dict[str, Any]]:
+@dataclass(frozen=True)
+class _Value:
+    """A parameter's value. Its `number` counts from 1 among others that print alike, or is 0."""
+
+    value: Any
+    text: str
+    number: int
+
+    @property
+    def label(self) -> Any:
+        """What the table shows."""
+        value = self.value
+        if hasattr(value, "dist") and hasattr(value, "kwds"):  # a frozen SciPy distribution
+            return call_text(value.dist.name, value.kwds, value.args)
+        if self.number:
+            return f"{self.text} #{self.number}"
+        is_plain = isinstance(value, str) or (isinstance(value, Real) and math.isfinite(value))
+        try:
+            return encode(value) if is_plain or value is None else stable_text(value)
+        except ValueError:  # a Fraction, say
+            return float(value)
+
+
+def _combinations(grid: Any) -> list[dict[str, _Value]]:
     if not isinstance(grid, Mapping) or not grid:
         raise ValueError(
             f'the grid is empty: give a dict such as {{"load": [0.5, 0.9]}}, not {grid!r}'
@@ -196,33 +221,47 @@ def _combinations(grid: Any) -> list[dict[str, Any]]:
             raise ValueError(f"the grid is empty: it has no value of {name!r}")
     if math.prod(map(len, axes.values())) > MOST_POINTS:
         raise ValueError(f"the grid has more than {MOST_POINTS:,} points")
-    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+    points = itertools.product(*map(_told_apart, axes.values()))
+    return [dict(zip(axes, values, strict=True)) for values in points]
 
 
-def _key(parameters: dict[str, Any]) -> str:
-    """The same text however the parameters are ordered, and whether 4 is written 4.0."""
-
-    def plain(value: Any) -> Any:
+def _told_apart(values: list[Any]) -> list[_Value]:
+    """Each value with a text that is the same in every process, and whether 4 is written 4.0."""
+    alike: dict[str, list[Any]] = {}
+    found = []
+    for value in values:
         is_whole = isinstance(value, Real) and not isinstance(value, bool) and value % 1 == 0
-        return int(value) if is_whole else value
-
-    return call_text("point", {name: plain(parameters[name]) for name in sorted(parameters)})
-
-
-def _stored(parameters: dict[str, Any]) -> dict[str, Any]:
-    def cell(value: Any) -> Any:
-        is_plain = isinstance(value, str) or (isinstance(value, Real) and math.isfinite(value))
-        try:
-            return encode(value) if is_plain or value is None else stable_text(value)
-        except ValueError:  # a Fraction, say
-            return float(value)
-
-    return {name: cell(value) for name, value in parameters.items()}
+        text = stable_text(int(value) if is_whole else value)
+        others = alike.setdefault(text, [])
+        place = next((i for i, x in enumerate(others) if _same(x, value)), len(others))
+        others[place : place + 1] = [value]
+        found.append(_Value(value, text, place + 1))
+    return [x if len(alike[x.text]) > 1 else dataclasses.replace(x, number=0) for x in found]
 
 
-def _point(parameters: dict[str, Any], result: Result) -> Point:
+def _same(one: Any, other: Any) -> bool:
+    try:
+        return one is other or bool(one == other)
+    except (ValueError, TypeError):  # arrays compare by element
+        return False
+
+
+def _key(values: dict[str, _Value], first_numbered: int) -> str:
+    """A point's name, however its parameters are ordered.
+
+    For its seed, numbers start at 2, so that adding a lambda changes no draw of the first. For its
+    checkpoint they start at 1, as the first release kept all that print alike under the bare name.
+    """
+    parts = (
+        f"{name}={x.text}" + (f" #{x.number}" if x.number >= first_numbered else "")
+        for name, x in sorted(values.items())
+    )
+    return f"point({', '.join(parts)})"
+
+
+def _point(labels: dict[str, Any], result: Result) -> Point:
     outputs = {k: dataclasses.replace(x, draws=None, trace=None) for k, x in result.outputs.items()}
-    return Point(_stored(parameters), dataclasses.replace(result, outputs=outputs, history=[]))
+    return Point(labels, dataclasses.replace(result, outputs=outputs, history=[]))
 
 
 def _stop_reason(points: list[Point]) -> str:

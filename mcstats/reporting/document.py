@@ -1,6 +1,7 @@
 """A report as data: sections of text, tables and figures, which ``results.json`` can hold."""
 
 import dataclasses
+import inspect
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,6 +45,10 @@ class Figure(Record):
 
     def __post_init__(self) -> None:
         checks.one_of("plot", self.plot, plots.__all__)
+        try:
+            inspect.signature(getattr(plots, self.plot)).bind(None, **self.options, ax=None)
+        except TypeError as error:
+            raise ValueError(f"the figure {self.plot!r} has the wrong options: {error}") from None
         if self.height is not None and not 1 <= checks.number("height", self.height) <= 20:
             raise ValueError(f"height must be from 1 to 20 inches, got {self.height}")
 

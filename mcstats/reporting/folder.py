@@ -6,7 +6,8 @@ import os
 import platform
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from types import EllipsisType
@@ -18,12 +19,14 @@ from mcstats.reporting.document import Document, Section, storable
 from mcstats.reporting.render import PAGES, render
 from mcstats.reporting.standard import standard_sections
 from mcstats.reporting.stored import RESULTS_FILE, to_json
-from mcstats.runtime import files
+from mcstats.runtime import files, locks
 from mcstats.runtime.records import decode, encode
 from mcstats.runtime.version import VERSION
 
 # A results.json may have come from anywhere, so the files that it lists are held to this shape.
 _OWN_FILE = re.compile(r"report\.(html|md)|figures/[a-z0-9-]+\.png|tables/[a-z0-9-]+\.csv")
+# Putting a report's files in place takes a fraction of a second.
+_WAIT_SECONDS = 60
 
 
 def report(
@@ -39,7 +42,8 @@ def report(
 
     The folder gets ``report.html`` (self-contained), ``report.md`` with its ``figures/``, each
     table in ``tables/``, and ``results.json``. An earlier report there is replaced only once the
-    new one is complete. No other file is ever overwritten or removed.
+    new one is complete. No other file is ever overwritten or removed. Two runs that write to one
+    folder take turns.
 
     Parameters
     ----------
@@ -63,13 +67,38 @@ def report(
     contents = render(result, document)
     document = dataclasses.replace(document, files=sorted(contents))
     stored = {RESULTS_FILE: to_json(result.with_extras(report=document)).encode()}
-    _replace(folder, stored | contents)
+    folder.mkdir(parents=True, exist_ok=True)
+    with _taking_turns(folder):
+        _replace(folder, stored | contents)
     return folder / PAGES[0]
 
 
-def check_report_folder(folder: Path, names: Iterable[str] = (RESULTS_FILE, *PAGES)) -> None:
-    """Raise `ValueError` unless `names` could be written in `folder` at no loss."""
+def check_report_folder(folder: Path) -> None:
+    """Raise `ValueError` unless a report could be written in `folder` at no loss."""
     files.check_folder(folder)
+    if folder.exists():
+        with _taking_turns(folder):
+            _check_names(folder, (RESULTS_FILE, *PAGES))
+
+
+@contextmanager
+def _taking_turns(folder: Path) -> Iterator[None]:
+    try:
+        with locks.locked(folder.resolve() / ".mcstats-lock", _WAIT_SECONDS):
+            yield
+    except locks.Busy:
+        raise ValueError(
+            f"another run has held {folder} for {_WAIT_SECONDS} seconds: use another folder"
+        ) from None
+
+
+def _check_names(folder: Path, names: Iterable[str]) -> None:
+    for inner in ("figures", "tables"):
+        if (folder / inner).resolve() != folder.resolve() / inner:
+            raise ValueError(
+                f"{folder / inner} is a link, and a report changes no file outside its folder: "
+                "remove the link, or use another folder"
+            )
     ours = previous_files(folder)
     for name in names:
         path = folder / name
@@ -137,7 +166,7 @@ def previous_files(folder: Path) -> set[str]:
 
 
 def _replace(folder: Path, contents: dict[str, bytes]) -> None:
-    check_report_folder(folder, contents)
+    _check_names(folder, contents)
     previous = [name for name in previous_files(folder) if (folder / name).is_file()]
     scratch = files.scratch_name(folder)
     moves = [(folder / name, scratch / "old" / name) for name in previous]

@@ -82,7 +82,10 @@ def _png(figure: Figure, result: Finding) -> bytes:
         size = style.SIZE[0], figure.height or style.SIZE[1]
         canvas = matplotlib.figure.Figure(figsize=size, layout="constrained")
         draw = getattr(plots, figure.plot)
-        draw(subject_of(figure, result), **figure.options, ax=canvas.add_subplot())
+        try:
+            draw(subject_of(figure, result), **figure.options, ax=canvas.add_subplot())
+        except ValueError as error:
+            raise ValueError(f"the figure {figure.plot!r} cannot be drawn: {error}") from error
         canvas.savefig(image, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
     return image.getvalue()
 

@@ -16,6 +16,8 @@ from mcstats.runtime.records import decode
 from mcstats.runtime.version import RESULTS_FORMAT
 
 RESULTS_FILE = "results.json"
+#: Ours are nested about 15 deep. Several hundred would overflow Python's stack.
+MOST_DEPTH = 100
 
 
 def to_json(result: Finding) -> str:
@@ -48,10 +50,20 @@ def load(path: str | os.PathLike[str]) -> Any:
             f"{path} has format {stored['format']}, but this mcstats reads only up to "
             f"{RESULTS_FORMAT}: upgrade it"
         )
+    if _depth(stored) > MOST_DEPTH:
+        raise ValueError(f"{path} is damaged: it is nested more than {MOST_DEPTH} deep")
     try:
         return _result(upgraded(stored))
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
+    except (ValueError, TypeError, KeyError, OverflowError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
+
+
+def _depth(data: Any) -> int:
+    depth, level = 0, [data]
+    while level:
+        inside = (x.values() if isinstance(x, dict) else x for x in level)
+        depth, level = depth + 1, [x for items in inside for x in items if type(x) in (dict, list)]
+    return depth
 
 
 def _result(stored: dict[str, Any]) -> Finding:

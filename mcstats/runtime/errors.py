@@ -5,12 +5,23 @@ from typing import Any
 
 _NOT_THE_USERS = ("mcstats.", "importlib", "_frozen_importlib")
 
+#: What a model's failure may be. One that calls ``sys.exit()`` has not given a draw.
+MODEL_ERRORS = (Exception, SystemExit)
+
 
 class SamplerError(ValueError):
     """The model raised, or returned something that is not a draw.
 
     The message says which draw and how to replay it. ``__cause__`` is the model's own exception.
     """
+
+
+class WorkersLost(SamplerError):
+    """Workers died, or the way to them was cut. The model may not be at fault."""
+
+
+class NothingDrawn(ValueError):
+    """The time ran out before the first draw was made."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -39,6 +50,8 @@ class OutOfTime(Exception):
 
 def raised(error: BaseException) -> str:
     """What a model did wrong, to follow "the sampler ..."."""
+    if isinstance(error, SystemExit):
+        return f"called sys.exit({'' if error.code is None else repr(error.code)})"
     detail = f": {error}" if str(error) else ""
     return f"raised {type(error).__name__}{detail}"
 

@@ -10,7 +10,9 @@ from pathlib import Path
 def check_folder(folder: Path) -> None:
     """Raise `ValueError` unless `folder` could be made and written to. Leaves no trace."""
     try:
-        existing = next(path for path in (folder, *folder.parents) if _exists(path))
+        existing = next((path for path in (folder, *folder.parents) if _exists(path)), None)
+        if existing is None:
+            raise ValueError(f"cannot write to {folder}: there is no such drive or share")
         if not existing.is_dir():
             raise ValueError(f"cannot write to {folder}: {existing} is not a folder")
         # Permission bits do not tell: they pass for root, and on read-only disks.

@@ -28,10 +28,10 @@ class Parcel:
 
     @classmethod
     def of(cls, task: Task) -> "Parcel":
-        import cloudpickle
+        from mcstats.runtime.pickling import dumps
 
         try:
-            return cls(secrets.token_hex(16), cloudpickle.dumps(task))
+            return cls(secrets.token_hex(16), dumps(task))
         except Exception as error:
             raise ValueError(
                 f"the model cannot be sent to other processes ({error}): make what it holds, such "

@@ -12,12 +12,15 @@ from typing import Any
 from mcstats.runtime.optional import require
 
 _CONNECT_SECONDS = 5
-_RECOUNT_SECONDS = 5
+_RECOUNT_SECONDS = 1
 _PARENT_CHECK_SECONDS = 0.25
 
 
 class Pool:
     """A caller's `concurrent.futures` executor."""
+
+    #: The seconds of work to keep queued for each worker, once a run has lasted that long.
+    backlog_seconds = 0.0
 
     def __init__(self, executor: Any) -> None:
         self.executor = executor
@@ -35,6 +38,13 @@ class Pool:
     def abandon(self, futures: list[Future[Any]]) -> None:
         for future in futures:
             future.cancel()
+
+    def why_lost(self, error: BaseException) -> str:
+        """The cause of an `error` that is the pool's own, and not one that the model raised."""
+        return (
+            "a worker died or could not be reached, perhaps by a crash in the model, or killed for "
+            "memory, which mc.vectorized(f, max_size=...) limits"
+        )
 
     def close(self) -> None:
         """End whatever was started for it. Further work starts it afresh."""
@@ -76,6 +86,9 @@ class Processes(Pool):
 class Cluster(Pool):
     """A Dask client. Dask itself runs again whatever a lost worker was doing."""
 
+    # An adaptive cluster asks for a worker for every five seconds of work that is queued.
+    backlog_seconds = 10.0
+
     def __init__(self, client: Any) -> None:
         super().__init__(client.get_executor(pure=False))
         self.client = client
@@ -87,6 +100,21 @@ class Cluster(Pool):
                 self._width = max(sum(self.client.nthreads().values()), 1)
             self._recount_at = time.monotonic() + _RECOUNT_SECONDS
         return self._width
+
+    def why_lost(self, error: BaseException) -> str:
+        if type(error).__name__ == "KilledWorker":
+            return (
+                "Dask gave up on a batch after several workers in a row died while they held it. "
+                "If they were pre-empted or ran out of time, raise its setting "
+                "distributed.scheduler.allowed-failures; if not, look for a crash or a lack of "
+                "memory in their logs"
+            )
+        if self.client.status != "running" or "scheduler" in str(getattr(error, "reason", "")):
+            return (
+                "the connection to the Dask scheduler was lost. A run with a checkpoint can be "
+                "resumed once it is back"
+            )
+        return "Dask could not finish a batch"
 
 
 def pool_for(workers: Any) -> Pool | None:

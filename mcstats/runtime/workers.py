@@ -13,7 +13,7 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 from mcstats.runtime import pools
-from mcstats.runtime.errors import OutOfTime, SamplerError
+from mcstats.runtime.errors import OutOfTime, WorkersLost
 from mcstats.runtime.parcels import Parcel, Receipt, Task, work
 
 Item = TypeVar("Item")
@@ -27,11 +27,10 @@ MOST_WORKERS = 1024
 # A batch should take about this long: enough to hide a round trip, and little to throw away.
 _BATCH_SECONDS = 0.1
 _MOST_PER_BATCH = 32
-# One batch running and one waiting keep a worker busy.
-_BATCHES_PER_WORKER = 2
 # A parcel this small goes with every batch, which saves asking for it.
 _SMALL_PARCEL = 16_384
 _POLL_SECONDS = 0.1
+_START_SECONDS = 5
 
 
 def check_workers(workers: Workers) -> None:
@@ -77,15 +76,15 @@ class Crew:
     ) -> Generator[tuple[Item, Answer], None, None]:
         """Each item with its answer, in order. `cost` is in proportion to the time it takes.
 
-        Only a bounded number are in flight. Waiting past `deadline`, for any answer but the
-        first, raises `OutOfTime`.
+        Only a bounded number are in flight. Waiting past `deadline` raises `OutOfTime`,
+        though the first answer always has a few seconds, as workers take time to start.
         """
         if self.pool is None:
             yield from ((item, task(item)) for item in items)
             return
         dispatch = _Dispatch(self.pool, task, iter(items), cost)
         try:
-            limit = None
+            limit = deadline and max(deadline, time.time() + _START_SECONDS)
             while dispatch.top_up():
                 batch, receipt = dispatch.next_receipt(limit)
                 yield from zip(batch, receipt.results, strict=False)
@@ -117,11 +116,15 @@ class _Dispatch:
             self.short = Parcel(self.whole.token, None)
         self.sent = 0
         self.cost_per_batch = 0.0
+        self.began, self.batch_seconds = time.monotonic(), _BATCH_SECONDS
 
     def top_up(self) -> bool:
         """Send batches until enough are in flight. False once all the work is done."""
         width = self.pool.width()
-        while len(self.flights) < _BATCHES_PER_WORKER * width and (batch := self._next_batch()):
+        # One batch running and one waiting keep a worker busy.
+        backlog = min(self.pool.backlog_seconds, time.monotonic() - self.began)
+        wanted = width * (2 + int(backlog / self.batch_seconds))
+        while len(self.flights) < wanted and (batch := self._next_batch()):
             self.flights.append(_Flight(batch, self._submit(batch, self.sent < width)))
             self.sent += 1
         return bool(self.flights)
@@ -143,6 +146,7 @@ class _Dispatch:
             raise self._lost(error) from None
         if receipt.seconds:
             self.cost_per_batch = sum(map(self.cost, batch)) * _BATCH_SECONDS / receipt.seconds
+            self.batch_seconds = max(receipt.seconds, _BATCH_SECONDS / 2)
         return batch, receipt
 
     def _next_batch(self) -> list[Any]:
@@ -160,13 +164,10 @@ class _Dispatch:
         except Exception as error:
             raise self._lost(error) from None
 
-    def _lost(self, error: BaseException) -> SamplerError:
+    def _lost(self, error: BaseException) -> WorkersLost:
         self.pool.close()
-        reason = " ".join(str(error).split())[:300] or "cancelled"
-        return SamplerError(
-            "a worker died or could not be reached, perhaps killed for memory or by a crash in "
-            f"the model ({type(error).__name__}: {reason})"
-        )
+        detail = " ".join(str(error).split())[:300] or "cancelled"
+        return WorkersLost(f"{self.pool.why_lost(error)} ({type(error).__name__}: {detail})")
 
 
 def _lacked_task(future: "futures.Future[Receipt]") -> bool:

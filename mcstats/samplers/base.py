@@ -113,6 +113,23 @@ class Sampler(Model, ABC):
         """One block of a run. Override it where a block's draws depend on its place."""
         return self.draw(block.rng(seed), block.size, block.keep, deadline)
 
+    @property
+    @abstractmethod
+    def definition(self) -> dict[str, Any]:
+        """The user's functions and values that make it what it is, by name."""
+
+    def refresh(self) -> None:
+        """Forget whatever was worked out from a `definition` that has since changed."""
+
+    @property
+    def models(self) -> list[str]:
+        """The name of each model that `draw_block` hands a generator, in order."""
+        return [self.name]
+
+    def outputs_of(self, model: str, outputs: Iterable[str]) -> list[str]:
+        """Which of the `outputs` are that model's own."""
+        return list(outputs)
+
     def begin(self) -> "Sampler":
         """The sampler for one run to draw from: itself, unless drawing changes it."""
         return self
@@ -148,6 +165,11 @@ def numbers_of(draws: Draws, name: str) -> NDArray[Any] | None:
         if isinstance(labels, Labels) and name in (names := [str(x) for x in labels.names]):
             return np.asarray(labels.codes == names.index(name))
     return None
+
+
+def copied(draws: Draws) -> Draws:
+    """A model may fill and return the same array every time."""
+    return {name: x if isinstance(x, Labels) else x.copy() for name, x in draws.items()}
 
 
 def check_clock(deadline: float | None) -> None:

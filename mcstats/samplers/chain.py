@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mcstats.runtime.errors import DrawError, raised
+from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
 from mcstats.runtime.streams import Block, Schedule
 from mcstats.samplers import outputs
 from mcstats.samplers.base import Design, Draws, Sampler, name_of
@@ -63,6 +63,10 @@ class Chain(Sampler):
     def schedule(self) -> Schedule:
         return Schedule(first=32, largest=65536)
 
+    @property
+    def definition(self) -> dict[str, Any]:
+        return {"start": self.start, "advance": self.advance}
+
     def begin(self) -> Self:
         return copy.copy(self)
 
@@ -78,7 +82,7 @@ class Chain(Sampler):
         if block.index == 0:
             try:
                 self._state = self.start(rng)
-            except Exception as error:
+            except MODEL_ERRORS as error:
                 raise DrawError(f"{raised(error)} (in start)", 0) from error
         return self.draw(rng, block.size, block.keep)
 
@@ -87,7 +91,7 @@ class Chain(Sampler):
     ) -> Draws:
         try:
             returned = self.advance(rng, self._state, size)
-        except Exception as error:
+        except MODEL_ERRORS as error:
             raise DrawError(raised(error)) from error
         if not isinstance(returned, tuple) or len(returned) != 2:
             raise DrawError(f"returned a {type(returned).__name__}, not the pair (state, values)")

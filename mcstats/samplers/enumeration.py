@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.runtime.errors import SamplerError, raised
+from mcstats.runtime.errors import MODEL_ERRORS, SamplerError, raised
 from mcstats.samplers.dice import MOST_DICE_ENUMERATED, Dice, ScriptedDice, TooManyDice
 
 if TYPE_CHECKING:
@@ -130,11 +130,11 @@ class _Explorer:
             except TooManyDice:
                 limit = MOST_DICE_ENUMERATED
                 raise NotEnumerable(f"one step can use more than {limit} dice") from None
-            except Exception as error:
+            except MODEL_ERRORS as error:
                 place = f"from the state {reprlib.repr(state)} with the dice showing {dice.shown}"
                 raise SamplerError(f"{place}, step {raised(error)}") from error
             if not dice.followed_script:
-                raise _unrepeatable(state)
+                raise unrepeatable(state)
             try:
                 chances[outcome] = chances.get(outcome, 0.0) + dice.probability
             except TypeError:
@@ -149,7 +149,7 @@ def _check_repeatable(states: list[Any], explorer: _Explorer) -> None:
     while True:
         for state in spread:
             if explorer.outcomes(state) != explorer.outcomes(state):
-                raise _unrepeatable(state)
+                raise unrepeatable(state)
             if explorer.calls >= _REPEAT_CHECK_CALLS:
                 return
 
@@ -161,7 +161,7 @@ def _mutable(state: Any) -> NotEnumerable:
     )
 
 
-def _unrepeatable(state: Any) -> SamplerError:
+def unrepeatable(state: Any) -> SamplerError:
     return SamplerError(
         f"from the state {reprlib.repr(state)}, step did different things with the same dice: "
         "it must get all its chance from `dice`, and keep all its memory in the state"

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mcstats.runtime import checks
-from mcstats.runtime.errors import DrawError, OutOfTime, raised
+from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
 from mcstats.runtime.streams import Schedule
 from mcstats.samplers import outputs
 from mcstats.samplers.base import Draws, Labels, count_until, name_of
@@ -111,6 +111,10 @@ class Game(Rules[GameTable]):
         moves = self._solvable(max_work)
         return GameLaw(moves, self._endings(moves))
 
+    @property
+    def definition(self) -> dict[str, Any]:
+        return super().definition | {"the engine": self._own_engine}
+
     def exact_values(self) -> dict[str, float]:
         if self._tables() is None:
             return {}
@@ -172,7 +176,7 @@ class Game(Rules[GameTable]):
                         break
             except OutOfTime:
                 raise
-            except Exception as error:
+            except MODEL_ERRORS as error:
                 raise DrawError(raised(error), offset) from error
             if type(state) is not End:
                 raise never_ended(self._max_steps, offset)
@@ -185,7 +189,7 @@ class Game(Rules[GameTable]):
     ) -> tuple[NDArray[Any], Labels]:
         try:
             steps, codes = engine(rng, size)
-        except Exception as error:
+        except MODEL_ERRORS as error:
             raise DrawError(raised(error)) from error
         steps, codes = (outputs.column(part, size, size) for part in (steps, codes))
         labels = self._ordered(())

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.runtime import checks
-from mcstats.runtime.errors import DrawError, raised
+from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
 from mcstats.runtime.streams import Block, Schedule, stream
 from mcstats.samplers import outputs
 from mcstats.samplers.base import Design, Draws, Sampler, name_of
@@ -78,6 +78,10 @@ class Integrand(Sampler):
         return self.points
 
     @property
+    def definition(self) -> dict[str, Any]:
+        return {"the model": self.f}
+
+    @property
     def schedule(self) -> Schedule:
         largest = min(_power_of_two_within(max(_NUMBERS_PER_BLOCK // self.dim, 8)), 65536)
         if self.design is Design.SOBOL:
@@ -109,7 +113,7 @@ class Integrand(Sampler):
     def _evaluate(self, points: NDArray[np.float64], keep: int) -> Draws:
         try:
             returned = self.f(points)
-        except Exception as error:
+        except MODEL_ERRORS as error:
             raise DrawError(raised(error)) from error
         if getattr(returned, "shape", None) == (len(points), 1):
             returned = np.asarray(returned)[:, 0]  # as np.exp(u) gives, in one dimension

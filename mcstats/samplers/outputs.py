@@ -10,11 +10,32 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.runtime.errors import DrawError
+from mcstats.runtime.errors import DrawError, raised
 from mcstats.runtime.text import listing
 from mcstats.samplers.base import SOLE_OUTPUT, Draws
 
 _WANTED = "a draw must be a number, a bool, or a dict of them"
+_IMMUTABLE = frozenset({bool, int, float, np.bool_, np.int64, np.float64})
+
+
+def snapshot(row: Any) -> Any:
+    """A single draw as it is now: a model may fill and return the same dict or array every time."""
+    if type(row) in _IMMUTABLE:
+        return row
+    if isinstance(row, np.ndarray):
+        return row.copy()
+    if not isinstance(row, dict | Mapping):
+        return row
+    if _IMMUTABLE.issuperset(map(type, row.values())):
+        return dict(row)
+    return {key: x.copy() if isinstance(x, np.ndarray) else x for key, x in row.items()}
+
+
+def failure_after(rows: list[Any], error: BaseException) -> DrawError:
+    """The failure of the draw after `rows`. If one of those was bad, that is raised instead."""
+    if rows:
+        from_rows(rows)
+    return DrawError(raised(error), len(rows))
 
 
 def from_rows(rows: list[Any]) -> Draws:

@@ -1,15 +1,18 @@
 """Several samplers on common random numbers, as one sampler of their differences."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.runtime.errors import DrawError
+from mcstats.runtime.errors import MODEL_ERRORS, DrawError
 from mcstats.runtime.streams import Block, Schedule
 from mcstats.runtime.text import listing
-from mcstats.samplers.base import Design, Draws, Labels, Sampler, numbers_of
+from mcstats.runtime.watching import WatchedGenerator
+from mcstats.samplers import outputs
+from mcstats.samplers.base import Design, Draws, Labels, Sampler, copied, count_until, numbers_of
 from mcstats.samplers.functions import Scalar, as_sampler
 from mcstats.samplers.rules import distinct_labels
 
@@ -55,6 +58,23 @@ class Paired(Sampler):
         return min(schedules, key=lambda schedule: (schedule.largest, schedule.first))
 
     @property
+    def definition(self) -> dict[str, Any]:
+        parts = (
+            (name, *x) for name, rival in self.rivals.items() for x in rival.definition.items()
+        )
+        return {f"{part} of {name}": value for name, part, value in parts}
+
+    @property
+    def models(self) -> list[str]:
+        return list(self.rivals)
+
+    def outputs_of(self, model: str, outputs: Iterable[str]) -> list[str]:
+        # Each rival's own outputs come together, in the rivals' order.
+        own = [name for name in outputs if self.is_aside(name)]
+        each, place = len(own) // len(self.rivals), self.models.index(model)
+        return own[place * each : (place + 1) * each]
+
+    @property
     def notes(self) -> list[str]:
         return [f"{name}: {note}" for name, rival in self.rivals.items() for note in rival.notes]
 
@@ -81,7 +101,8 @@ class Paired(Sampler):
         raise TypeError("each rival needs the block's stream afresh: call draw_block")
 
     def draw_block(self, block: Block, seed: int, deadline: float | None = None) -> Draws:
-        own = {name: self._columns(name, block, seed, deadline) for name in self.rivals}
+        drawn = self._draw_each(block, seed, deadline)
+        own = {name: self._columns(name, drawn[name], block.keep) for name in self.rivals}
         (baseline, first), *others = own.items()
 
         def named(rival: str, output: str) -> str:
@@ -101,41 +122,68 @@ class Paired(Sampler):
             raise ValueError("the samplers' and outputs' names run together: rename a sampler")
         return draws
 
-    def _columns(
-        self, name: str, block: Block, seed: int, deadline: float | None
-    ) -> dict[str, NDArray[Any]]:
-        rival = self.rivals[name]
-        try:
+    def _draw_each(self, block: Block, seed: int, deadline: float | None) -> dict[str, Draws]:
+        drawn: dict[str, Draws] = {}
+        scalars = {}
+        for name, rival in self.rivals.items():
             if isinstance(rival, Scalar):
-                rng = block.rng(seed)
-                in_step = Scalar(_restarting(rival.function, rng, block.keep))
-                draws = in_step.draw(rng, block.size, block.keep, deadline)
-            else:
-                draws = rival.draw_block(block, seed, deadline)
-        except DrawError as error:
-            raise DrawError(f"{error.problem}, in {name!r}", error.offset) from error.__cause__
+                scalars[name] = _Restarted(rival.function, block.rng(seed), block.keep)
+                continue
+            with _naming(name):
+                # Copied, as rivals may share the array that they fill.
+                drawn[name] = copied(rival.draw_block(block, seed, deadline))
+        for _ in count_until(block.keep if scalars else 0, deadline):
+            spawned = max([x.seeds.n_children_spawned for x in scalars.values()])
+            for name, scalar in scalars.items():
+                try:
+                    scalar.draw(spawned)
+                except MODEL_ERRORS as error:
+                    with _naming(name):
+                        raise outputs.failure_after(scalar.rows, error) from error
+        for name, scalar in scalars.items():
+            with _naming(name):
+                drawn[name] = outputs.from_rows(scalar.rows)
+        return drawn
+
+    def _columns(self, name: str, draws: Draws, size: int) -> dict[str, NDArray[Any]]:
         numeric = [output for output, x in draws.items() if not isinstance(x, Labels)]
         columns = {}
         for output in self.outputs or numeric:
             found = numbers_of(draws, output)
-            if found is None and not rival.open_labels:
+            if found is None and not self.rivals[name].open_labels:
                 raise ValueError(f"{name!r} has no output {output!r}; it has {listing(numeric)}")
-            # Copied, as rivals may share the array that they fill.
-            columns[output] = np.zeros(block.keep, bool) if found is None else found.copy()
+            columns[output] = np.zeros(size, bool) if found is None else found
         return columns
 
 
-def _restarting(
-    function: Callable[[np.random.Generator], Any], rng: np.random.Generator, draws: int
-) -> Callable[[np.random.Generator], Any]:
-    """`function`, with each draw starting from a state of its own, whatever the last one used."""
-    # Setting a state is some twenty times as quick as seeding a new generator.
-    starts = iter(rng.bit_generator.random_raw((draws, 4)))
-    state: Any = rng.bit_generator.state
+class _Restarted:
+    """A function whose every draw starts from a state of its own, whatever the last one used."""
 
-    def draw(rng: np.random.Generator) -> Any:
-        state["state"]["state"] = next(starts)
-        rng.bit_generator.state = state
-        return function(rng)
+    def __init__(
+        self, function: Callable[[np.random.Generator], Any], rng: np.random.Generator, draws: int
+    ) -> None:
+        self.rows: list[Any] = []
+        self._function, self._rng, self._bits = function, rng, rng.bit_generator
+        self.seeds: Any = self._bits.seed_seq
+        # Setting a state is some twenty times as quick as seeding a new generator.
+        self._starts = iter(self._bits.random_raw((draws, 4)))
+        self._state: Any = self._bits.state
 
-    return draw
+    def draw(self, spawned: int) -> None:
+        """`spawned` is the most children that any rival's ``rng.spawn`` has made so far."""
+        self._state["state"]["state"] = next(self._starts)
+        self._bits.state = self._state
+        if behind := spawned - self.seeds.n_children_spawned:
+            self.seeds.spawn(behind)
+        if type(self._rng) is WatchedGenerator:
+            self._rng.watch_afresh()
+        row = self._function(self._rng)
+        self.rows.append(row if type(row) is float else outputs.snapshot(row))
+
+
+@contextmanager
+def _naming(rival: str) -> Iterator[None]:
+    try:
+        yield
+    except DrawError as error:
+        raise DrawError(f"{error.problem}, in {rival!r}", error.offset) from error.__cause__

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.runtime import checks
-from mcstats.runtime.errors import DrawError, OutOfTime, raised
+from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
 from mcstats.runtime.streams import Purpose, Schedule, stream
 from mcstats.runtime.text import listing
 from mcstats.samplers.base import Design, Draws, count_until
@@ -95,6 +95,10 @@ class Process(Rules[ProcessTable]):
         moves = self._solvable(max_work)
         return ProcessLaw(moves, self._labels(moves.events))
 
+    def _forget(self) -> None:
+        super()._forget()
+        vars(self).pop("_home", None)
+
     def exact_values(self) -> dict[str, float]:
         return {str(k): p for k, p in self.exact().shares.items()} if self._tables() else {}
 
@@ -167,7 +171,7 @@ class Process(Rules[ProcessTable]):
                 tallies.append(Counter(path))
             except OutOfTime:
                 raise
-            except Exception as error:
+            except MODEL_ERRORS as error:
                 raise DrawError(raised(error)) from error
             if taken + 1 < left and not _same(state, home):
                 raise never_returned(self._max_steps)
@@ -189,7 +193,7 @@ class Process(Rules[ProcessTable]):
                 returns += _same(state, self.start)
                 if taken >= _TRIAL_STEPS // 2 and not self._start_is_mutable:
                     later[state] += 1
-            except Exception as error:
+            except MODEL_ERRORS as error:
                 raise DrawError(raised(error)) from error
             if returns == _RETURNS:
                 return self.start

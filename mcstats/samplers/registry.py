@@ -6,7 +6,7 @@ from collections.abc import Callable
 from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
-from mcstats.runtime.errors import SamplerError, raised
+from mcstats.runtime.errors import MODEL_ERRORS, SamplerError, raised
 from mcstats.runtime.text import listing
 from mcstats.samplers.base import Sampler, call_text
 from mcstats.samplers.functions import as_sampler
@@ -96,7 +96,7 @@ def find_factory(name: str) -> Factory:
         raise ValueError(f"no sampler is registered as {name!r}; the known ones are {known}")
     try:
         factory: Factory = installed[name].load()
-    except (Exception, SystemExit) as error:
+    except MODEL_ERRORS as error:
         raise SamplerError(f"loading the sampler {name!r} {raised(error)}") from error
     # An entry point may name a module, which registers its factories when imported.
     return _FACTORIES.get(name, factory)

@@ -6,6 +6,7 @@ from copy import deepcopy
 from typing import Any, Generic, Self, TypeVar
 
 from mcstats.runtime import checks
+from mcstats.runtime.fingerprints import Fingerprint, fingerprint
 from mcstats.runtime.text import listing
 from mcstats.samplers.base import Sampler, name_of
 from mcstats.samplers.enumeration import (
@@ -16,6 +17,7 @@ from mcstats.samplers.enumeration import (
     enumerate_moves,
 )
 from mcstats.samplers.functions import accepts
+from mcstats.samplers.verification import verify
 
 #: The default limit on the length of one game or tour, past which it is taken never to end.
 MAX_STEPS = 1_000_000
@@ -24,7 +26,7 @@ Table = TypeVar("Table")
 
 
 class Rules(Sampler, Generic[Table]):
-    """A start and a step. They are enumerated and compiled once, when first needed."""
+    """A start and a step. They are enumerated and compiled when first needed, or once edited."""
 
     def __init__(
         self,
@@ -45,10 +47,24 @@ class Rules(Sampler, Generic[Table]):
         self._compiled = compiled
         self._max_work = checks.whole("max_work", max_work, 1)
         self._max_steps = checks.whole("max_steps", max_steps, 1)
-        self._start_is_mutable = can_change_in_place(start)
+        self._forget()
+
+    def _forget(self) -> None:
+        self._start_is_mutable = can_change_in_place(self.start)
         self._moves: Moves | None = None
         self._refusal: str | None = None
         self._table: Table | None = None
+        #: Of the definition, when it was last enumerated.
+        self._fingerprint: Fingerprint = {}
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        return {"start": self.start, "step": self.step}
+
+    def refresh(self) -> None:
+        is_known = self._fingerprint and all(self._fingerprint.values())
+        if not is_known or self._fingerprint != fingerprint(self.definition):
+            self._forget()
 
     def begin(self) -> Self:
         self._tables()  # compiled here, once, and not by every worker
@@ -97,15 +113,20 @@ class Rules(Sampler, Generic[Table]):
             return self._moves
         try:
             moves = enumerate_moves(self.start, self.step, self._interpret, budget)
+            verify(moves, self.step, self._interpret)
         except NotEnumerable as refusal:
             if budget == self._max_work:
                 self._refusal = str(refusal)
             raise
+        finally:
+            # Taken afterwards, so that what the rules cached meanwhile is no edit.
+            self._fingerprint = fingerprint(self.definition)
         if budget <= self._max_work:
             self._moves = moves
         return moves
 
     def _solvable(self, max_work: int | None) -> Moves:
+        self.refresh()
         try:
             return self._enumerated(max_work)
         except NotEnumerable as refusal:

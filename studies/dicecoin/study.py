@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 from dataclasses import dataclass, replace
+from functools import partial
 
 import mcstats as mc
 from mcstats import cli
@@ -33,12 +34,14 @@ def study(args: Namespace) -> cli.Outcome:
         notes.append("These rules are too large to enumerate, so the rolls engine took over.")
         print(notes[0], file=sys.stderr)
     law = _solve(game)
-    result = cli.estimate(game, args, save_to=args.save_games)
+    result = cli.estimate(game, args)
     result = replace(result, notes=result.notes + notes).with_extras(
         rules=rules, exact=law and law.mean
     )
     summary = [report.beside_exact(result, law)]
-    return cli.Outcome(result, report.TITLE, summary, _Extras(args, game, law, result).sections)
+    sections = _Extras(args, game, law, result).sections
+    saving = args.save_games and partial(cli.save_draws, game, args.save_games, result, args)
+    return cli.Outcome(result, report.TITLE, summary, sections, afterwards=saving)
 
 
 def _solve(game: mc.Game) -> mc.GameLaw | None:

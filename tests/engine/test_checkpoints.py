@@ -7,7 +7,7 @@ import signal
 import textwrap
 import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -149,7 +149,8 @@ def test_twenty_kills_change_nothing(path):
         during_a_save += scratch.exists()
     assert during_a_save >= 3
     resumed = mc.estimate(exponential, tol=0.002, checkpoint=path)
-    assert resumed == mc.estimate(exponential, tol=0.002, seed=1)
+    assert resumed.warning_codes == ["model_changed"]  # it no longer sleeps
+    assert replace(resumed, warnings=[]) == mc.estimate(exponential, tol=0.002, seed=1)
     assert list(path.parent.iterdir()) == [path]
 
 
@@ -269,3 +270,82 @@ def test_a_chains_state_that_is_not_data_is_refused_at_the_start(path):
     with pytest.raises(ValueError, match=r"cannot be stored.*list_iterator"):
         mc.estimate(chain, n=10**9, checkpoint=path)
     assert not any(path.parent.iterdir())
+
+
+PAYOUTS = {
+    "in the code": "def f(rng):\n    return rng.random() + {} * (rng.random() < 0.0005)",
+    "a global": "PAY = {}\ndef f(rng):\n    return rng.random() + PAY * (rng.random() < 0.0005)",
+    "a default": "def f(rng, pay={}):\n    return rng.random() + pay * (rng.random() < 0.0005)",
+    "a helper's table": """
+        import numpy as np
+        TABLE = dict(pay=np.array([{}]), kinds={{"a", "b", "c"}})
+        def pay():
+            return TABLE["pay"][0]
+        def f(rng):
+            return rng.random() + (pay() if rng.random() < 0.0005 else 0)
+    """,
+    "a class": """
+        class Policy:
+            def pay(self, u):
+                return {} * (u < 0.0005)
+        def f(rng):
+            return rng.random() + Policy().pay(rng.random())
+    """,
+}
+
+
+@pytest.mark.parametrize("where", PAYOUTS)
+def test_an_edit_that_the_first_draws_do_not_show_is_warned_about(path, where):
+    def resumed(payout, n, before=""):
+        scope = {"__name__": "notebook"}
+        exec(before + textwrap.dedent(PAYOUTS[where]).format(payout), scope)
+        return warned(mc.estimate(scope["f"], n=n, seed=1, checkpoint=path), "has changed since")
+
+    assert not resumed(20, 2000)
+    assert not resumed(20, 3000, before="# A comment, which moves every line.\n\n")
+    assert resumed(200, 4000)
+    assert resumed(200, 5000)
+    assert resumed(20, 6000)  # the draws are still of two models
+
+
+UNCHANGED = """
+import functools, logging, random, sys, threading
+import numpy as np, pandas as pd
+from scipy import stats
+import mcstats as mc
+
+KINDS, LAW, SEEN, LOCK = {"a", "bb", "ccc"}, stats.gamma(2), [], threading.Lock()
+RATES, log, calls = pd.DataFrame({"kind": ["a"], "rate": [2.0]}), logging.getLogger("model"), 0
+
+@functools.cache
+def size(kind):
+    return len(kind) * (kind in {"a", "bb"})
+
+def f(rng):
+    global calls
+    calls += 1
+    with LOCK:
+        SEEN.append(LAW.rvs(random_state=rng) * RATES["rate"][0])
+    log.debug("drawn")
+    return SEEN[-1] + sum(map(size, KINDS))
+
+for n in sys.argv[2:]:
+    print(mc.estimate(f, n=int(n), seed=1, checkpoint=sys.argv[1]).warnings)
+"""
+
+
+def test_an_unchanged_model_is_not_warned_about_in_this_process_or_another(path):
+    assert python("-c", UNCHANGED, path, 500, 600).stdout == "[]\n[]\n"
+    assert python("-c", UNCHANGED, path, 700).stdout == "[]\n"
+
+
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_takes_checkpoints_and_reports(path, monkeypatch, number):
+    def refuse(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr("fcntl.lockf", refuse)
+    mc.estimate(exponential, n=2000, seed=1, checkpoint=path)
+    result = mc.estimate(exponential, n=3000, checkpoint=path)
+    assert (result.seed, list(path.parent.iterdir())) == (1, [path])
+    assert mc.report(mc.describe(result), path.parent / "out").exists()

@@ -3,7 +3,7 @@ import os
 import signal
 import socket
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
@@ -22,11 +22,16 @@ LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    """A real scheduler and two workers, on the loopback address."""
-    folder = tmp_path_factory.mktemp("dask")
+    with real_cluster(tmp_path_factory.mktemp("dask"), 2) as found:
+        yield found
+
+
+@contextmanager
+def real_cluster(folder, count):
+    """A client, its address, and the processes of its workers and scheduler, on the loopback."""
     file, dask = folder / "scheduler.json", ("-m", "dask")
     with ExitStack() as stack:
-        stack.enter_context(
+        scheduler = stack.enter_context(
             started(*dask, "scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", file)
         )
         wait_until(lambda: file.exists() and file.read_text().endswith("}"))
@@ -34,11 +39,11 @@ def cluster(tmp_path_factory):
         own = ("--nthreads", 1, "--no-nanny", "--local-directory", folder)
         workers = [
             stack.enter_context(started(*dask, "worker", address, *LOOPBACK, *own))
-            for _ in range(2)
+            for _ in range(count)
         ]
-        client = stack.enter_context(distributed.Client(address, set_as_default=False))
-        client.wait_for_workers(2, timeout=90)
-        yield client, address, workers
+        client = stack.enter_context(distributed.Client(address, timeout=10, set_as_default=False))
+        client.wait_for_workers(count, timeout=90)
+        yield client, address, [*workers, scheduler]
 
 
 def test_a_cluster_changes_nothing(cluster):
@@ -55,7 +60,7 @@ def test_a_command_sends_its_model_file_to_the_scheduler(cluster, tmp_path, capf
 
 
 def test_a_worker_killed_in_the_middle_changes_nothing(cluster):
-    client, _, (victim, _) = cluster
+    client, _, (victim, *_) = cluster
     doomed = victim.pid
 
     @mc.vectorized
@@ -83,3 +88,45 @@ def test_a_missing_dask_names_the_command_that_installs_it(capsys, monkeypatch):
     monkeypatch.setattr(optional, "find_spec", lambda name: None)
     assert main(["run", "dicecoin", "--n", "5", "--no-report", "--scheduler", "unused"]) == 2
     assert "pip install '.[dask]'" in capsys.readouterr().err
+
+
+def sleepy(rng):
+    time.sleep(0.02)
+    return rng.random()
+
+
+def test_an_adaptive_cluster_grows(tmp_path):
+    own = {"processes": False, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(
+            n_workers=1, threads_per_worker=1, protocol="tcp", local_directory=tmp_path, **own
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        cluster.adapt(minimum=1, maximum=4)
+        looks = mc.iter_estimates(sleepy, n=10**6, min_n=2, max_time=40, seed=1, workers=client)
+        with closing(looks):
+            assert any(len(client.nthreads()) == 4 for _ in looks)
+
+
+def test_a_scheduler_that_dies_is_named_and_the_checkpoint_is_good(tmp_path):
+    with real_cluster(tmp_path, 1) as (client, _, (_, scheduler)):
+        keywords = {"n": 300, "min_n": 2, "seed": 1, "checkpoint": tmp_path / "run"}
+        looks = mc.iter_estimates(
+            lambda rng: time.sleep(0.01) or rng.random(), workers=client, **keywords
+        )
+        next(looks)
+        scheduler.kill()
+        with pytest.raises(mc.SamplerError, match="connection to the Dask scheduler") as caught:
+            list(looks)
+    assert "model" not in str(caught.value)
+    assert mc.estimate(lambda rng: time.sleep(0.01) or rng.random(), **keywords).n == 300
+
+
+def test_a_batch_that_outlives_dasks_patience_names_the_setting(tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "1")
+    with (
+        real_cluster(tmp_path, 2) as (client, *_),
+        pytest.raises(mc.SamplerError, match=r"workers in a row died.*allowed-failures"),
+    ):
+        mc.estimate(lambda rng: os.kill(os.getpid(), signal.SIGKILL), n=1, workers=client)

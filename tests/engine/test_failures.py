@@ -1,5 +1,8 @@
 import math
 import re
+import sys
+from collections import UserDict
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -111,3 +114,68 @@ def test_a_failure_in_a_replicate_can_be_replayed():
 def test_replaying_a_good_draw_returns_it():
     game = mc.get_sampler("dicecoin")
     assert mc.replay(game, seed=1, draw=300) == mc.sample(game, 300, seed=1).iloc[-1].to_dict()
+
+
+def leave(*_):
+    sys.exit()
+
+
+@pytest.mark.parametrize(
+    "sampler",
+    [
+        leave,
+        mc.vectorized(leave),
+        mc.Chain(leave, leave),
+        mc.Chain(lambda rng: 0, leave),
+        mc.Integrand(leave, 1),
+        mc.Game(0, leave),
+        mc.Game(0, leave, engine="literal"),
+        mc.Game(0, leave, engine=leave, labels=["end"]),
+        mc.Process(0, leave, engine="literal"),
+    ],
+)
+def test_a_model_that_exits_has_failed(sampler):
+    with pytest.raises(BaseException, match=r"called sys.exit\(\)") as caught:
+        mc.estimate(sampler, n=10)
+    assert caught.type is mc.SamplerError
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: {"x": x}, lambda x: UserDict(x=x)])
+def test_a_draw_that_is_refilled_in_place_is_kept_each_time(wrap):
+    cell = np.empty(())
+    row = wrap(cell)
+
+    def model(rng):
+        cell[...] = rng.random()
+        return row
+
+    kept, right = (mc.sample(f, 500, seed=1) for f in (model, lambda rng: rng.random()))
+    assert (kept.to_numpy() == right.to_numpy()).all()
+
+
+def test_a_model_that_runs_out_of_memory_is_told_of_max_size():
+    def hungry(rng, size):
+        if size > 100:
+            raise MemoryError
+        return rng.random(size)
+
+    assert "max_size=" in str(failure_of(mc.vectorized(hungry)))
+    for limited in (mc.vectorized(hungry, max_size=100), mc.vectorized(max_size=3)(hungry)):
+        assert mc.estimate(limited, n=5000, seed=1).n == 5000
+        assert mc.replicate_study(limited, [500], 2, seed=1).stop_reason == "n"
+    with pytest.raises(ValueError, match="max_size must be at least 1"):
+        mc.vectorized(hungry, max_size=0)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        partial(mc.iter_estimates, leave),
+        partial(mc.sweep, lambda k: leave, {"k": [1]}),
+        partial(mc.calibrate, leave, 0),
+    ],
+)
+@pytest.mark.parametrize(("typed", "meant"), [("toll", "tol"), ("confidence", "confidence_level")])
+def test_a_misspelt_keyword_is_told_the_right_one(call, typed, meant):
+    with pytest.raises(TypeError, match=f"no keyword '{typed}'. Did you mean '{meant}'"):
+        call(**{typed: 0.1})

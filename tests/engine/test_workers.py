@@ -174,3 +174,57 @@ def test_a_stopped_command_leaves_no_worker_behind(tmp_path, how):
         assert (command.returncode, errors) == (130, "")
         assert "unfinished" in (out / "report.md").read_text()
         assert mc.load(out).stop_reason == "interrupted"
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_max_time_ends_a_run_whose_first_draw_hangs(tmp_path, saved):
+    (tmp_path / "model.py").write_text("import time\ndef f(rng):\n    time.sleep(1000)\n")
+    line = f"-m mcstats run {tmp_path}/model.py:f --tol 1 --max-time 1 --workers 2 --no-report"
+    with started(*line.split(), *["--checkpoint", tmp_path / "run"] * saved) as command:
+        _, errors = command.communicate(timeout=60)
+    assert command.returncode == 3
+    assert "--max-time ran out before the first draw" in errors
+
+
+CACHED = """
+import functools
+
+@functools.cache
+def fibonacci(k):
+    return k if k < 2 else fibonacci(k - 1) + fibonacci(k - 2)
+
+class Shop:
+    @functools.cached_property
+    def rate(self):
+        return 2
+
+    @functools.lru_cache(maxsize=4)
+    def scale(self):
+        return 3
+
+def f(rng):
+    return fibonacci(int(rng.integers(20))) * Shop().rate * Shop().scale()
+
+if __name__ == "__main__":
+    import mcstats as mc
+    print(mc.estimate(f, n=200, seed=1, workers=2) == mc.estimate(f, n=200, seed=1))
+"""
+
+
+def test_a_model_that_uses_a_cache_runs_on_workers(tmp_path):
+    (tmp_path / "model.py").write_text(CACHED)
+    line = f"-m mcstats run {tmp_path}/model.py:f --n 200 --seed 1 --no-report"
+    alone, on_two = python(*line.split()), python(*line.split(), "--workers", 2)
+    assert (on_two.returncode, on_two.stdout) == (0, alone.stdout), on_two.stderr
+    assert python(tmp_path / "model.py").stdout == "True\n"
+
+
+def test_a_fixed_hash_seed_makes_a_set_of_strings_repeatable_on_workers():
+    code = """
+        import mcstats as mc
+        def f(rng):
+            return sum(len(word) * rng.random() for word in {"a", "bb", "ccc", "dddd", "eeeee"})
+        print(mc.estimate(f, n=200, seed=1, workers=2) == mc.estimate(f, n=200, seed=1))
+    """
+    done = python("-c", textwrap.dedent(code), env=os.environ | {"PYTHONHASHSEED": "0"})
+    assert done.stdout == "True\n"

@@ -92,3 +92,19 @@ def test_a_failure_names_its_sampler_and_replays():
 def test_samplers_that_do_not_match_are_refused(samplers, words):
     with pytest.raises(ValueError, match=words):
         mc.compare(samplers, n=10)
+
+
+def test_rivals_that_spawn_different_numbers_of_generators_stay_in_step():
+    seen = []
+
+    def spawning(count):
+        def model(rng):
+            first, *others = (child.random() for child in rng.spawn(count))
+            seen.extend(others)
+            return first
+
+        return model
+
+    found = mc.compare({"a": spawning(1), "b": spawning(3)}, n=2000, seed=1)
+    assert (found.value, found.std) == (0, 0)
+    assert len(set(seen)) == len(seen)  # and no generator serves two draws

@@ -1,5 +1,9 @@
+import sys
+from functools import partial
+
 import numpy as np
 import pytest
+from scipy import stats
 
 import mcstats as mc
 from tests.support import assert_near, never_called, warned
@@ -57,3 +61,34 @@ def test_further_targets_get_columns_and_names_never_clash():
 def test_a_bad_grid_is_refused(grid, words):
     with pytest.raises(ValueError, match=words):
         mc.sweep(lambda x: never_called, grid, n=10)
+
+
+def rarely(prize):
+    return lambda u: u + prize * (u > 0.999)
+
+
+@pytest.mark.parametrize(
+    ("values", "labels"),
+    [
+        (
+            [rarely(0), rarely(9000)],
+            ["<function rarely.<locals>.<lambda>> #1", "<function rarely.<locals>.<lambda>> #2"],
+        ),
+        ([stats.norm(), stats.expon(scale=9)], ["norm()", "expon(scale=9)"]),
+    ],
+)
+def test_values_that_print_alike_are_distinct_points(values, labels, tmp_path):
+    def model(x):
+        return mc.Integrand(getattr(x, "ppf", x), 1)
+
+    run = partial(mc.sweep, model, n=5000, seed=1)
+    found = run({"x": values}, checkpoint=tmp_path / "run")
+    assert list(found.table["x"]) == labels
+    assert len({point.result.seed for point in found}) == 2
+    assert run({"x": values}, checkpoint=tmp_path / "run") == found == run({"x": values})
+    assert run({"x": values[:1]}).points[0].result == found.points[0].result
+
+
+def test_a_factory_that_exits_fails_only_its_own_point():
+    found = mc.sweep(lambda k: sys.exit(3) if k else lambda rng: rng.random(), {"k": [1, 0]}, n=9)
+    assert [point.failure for point in found] == ["it called sys.exit(3)", None]

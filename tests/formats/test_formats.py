@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import mcstats as mc
+from mcstats.cli.main import main
 from mcstats.runtime.version import CHECKPOINT_FORMAT, RESULTS_FORMAT
 from tests.formats.make_samples import HERE, RUNS, SAVED_AT
 
@@ -45,3 +46,11 @@ def test_stored_checkpoints_resume(path, tmp_path):
     )
     numbers = [x.select_dtypes("number").to_numpy() for x in (resumed, whole)]
     assert numbers[0] == pytest.approx(numbers[1], rel=1e-9, nan_ok=True)
+
+
+@pytest.mark.parametrize("name", ["game", "ranking"])
+def test_the_command_makes_an_earlier_releases_report_again_where_it_lies(name, tmp_path):
+    stored = shutil.copy(HERE / f"results-1/{name}.json", tmp_path / "results.json")
+    before = json.loads(stored.read_text())
+    assert main(["report", str(tmp_path)]) == 0
+    assert holds(json.loads(stored.read_text()), before)

@@ -73,7 +73,7 @@ class _Parser(BaseException):
     pass
 
 
-def _hand_over(parser, argv):
+def _hand_over(parser, *_):
     raise _Parser(parser)
 
 

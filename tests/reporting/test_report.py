@@ -11,6 +11,7 @@ from scipy import stats
 
 import mcstats as mc
 from mcstats import plots
+from tests.processes import started
 from tests.support import exponential, normal, strict_json
 
 DATA = np.random.default_rng(1).gamma(2, size=200)
@@ -162,3 +163,36 @@ def test_histograms_of_integers_have_whole_number_bins(top):
     assert {bar.get_x() % 1 for bar in bars} == {0.5}
     assert len({bar.get_width() for bar in bars}) == 1
     assert sum(bar.get_height() for bar in bars) == pytest.approx(1)
+
+
+WRITER = """
+import os, pathlib, sys, time
+import mcstats as mc
+
+replace = pathlib.Path.replace
+pathlib.Path.replace = lambda *paths: (time.sleep(0.03), replace(*paths))  # a slow disk
+folder, name = sys.argv[1:]
+tables = [mc.Section(f"{name} {k}", [mc.Table(["k"], [[k]])]) for k in range(5)]
+for _ in range(6):
+    mc.report(mc.describe([1, 2]), folder, sections=tables)
+"""
+
+
+def test_two_runs_take_turns_at_one_folder(tmp_path):
+    with started("-c", WRITER, tmp_path, "a") as a, started("-c", WRITER, tmp_path, "b") as b:
+        assert [x.communicate(timeout=200)[1] for x in (a, b)] == ["", ""]
+    found = {x.relative_to(tmp_path).as_posix() for x in tmp_path.rglob("*") if x.is_file()}
+    assert found == {"results.json", *mc.load(tmp_path).extras["report"]["files"]}
+
+
+def test_a_link_in_a_report_folder_never_leads_to_a_file_being_removed(tmp_path):
+    out, elsewhere = tmp_path / "out", tmp_path / "elsewhere"
+    mc.report(mc.describe([1, 2]), out)
+    (out / "tables").rename(elsewhere)
+    (out / "tables").symlink_to(elsewhere)
+    (elsewhere / "result.csv").rename(precious := elsewhere / "precious.csv")
+    stored = out / "results.json"
+    stored.write_text(stored.read_text().replace("result.csv", "precious.csv"))
+    with pytest.raises(ValueError, match="tables is a link"):
+        mc.report(mc.describe([1, 2]), out)
+    assert list(elsewhere.iterdir()) == [precious]

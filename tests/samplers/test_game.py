@@ -1,5 +1,5 @@
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
@@ -199,3 +199,96 @@ def test_a_rare_ending_is_accurate_relative_to_its_size(side):
     law = mc.Game((1, 0), step).exact()
     assert (law.n_states > 2000) == (side == 60)
     assert law.outcomes["top"] == pytest.approx(3 / (4.0**side - 1), rel=1e-9, abs=0)
+
+
+def three_sixes(ending):
+    sixes = 0
+
+    def step(state, dice):
+        nonlocal sixes
+        sixes = sixes + 1 if (face := dice.roll()) == 6 else 0
+        if sixes == 3 or face == 1:
+            sixes, label = 0, "sixes" if sixes else "one"
+            return ending(label)
+        return state if ending is mc.End else (state, [])
+
+    return step
+
+
+@dataclass(frozen=True)
+class Tired:
+    turns: int = field(default=0, compare=False, repr=False)
+
+
+def tiring(state, dice):
+    return mc.End() if dice.roll(12) == 1 or state.turns == 6 else Tired(state.turns + 1)
+
+
+def ones(state, dice):
+    if state is True or (type(state) is float and dice.roll() == 1):
+        return mc.End()
+    return dice.choice([1, 1.0, True], [0.8, 0.1, 0.1])
+
+
+def straying(chance, draw):
+    return lambda state, dice: mc.End() if draw() < chance or dice.roll() == 1 else state
+
+
+@pytest.mark.parametrize(
+    ("rules", "cause"),
+    [
+        (lambda: mc.Game(0, three_sixes(mc.End)), "memory in the state"),
+        (lambda: mc.Process(0, three_sixes(lambda label: (0, [label]))), "memory in the state"),
+        (lambda: mc.Game(Tired(), tiring), "count as equal.*compare=False"),
+        (lambda: mc.Game(1, ones), "states 1 and (True|1.0) count as equal"),
+        (lambda: mc.Game(0, straying(0.002, random.Random(1).random)), "chance from `dice`"),
+        (lambda: mc.Game(0, straying(1e-12, random.random)), "chance from `dice`"),
+        (lambda: mc.Game(0, straying(1e-12, np.random.mtrand.rand)), "chance from `dice`"),
+    ],
+)
+def test_rules_whose_tables_would_be_of_another_game_are_refused(rules, cause):
+    with pytest.raises(mc.SamplerError, match=cause):
+        mc.estimate(rules(), n=100, seed=1)
+    with pytest.raises(mc.SamplerError, match=cause):
+        rules().exact()
+
+
+def test_equal_states_that_play_alike_are_accepted():
+    def step(state, dice):
+        return mc.End() if dice.roll() == 1 else dice.choice([1, 1.0, True, Tired(9), Tired(2)])
+
+    assert mc.Game(1, step).exact().mean == pytest.approx(6)
+
+
+SIDES, HOUSE = 6, {"sides": 6}
+
+
+def by_global(state, dice):
+    return mc.End() if dice.roll(SIDES) == 1 else state
+
+
+def by_helper(state, dice):
+    return by_global(state, dice)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [by_global, by_helper, lambda x, dice: mc.End() if dice.roll(HOUSE["sides"]) == 1 else x],
+)
+def test_a_game_follows_a_variable_that_is_changed_between_runs(step, monkeypatch):
+    game = mc.Game(0, step)
+    assert_near(mc.estimate(game, n=5000, seed=1), 6)
+    monkeypatch.setitem(globals(), "SIDES", 12)
+    monkeypatch.setitem(HOUSE, "sides", 12)
+    assert mc.estimate(game, n=5000, seed=1) == mc.estimate(mc.Game(0, step), n=5000, seed=1)
+    monkeypatch.undo()
+    assert game.exact().mean == pytest.approx(6)
+
+
+def test_rules_that_have_not_changed_are_enumerated_once():
+    calls = []
+    game = mc.Game(0, lambda state, dice: calls.append(1) or by_global(state, dice))
+    game.exact()
+    before = len(calls)
+    assert_near(mc.estimate(game, n=5000, seed=1), 6)
+    assert len(calls) == before

@@ -1,0 +1,120 @@
+"""Whether a model's chance comes from its `rng`, as repeatable, independent draws require."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.runtime.errors import SamplerError
+from mcstats.runtime.warning_codes import Coded, code_of
+from mcstats.samplers.base import SOLE_OUTPUT, Sampler
+from mcstats.summaries.column import Column
+from mcstats.summaries.counts import LabelCounts
+
+#: The blocks that start within this many draws are audited. A model that is a function of its
+#: `rng` alone uses it in every block or in none.
+AUDITED_DRAWS = 8
+
+# How seldom independent draws would be taken to repeat.
+_FALSE_ALARM = 1e-9
+# A series that is this correlated may linger on one value, which is not a repeat.
+_STICKY = 0.5
+
+_REMEDY = "Take every random number from rng, as in rng.normal() or dist.rvs(random_state=rng)."
+
+
+@dataclass(frozen=True)
+class Audit:
+    """What was seen of a run's first draws. `unused` names the models that ignored their `rng`."""
+
+    unused: tuple[str, ...] = ()
+    repeatable: bool = True
+
+    def warnings(self, sampler: Sampler, parts: Mapping[str, Any]) -> list[str]:
+        """`parts` are the summaries of the outputs, which say whether they varied."""
+        found: list[str] = []
+        for name in self.unused:
+            own = [parts[output] for output in sampler.outputs_of(name, parts)]
+            if any(map(_varies, own)):
+                found.append(unused_rng(name))
+            elif any(isinstance(x, Column) and x.is_boolean for x in own):
+                # A constant number has a warning of its own, but a constant event looks settled.
+                text = (
+                    f"{name} never used rng, and gave the same every time. If it is meant to be "
+                    "random, it may be making a generator of its own from a fixed seed."
+                )
+                found.append(Coded("rng_unused", text))
+        if not self.repeatable:
+            text = (
+                "The model gave two answers for the same rng, so the seed will not repeat this "
+                "run. If it holds a generator of its own, each worker has a copy, and the interval "
+                f"is too narrow. {_REMEDY}"
+            )
+            found.append(Coded("not_repeatable", text))
+        return found
+
+    def check_for_repeats(self, sampler: Sampler, parts: Mapping[str, Any]) -> None:
+        """Raise `SamplerError` if a model that is in doubt made the same draws twice."""
+        for name in self.unused if self.repeatable else sampler.models:
+            for output in sampler.outputs_of(name, parts):
+                column = parts[output]
+                is_kept = isinstance(column, Column) and column.first
+                if is_kept and (places := repeated_stretch(np.concatenate(column.first))):
+                    which = "" if output == SOLE_OUTPUT else f" of {output!r}"
+                    raise SamplerError(
+                        f"{name} repeats itself: its draws{which} from number {places[1] + 1:,} "
+                        f"on are those from number {places[0] + 1:,} again. It has a generator of "
+                        "its own, which starts afresh in each call, on each worker or on a "
+                        f"resume. {_REMEDY}"
+                    )
+
+
+def among(warnings: list[str]) -> list[str]:
+    """Those of a run's `warnings` that came from its audit, and so hold for a study of it too."""
+    return [x for x in warnings if code_of(x) in ("rng_unused", "not_repeatable")]
+
+
+def merged(one: Audit | None, other: Audit | None) -> Audit | None:
+    """The audit of two stretches of a run. None is for a stretch that was not audited."""
+    if one is None or other is None:
+        return one or other
+    unused = tuple(name for name in one.unused if name in other.unused)
+    return Audit(unused, one.repeatable and other.repeatable)
+
+
+def unused_rng(name: str) -> Coded:
+    text = (
+        f"{name} never used rng, yet its draws vary. The seed will not repeat this run, and the "
+        f"draws may repeat one another, above all on workers. {_REMEDY}"
+    )
+    return Coded("rng_unused", text)
+
+
+def repeated_stretch(values: NDArray[Any]) -> tuple[int, int] | None:
+    """Two places at which the same stretch starts, if it is too long to have recurred by chance."""
+    n = len(values)
+    _, ranks, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if len(counts) in (1, n) or np.corrcoef(ranks, np.roll(ranks, 1))[0, 1] > _STICKY:
+        return None
+    # Two stretches of length L match with a chance of at most (the commonest value's share) ** L.
+    needed = math.log(n * n / _FALSE_ALARM) / math.log(n / counts.max())
+    length = 1
+    while length < needed:  # ranks[i] stands for the stretch of this length that starts at i
+        if 2 * length >= len(ranks) or counts.max() == 1:
+            return None
+        pairs = ranks[:-length] * n + ranks[length:]
+        _, ranks, counts = np.unique(pairs, return_inverse=True, return_counts=True)
+        length *= 2
+    if counts.max() == 1:
+        return None
+    first, second = np.flatnonzero(ranks == ranks[np.argmax(counts[ranks] > 1)])[:2].tolist()
+    return first, second
+
+
+def _varies(part: Any) -> bool:
+    if isinstance(part, LabelCounts):
+        return sum(count > 0 for count in part.counts.values()) > 1
+    return isinstance(part, Column) and part.moments.minimum < part.moments.maximum

@@ -1,0 +1,48 @@
+"""Telling whether a model used the generator that it was handed."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mcstats.runtime.streams import Block
+
+
+class WatchedGenerator(np.random.Generator):
+    """It makes the draws that a plain one would."""
+
+    def __init__(self, bit_generator: np.random.BitGenerator) -> None:
+        super().__init__(bit_generator)
+        self.watch_afresh()
+
+    def watch_afresh(self) -> None:
+        self._start, self._opened = self._position(), False
+
+    @property
+    def used(self) -> bool:
+        return self._opened or self._position() != self._start
+
+    # Reading its seed or copying it leaves it where it was, but is a use all the same.
+    @property
+    def bit_generator(self) -> np.random.BitGenerator:
+        self._opened = True
+        return super().bit_generator
+
+    def __reduce__(self) -> Any:
+        self._opened = True
+        return super().__reduce__()
+
+    def _position(self) -> tuple[bytes, int]:
+        bits: Any = super().bit_generator
+        return bits.state["state"]["state"].tobytes(), bits.seed_seq.n_children_spawned
+
+
+@dataclass(frozen=True, eq=False)
+class WatchedBlock(Block):
+    """A block that keeps each generator that it hands out, in order."""
+
+    generators: list[WatchedGenerator] = field(default_factory=list)
+
+    def rng(self, seed: int) -> np.random.Generator:
+        self.generators.append(WatchedGenerator(super().rng(seed).bit_generator))
+        return self.generators[-1]
