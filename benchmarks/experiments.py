@@ -1,4 +1,4 @@
-"""The coverage benchmark's sections on comparisons, variance reduction and tests of fit."""
+"""The coverage benchmark's sections on comparisons, variance reduction, bootstraps and fits."""
 
 import math
 from collections.abc import Callable
@@ -148,4 +148,33 @@ def fits() -> Rows:
         )
 
 
-SECTIONS = methods, savings, fits
+def _median(x: Any) -> float:
+    """Not NumPy's, which `bootstrap` would recognise."""
+    ordered = np.sort(x)
+    return float(ordered[(len(x) - 1) // 2] + ordered[len(x) // 2]) / 2
+
+
+#: Each statistic, the distribution of its 400 values, and its true value.
+STATISTICS = {
+    "mean": ("mean", stats.expon(), 1),
+    "median, as a function": (_median, stats.expon(), math.log(2)),
+    "bounded": (lambda x: max(x.sum() / len(x), 0), stats.norm(0.05), 0.05),
+}
+
+
+def _bootstrap_covers(name: str, method: str, seed: int) -> tuple[bool, bool]:
+    statistic, law, truth = STATISTICS[name]
+    data = law.rvs(400, random_state=np.random.default_rng(seed))
+    found = mc.bootstrap(data, statistic, method, n_resamples=499, seed=seed)
+    covers = found.low <= truth <= found.high
+    return covers, covers or bool(found.warnings)
+
+
+def bootstraps() -> Rows:
+    yield "method", *STATISTICS
+    for method in ("percentile", "basic", "bca", "studentized"):
+        shares = (_each(partial(_bootstrap_covers, x, method)).mean(axis=0) for x in STATISTICS)
+        yield f"`{method}`", *("{:.3f}, {:.3f}".format(*pair) for pair in shares)
+
+
+SECTIONS = methods, savings, bootstraps, fits
