@@ -229,3 +229,12 @@ def test_a_statistic_of_pairs_asks_for_paired(statistic, form, method):
 def test_a_statistic_of_two_separate_samples_is_not_asked_for_pairs():
     x = np.random.default_rng(1).normal(size=40)
     assert mc.bootstrap((x, x), lambda a, b: a.mean() - b.mean(), n_resamples=99, seed=1).value == 0
+
+
+def test_a_studentized_estimate_on_a_bound_gets_the_percentile_interval():
+    x = np.random.default_rng(1).normal(size=400)
+    found = mc.bootstrap(
+        x - x.mean() - 1e-3, lambda x: max(x.mean(), 0), "studentized", n_resamples=299, seed=1
+    )
+    assert (found.low, found.high) == pytest.approx((0, 1.96 * x.std() / 20), abs=0.03)
+    assert warned(found, "this is the percentile interval")

@@ -176,16 +176,25 @@ def _ends(
     return float(ends[0]), float(ends[1]), warnings
 
 
+def _shares_up_to(values: Floats, estimate: float) -> tuple[float, float]:
+    """The share of the resamples that are below the estimate, and the share that are at most it."""
+    tie = _TIE * np.ptp(values)
+    return float(np.mean(values < estimate - tie)), float(np.mean(values <= estimate + tie))
+
+
+def _is_on_bound(values: Floats, estimate: float) -> bool:
+    """Whether resamples tie with the estimate and never pass it, which hides how far they would."""
+    below, at_most = _shares_up_to(values, estimate)
+    return below < at_most and (below == 0 or at_most == 1)
+
+
 def _bca_levels(values: Floats, scheme: Scheme, tails: Floats, rng: np.random.Generator) -> Floats:
     from scipy.special import ndtr, ndtri
 
-    tie = _TIE * np.ptp(values)
-    below, at_most = np.mean(values < scheme.value - tie), np.mean(values <= scheme.value + tie)
-    if below < at_most and (below == 0 or at_most == 1):
-        # The estimate is on a bound, whose ties hide how far beyond it they would have fallen.
+    if _is_on_bound(values, scheme.value):
         return tails
     # Ties count half. A strict comparison would find bias in every statistic of tied data.
-    bias = ndtri((below + at_most) / 2)
+    bias = ndtri(sum(_shares_up_to(values, scheme.value)) / 2)
     z = bias + ndtri(tails)
     stretch = 1 - _acceleration(scheme.jackknives(rng)) * z
     return np.where(stretch > 0, ndtr(bias + z / stretch), np.nan)
@@ -208,6 +217,8 @@ def _acceleration(jackknives: list[Jackknife]) -> float:
 def _studentized_ends(
     drawn: Floats, scheme: Scheme, tails: Floats, rng: np.random.Generator
 ) -> Floats | None:
+    if _is_on_bound(drawn[:, 0], scheme.value):
+        return None
     shifts, errors = drawn[:, 0] - scheme.value, drawn[:, 1]
     # A resample with no spread has an infinite t, which rounding must not make merely huge.
     errors = np.where(errors > _TIE * np.ptp(shifts), errors, 0.0)
