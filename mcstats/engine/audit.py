@@ -47,14 +47,20 @@ class Audit:
                     "random, it may be making a generator of its own from a fixed seed."
                 )
                 found.append(Coded("rng_unused", text))
-        if not self.repeatable:
+        if not (self.repeatable or found):
             text = (
                 "The model gave two answers for the same rng, so the seed will not repeat this "
                 "run. If it holds a generator of its own, each worker has a copy, and the interval "
-                f"is too narrow. {_REMEDY}"
+                f"is too narrow. {_REMEDY} Keep no state from one draw to the next."
             )
             found.append(Coded("not_repeatable", text))
         return found
+
+    def notes(self, sampler: Sampler, parts: Mapping[str, Any]) -> list[str]:
+        """For a constant model, which may be meant, or may set a seed of its own in every draw."""
+        if self.unused != (sampler.name,) or self.warnings(sampler, parts):
+            return []
+        return ["The model never used rng. If it is meant to be random, does it set its own seed?"]
 
     def check_for_repeats(self, sampler: Sampler, parts: Mapping[str, Any]) -> None:
         """Raise `SamplerError` if a model that is in doubt made the same draws twice."""

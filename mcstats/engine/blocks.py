@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,11 @@ from mcstats.inference.estimator import Estimator, Tally
 from mcstats.runtime import checks
 from mcstats.runtime.arrays import keep_freed_blocks
 from mcstats.runtime.errors import DrawError, NothingDrawn, SamplerError
+from mcstats.runtime.fingerprints import generators_in
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.packing import pack
 from mcstats.runtime.streams import Block, Purpose
-from mcstats.runtime.watching import WatchedBlock
+from mcstats.runtime.watching import OwnGenerators, WatchedBlock
 from mcstats.runtime.workers import ALONE, Crew
 from mcstats.samplers.base import SOLE_OUTPUT, Design, Draws, Labels, Sampler, check_clock, copied
 from mcstats.samplers.functions import SamplerLike, as_sampler
@@ -49,19 +50,30 @@ class Source:
             raise self.failure(block, error.problem, error.offset) from error.__cause__
 
     def audited_draw(self, block: Block, deadline: float | None) -> tuple[Draws, Audit | None]:
-        """A block and, if it is among the first, how the model used its generator."""
-        if block.start >= AUDITED_DRAWS or self.sampler.design is not Design.INDEPENDENT:
-            return self.draw(block, deadline), None
-        watched, began = WatchedBlock(**vars(block)), time.monotonic()
-        draws = self.draw(watched, deadline)
-        generators = zip(self.sampler.models, watched.generators, strict=True)
-        unused = tuple(name for name, rng in generators if not rng.used)
+        """A block, and what it shows of where the model's chance comes from, if anything."""
+        is_early = block.start < AUDITED_DRAWS
         # A second generator does harm only where workers have copies of it.
         on_worker = os.getpid() != self.home and block.series == (Purpose.ESTIMATE,)
-        if unused or not on_worker or time.monotonic() - began > _MOST_SECONDS_REDRAWN:
-            return draws, Audit(unused)
-        draws = copied(draws)
-        return draws, Audit(repeatable=digest(self.draw(block, deadline)) == digest(draws))
+        if self.sampler.design is not Design.INDEPENDENT or not (is_early or on_worker):
+            return self.draw(block, deadline), None
+        watched, began = WatchedBlock(**vars(block)), time.monotonic()
+        own = self._own_generators if on_worker else None
+        draws = self.draw(watched if is_early else block, deadline)
+        audit = None
+        if is_early:
+            generators = zip(self.sampler.models, watched.generators, strict=True)
+            audit = Audit(tuple(name for name, rng in generators if not rng.used))
+        is_quick = time.monotonic() - began < _MOST_SECONDS_REDRAWN
+        if own and is_quick and (is_early or own.have_moved()):
+            # They may have been seeded from rng, which only drawing again can tell.
+            draws = copied(draws)
+            if digest(self.draw(block, deadline)) != digest(draws):
+                audit = replace(audit or Audit(tuple(self.sampler.models)), repeatable=False)
+        return draws, audit
+
+    @cached_property
+    def _own_generators(self) -> OwnGenerators:
+        return OwnGenerators(generators_in(self.sampler.definition))
 
     def blocks(
         self,

@@ -39,7 +39,9 @@ class Checkpoint:
         self.path, self.model = path, model
         body = _read(path) if path is not None and os.path.lexists(path) else None
         if body is not None:
-            if body["model"] != model:
+            # The command names a function with its parameters, which the library does not know.
+            bare, full = sorted([body["model"], model], key=len)
+            if bare not in (full, full.partition("(")[0]):
                 raise self.refusal(f"is from the model {body['model']}, not {model}")
             if seed is not None and seed != body["seed"]:
                 raise self.refusal(f"is from the seed {body['seed']}, not {seed}")

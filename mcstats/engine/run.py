@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from mcstats.engine.audit import merged
+from mcstats.engine.audit import Audit, merged
 from mcstats.engine.blocks import Job, Source, nothing_drawn
 from mcstats.engine.resuming import Slot
 from mcstats.inference.estimator import Tally
@@ -152,8 +152,9 @@ class Run:
         state = self.state
         assert state.total is not None
         result = self.judge.result(state.total, state.watch, state.history, stop_reason)
-        audited = self.audit.warnings(self.source.sampler, state.total.parts) if self.audit else []
-        return replace(result, warnings=result.warnings + audited + self.slot.warnings)
+        audit, drawn = self.audit or Audit(), (self.source.sampler, state.total.parts)
+        warnings = result.warnings + audit.warnings(*drawn) + self.slot.warnings
+        return replace(result, warnings=warnings, notes=result.notes + audit.notes(*drawn))
 
     def _show(self, bar: ProgressBar) -> None:
         total = self.state.total

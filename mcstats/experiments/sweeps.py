@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -115,8 +116,8 @@ def sweep(
     """Estimate a model at every combination of some parameters, each to its own tolerance.
 
     A point's draws depend only on the seed and its own parameters, so adding points changes no
-    other. Values that print alike, as lambdas do, are told apart by their order in the grid. A
-    point that fails is reported as failed, and the rest go on.
+    other. Among lambdas, distributions and other objects that do not print their contents, that
+    holds for values added at the end. A point that fails is reported as failed, and the rest go on.
 
     Parameters
     ----------
@@ -150,11 +151,12 @@ def sweep(
             for values in combinations:
                 parameters = {name: x.value for name, x in values.items()}
                 labels = {name: x.label for name, x in values.items()}
-                place = hashlib.sha256(_key(values, 2).encode()).digest()[:16]
+                key, slot = _keys(values)
+                place = hashlib.sha256(key.encode()).digest()[:16]
                 own_seed = derived_seed(saved.seed, Purpose.SWEEP, *place)
                 try:
                     sampler = registry.build(name, make, parameters)
-                    plan = Plan(sampler, question, own_seed, crew, saved, progress, _key(values, 1))
+                    plan = Plan(sampler, question, own_seed, crew, saved, progress, slot)
                     points.append(_point(labels, plan.finish()))
                 except Refused:
                     raise
@@ -186,20 +188,21 @@ def sweep(
 
 @dataclass(frozen=True)
 class _Value:
-    """A parameter's value. Its `number` counts from 1 among others that print alike, or is 0."""
+    """A parameter's value, with a `text` that is the same in every process."""
 
     value: Any
     text: str
-    number: int
+    #: What tells it from other values of the same text, if there are any.
+    tag: str = ""
+    #: Whether it is the first of that text. Its seed ignores its tag, as it would if it were alone.
+    is_first: bool = True
 
     @property
     def label(self) -> Any:
         """What the table shows."""
         value = self.value
-        if hasattr(value, "dist") and hasattr(value, "kwds"):  # a frozen SciPy distribution
-            return call_text(value.dist.name, value.kwds, value.args)
-        if self.number:
-            return f"{self.text} #{self.number}"
+        if self.tag or _is_distribution(value):
+            return self.tag or _name(value)
         is_plain = isinstance(value, str) or (isinstance(value, Real) and math.isfinite(value))
         try:
             return encode(value) if is_plain or value is None else stable_text(value)
@@ -226,17 +229,34 @@ def _combinations(grid: Any) -> list[dict[str, _Value]]:
 
 
 def _told_apart(values: list[Any]) -> list[_Value]:
-    """Each value with a text that is the same in every process, and whether 4 is written 4.0."""
     alike: dict[str, list[Any]] = {}
-    found = []
+    places = []
     for value in values:
         is_whole = isinstance(value, Real) and not isinstance(value, bool) and value % 1 == 0
-        text = stable_text(int(value) if is_whole else value)
+        text = stable_text(int(value) if is_whole else value)  # 4 may be written 4.0
         others = alike.setdefault(text, [])
         place = next((i for i, x in enumerate(others) if _same(x, value)), len(others))
         others[place : place + 1] = [value]
-        found.append(_Value(value, text, place + 1))
-    return [x if len(alike[x.text]) > 1 else dataclasses.replace(x, number=0) for x in found]
+        places.append((value, text, place))
+    tags = {text: _tags(others) if len(others) > 1 else [""] for text, others in alike.items()}
+    return [_Value(value, text, tags[text][place], place == 0) for value, text, place in places]
+
+
+def _tags(values: list[Any]) -> list[str]:
+    """Each one's name, numbered where several have the same."""
+    names = list(map(_name, values))
+    counts, numbers = Counter(names), {name: itertools.count(1) for name in names}
+    return [f"{name} #{next(numbers[name])}" if counts[name] > 1 else name for name in names]
+
+
+def _name(value: Any) -> str:
+    if _is_distribution(value):
+        return call_text(value.dist.name, value.kwds, value.args)
+    return name_of(value) if callable(value) else stable_text(value)
+
+
+def _is_distribution(value: Any) -> bool:
+    return hasattr(value, "dist") and hasattr(value, "kwds")  # as SciPy's frozen ones do
 
 
 def _same(one: Any, other: Any) -> bool:
@@ -246,17 +266,12 @@ def _same(one: Any, other: Any) -> bool:
         return False
 
 
-def _key(values: dict[str, _Value], first_numbered: int) -> str:
-    """A point's name, however its parameters are ordered.
-
-    For its seed, numbers start at 2, so that adding a lambda changes no draw of the first. For its
-    checkpoint they start at 1, as the first release kept all that print alike under the bare name.
-    """
-    parts = (
-        f"{name}={x.text}" + (f" #{x.number}" if x.number >= first_numbered else "")
-        for name, x in sorted(values.items())
-    )
-    return f"point({', '.join(parts)})"
+def _keys(values: dict[str, _Value]) -> tuple[str, str]:
+    """A point's names for its seed and in a checkpoint, however its parameters are ordered."""
+    ordered = sorted(values.items())
+    texts = (f"{name}={x.text}{'' if x.is_first else x.tag}" for name, x in ordered)
+    key = f"point({', '.join(texts)})"
+    return key, key + "".join(x.tag for _, x in ordered)
 
 
 def _point(labels: dict[str, Any], result: Result) -> Point:

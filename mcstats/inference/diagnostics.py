@@ -48,7 +48,9 @@ def tail_index(column: Column) -> float:
 
 def clear_autocorrelation(values: NDArray[Any]) -> float | None:
     """The lag-1 autocorrelation, if it is both beyond chance and large enough to matter."""
-    deviations = values / scale_for(values.min(), values.max())
+    if (least := values.min()) == (most := values.max()):
+        return None  # the mean's rounding error would look like a perfect correlation
+    deviations = values / scale_for(least, most)
     deviations -= deviations.mean()
     products = deviations[1:] * deviations[:-1]
     # Scaling by the products' own size keeps two rare events side by side from raising an alarm.

@@ -38,6 +38,14 @@ def fingerprint(parts: Mapping[str, Any]) -> Fingerprint:
     return found
 
 
+def generators_in(parts: Mapping[str, Any]) -> list[Any]:
+    """The random generators that `parts` hold, or lead to."""
+    walk = _Walk(parts)
+    while walk.variables:
+        walk.digest(walk.variables.popleft()[1])
+    return walk.generators
+
+
 def changed(before: Fingerprint, after: Fingerprint) -> list[str]:
     """The names that both know, and that differ."""
     return [k for k, digest in before.items() if digest and after.get(k) not in (None, digest)]
@@ -48,6 +56,7 @@ class _Walk:
 
     def __init__(self, parts: Mapping[str, Any]) -> None:
         self.variables = deque(parts.items())
+        self.generators: list[Any] = []
         self._roots = {id(part) for part in parts.values()}
         # Each object is kept beside its text, so that no other can take its id.
         self._seen: dict[int, tuple[Any, str]] = {}
@@ -79,7 +88,10 @@ class _Walk:
         if isinstance(value, FunctionType | type):
             self.variables += self._definition(value)
             return [value.__name__]
-        if isinstance(value, (ModuleType, *_GENERATORS)):
+        if isinstance(value, _GENERATORS):
+            self.generators.append(value)
+            return []
+        if isinstance(value, ModuleType):
             return []
         if type(value) is np.ndarray and not value.dtype.hasobject:
             return [f"{value.dtype}{value.shape}", hashlib.sha256(value.tobytes()).hexdigest()]

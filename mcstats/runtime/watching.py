@@ -1,5 +1,7 @@
-"""Telling whether a model used the generator that it was handed."""
+"""Telling whether a model used the generator that it was handed, or others."""
 
+import pickle
+import random
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,3 +48,22 @@ class WatchedBlock(Block):
     def rng(self, seed: int) -> np.random.Generator:
         self.generators.append(WatchedGenerator(super().rng(seed).bit_generator))
         return self.generators[-1]
+
+
+class OwnGenerators:
+    """Generators that a model holds. Only their first few moves are reported, as each costs."""
+
+    def __init__(self, generators: list[Any]) -> None:
+        self._generators, self._reports_left = generators, 8
+        self._seen = self._states()
+
+    def have_moved(self) -> bool:
+        """Whether any has been used since this was last asked."""
+        if not self._reports_left:
+            return False
+        before, self._seen = self._seen, self._states()
+        self._reports_left -= self._seen != before
+        return self._seen != before
+
+    def _states(self) -> list[bytes]:
+        return [pickle.dumps(x) for x in self._generators if not isinstance(x, random.SystemRandom)]

@@ -117,7 +117,10 @@ def vectorized(function: Any = ..., *, max_size: int | None = None) -> Any:
     if function is ...:
         return functools.partial(vectorized, max_size=largest)
     if not accepts(function, 2):
-        raise ValueError(f"mc.vectorized needs a function f(rng, size), got {_shown(function)}")
+        hint = ": for a limit, write max_size=" if isinstance(function, int) else ""
+        raise ValueError(
+            f"mc.vectorized needs a function f(rng, size), got {_shown(function)}{hint}"
+        )
     return Vectorized(function, largest)
 
 

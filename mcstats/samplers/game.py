@@ -31,6 +31,9 @@ class End:
 class Game(Rules[GameTable]):
     """A game whose rules are written once, then played, solved exactly or compiled to tables.
 
+    The tables are kept, and made again if `step` or a variable that it reads is changed. After
+    changing a file or an environment variable that it reads, make a new game.
+
     Parameters
     ----------
     start : object

@@ -1,4 +1,5 @@
 import io
+import runpy
 import sys
 import textwrap
 
@@ -223,3 +224,11 @@ def test_help_loads_no_scientific_library(line):
     done = python("-c", textwrap.dedent(code))
     assert done.returncode == 0, done.stderr
     assert "examples:" in done.stdout or mc.__version__ in done.stdout
+
+
+def test_a_checkpoint_passes_between_the_library_and_the_command(run, tmp_path):
+    wait = runpy.run_path(str(tmp_path / "queue.py"))["wait"]
+    mc.estimate(wait, n=1200, seed=1, checkpoint="run")
+    found = run("run queue.py:wait --n 1500 --checkpoint run --json --no-report")
+    assert (found["seed"], found["warnings"]) == (1, [])
+    assert mc.estimate(wait, n=1800, checkpoint="run") == mc.estimate(wait, n=1800, seed=1)

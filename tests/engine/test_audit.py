@@ -113,7 +113,13 @@ def through_the_global_one(rng):
     return random.random()
 
 
+def reseeding(held):
+    return lambda rng: held.seed(int(rng.integers(2**32))) or held.random()
+
+
 INNOCENT = {
+    "seeds one that it holds": reseeding(random.Random()),
+    "holds a distribution": lambda rng, law=stats.norm(): law.rvs(random_state=rng),  # noqa: B008
     "spawn": lambda rng: rng.spawn(1)[0].random(),
     "seeds another": lambda rng: np.random.default_rng(rng.integers(2**63)).random(),
     "seeds the global one": through_the_global_one,
@@ -150,3 +156,20 @@ def test_a_model_that_is_right_is_never_accused(name, on_workers, two):
 def test_values_that_recur_by_chance_are_no_repeat(draw):
     generator = np.random.default_rng(1)
     assert mc.estimate(mc.vectorized(lambda _, size: draw(generator, size)), n=120_000).n == 120_000
+
+
+def test_a_second_generator_in_a_rare_branch_is_warned_about_on_workers(two):
+    sizes = np.random.default_rng(1)
+    found = mc.estimate(
+        lambda rng: sizes.exponential() if rng.random() < 0.003 else 0.0,
+        n=20_000,
+        seed=1,
+        workers=two,
+    )
+    assert found.warning_codes.count("not_repeatable") == 1
+
+
+def test_a_constant_model_is_told_that_it_may_have_seeded_itself():
+    found = mc.estimate(lambda rng: np.random.RandomState(42).normal(10), n=1500, seed=1)
+    assert found.warning_codes == ["constant"]
+    assert "never used rng" in found.notes[-1]

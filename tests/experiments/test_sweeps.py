@@ -72,7 +72,7 @@ def rarely(prize):
     [
         (
             [rarely(0), rarely(9000)],
-            ["<function rarely.<locals>.<lambda>> #1", "<function rarely.<locals>.<lambda>> #2"],
+            ["<lambda> #1", "<lambda> #2"],
         ),
         ([stats.norm(), stats.expon(scale=9)], ["norm()", "expon(scale=9)"]),
     ],
@@ -92,3 +92,10 @@ def test_values_that_print_alike_are_distinct_points(values, labels, tmp_path):
 def test_a_factory_that_exits_fails_only_its_own_point():
     found = mc.sweep(lambda k: sys.exit(3) if k else lambda rng: rng.random(), {"k": [1, 0]}, n=9)
     assert [point.failure for point in found] == ["it called sys.exit(3)", None]
+
+
+def test_a_checkpoint_takes_a_distribution_that_is_added_at_the_front(tmp_path):
+    run = partial(mc.sweep, lambda law: mc.Integrand(law.ppf, 1), n=200, seed=1)
+    laws = [stats.norm(k) for k in range(3)]
+    run({"law": laws[1:]}, checkpoint=tmp_path / "run")
+    assert run({"law": laws}, checkpoint=tmp_path / "run") == run({"law": laws})

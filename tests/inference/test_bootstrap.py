@@ -238,3 +238,18 @@ def test_a_studentized_estimate_on_a_bound_gets_the_percentile_interval():
     )
     assert (found.low, found.high) == pytest.approx((0, 1.96 * x.std() / 20), abs=0.03)
     assert warned(found, "this is the percentile interval")
+
+
+def test_a_high_quantile_of_the_users_own_is_an_extreme_too():
+    x = np.random.default_rng(1).lognormal(size=60)
+    for level, is_extreme in ((0.995, True), (0.8, False)):
+        found = mc.bootstrap(x, lambda x, q=level: np.quantile(x, q), n_resamples=999, seed=1)
+        assert warned(found, "extremes") == is_extreme
+
+
+def test_a_tables_columns_reach_the_parameters_of_their_names():
+    frame = pd.DataFrame({"paid": [1.0, 2, 3], "premium": [10.0, 20, 30]})
+    found = mc.bootstrap(
+        frame, lambda premium, paid: paid.sum() / premium.sum(), n_resamples=9, seed=1
+    )
+    assert found.value == 0.1

@@ -1,7 +1,9 @@
 """From the data and the statistic that a caller passed to the scheme that resamples them."""
 
+import inspect
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -43,22 +45,28 @@ class Problem:
             beyond: float = max(self.quantile, 1 - self.quantile) ** min(map(_size, self.samples))
             return beyond > (1 - level) / 2
         value = self.scheme.value
-        if self.evaluate is None or np.mean(resampled == value) < _TIES_OF_AN_EXTREME:
+        if self.evaluate is None:
             return False
         columns = [_expanded(sample) for sample in self.samples]
+        # An end of the interval is a single extreme value of the data, as for a high quantile.
+        alone = [end for x in columns for end in (x.min(), x.max()) if np.sum(x == end) == 1]
+        if any(value != end and np.mean(resampled == end) > (1 - level) / 2 for end in alone):
+            return True
+        if np.mean(resampled == value) < _TIES_OF_AN_EXTREME:
+            return False
         ends = [[x.argmin(), x.argmax()] for x in columns]
         inner = [(x > x.min()) & (x < x.max()) for x in columns]
         if self.evaluate.paired:
             ends, inner = [np.ravel(ends).tolist()], [np.all(inner, axis=0)]
         try:
-            alone = self.evaluate([np.resize(x, len(y)) for x, y in zip(ends, inner, strict=True)])
-            return alone == value != self.evaluate([np.flatnonzero(x) for x in inner])
+            outer = self.evaluate([np.resize(x, len(y)) for x, y in zip(ends, inner, strict=True)])
+            return outer == value != self.evaluate([np.flatnonzero(x) for x in inner])
         except Exception:  # the function need not be defined on such odd samples
             return False
 
 
 def set_up(data: Any, statistic: Statistic, paired: bool | None, block_size: int | None) -> Problem:
-    given, are_rows = _split(data)
+    given, are_rows = _split(_in_order_of(statistic.function, data))
     places = ["data"] if len(given) == 1 else [f"sample {i + 1}" for i in range(len(given))]
     kept = [samples.as_sample(*pair) for pair in zip(given, places, strict=True)]
     sizes = [_size(sample) for sample in kept]
@@ -152,6 +160,16 @@ class _Evaluate:
             raise ValueError(f"statistic must return one number, got {type(value).__name__}")
         number = float(np.asarray(value).item())
         return number if math.isfinite(number) else math.nan
+
+
+def _in_order_of(function: Callable[..., Any], data: Any) -> Any:
+    """A table whose columns are named as the function's parameters are, put in their order."""
+    if samples.is_frame(data):
+        with suppress(TypeError, ValueError):  # compiled functions may have no signature
+            names, columns = list(inspect.signature(function).parameters), list(data.columns)
+            if len(names) > 1 and set(names) == set(samples.numeric_columns(data)):
+                return data[names + [x for x in columns if x not in names]]
+    return data
 
 
 def _split(data: Any) -> tuple[list[Any], bool]:

@@ -61,7 +61,8 @@ def bootstrap(
     Parameters
     ----------
     data : array_like, Result, tuple of them, or DataFrame
-        One sample, or several.
+        One sample, or several. A function gets a table's numeric columns in their order, or by
+        name if its parameters have their names. One that takes a single argument gets the table.
     statistic : str or callable
         A function of the samples that returns a number. Or "mean", "median", "variance", "std"
         (both with n - 1), "skewness", "kurtosis", "correlation", or a quantile such as "90%".
