@@ -2,10 +2,9 @@
 
 import hashlib
 import json
-import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -40,8 +39,11 @@ class Source:
 
     sampler: Sampler
     seed: int
-    #: The process that the run started in.
-    home: int = field(default_factory=os.getpid)
+    #: Whether it was sent to a worker, which then has its own copy of the model.
+    is_copy: bool = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Source, (self.sampler, self.seed, True)
 
     def draw(self, block: Block, deadline: float | None = None) -> Draws:
         try:
@@ -53,8 +55,8 @@ class Source:
         """A block, and what it shows of where the model's chance comes from, if anything."""
         is_early = block.start < AUDITED_DRAWS
         # A second generator does harm only where workers have copies of it.
-        on_worker = os.getpid() != self.home and block.series == (Purpose.ESTIMATE,)
-        if self.sampler.design is not Design.INDEPENDENT or not (is_early or on_worker):
+        on_worker = self.is_copy and block.series == (Purpose.ESTIMATE,)
+        if not (is_early or on_worker) or self.sampler.design is not Design.INDEPENDENT:
             return self.draw(block, deadline), None
         watched, began = WatchedBlock(**vars(block)), time.monotonic()
         own = self._own_generators if on_worker else None

@@ -226,8 +226,9 @@ def test_help_loads_no_scientific_library(line):
     assert "examples:" in done.stdout or mc.__version__ in done.stdout
 
 
-def test_a_checkpoint_passes_between_the_library_and_the_command(run, tmp_path):
+def test_a_checkpoint_passes_between_the_library_and_the_command(run, tmp_path, capfd):
     wait = runpy.run_path(str(tmp_path / "queue.py"))["wait"]
+    capfd.readouterr()
     mc.estimate(wait, n=1200, seed=1, checkpoint="run")
     found = run("run queue.py:wait --n 1500 --checkpoint run --json --no-report")
     assert (found["seed"], found["warnings"]) == (1, [])
