@@ -146,7 +146,8 @@ def run(
             # Whatever went wrong, an estimate that was made is not lost.
             for result in vars(args).get(_UNSHOWN, ()):
                 print(*map(printable, _essentials(Outcome(result))), sep="\n", file=sys.stderr)
-            if signalled.is_set() or isinstance(error, KeyboardInterrupt):
+            is_disguised = signalled.is_set() and not isinstance(error, OSError)
+            if is_disguised or isinstance(error, KeyboardInterrupt):
                 return _fail(parser, "interrupted", INTERRUPTED)
             return _failure(parser, error, args)
 

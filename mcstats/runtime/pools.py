@@ -19,7 +19,7 @@ _PARENT_CHECK_SECONDS = 0.25
 class Pool:
     """A caller's `concurrent.futures` executor."""
 
-    #: The seconds of work to keep queued for each worker, once a run has lasted that long.
+    #: The most seconds of work to keep queued for each worker, beyond what keeps it busy.
     backlog_seconds = 0.0
 
     def __init__(self, executor: Any) -> None:

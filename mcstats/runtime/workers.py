@@ -116,14 +116,12 @@ class _Dispatch:
             self.short = Parcel(self.whole.token, None)
         self.sent = 0
         self.cost_per_batch = 0.0
-        self.began, self.batch_seconds = time.monotonic(), _BATCH_SECONDS
+        self.batch_seconds = _BATCH_SECONDS
 
     def top_up(self) -> bool:
         """Send batches until enough are in flight. False once all the work is done."""
         width = self.pool.width()
-        # One batch running and one waiting keep a worker busy.
-        backlog = min(self.pool.backlog_seconds, time.monotonic() - self.began)
-        wanted = width * (2 + int(backlog / self.batch_seconds))
+        wanted = self._wanted(width)
         while len(self.flights) < wanted and (batch := self._next_batch()):
             self.flights.append(_Flight(batch, self._submit(batch, self.sent < width)))
             self.sent += 1
@@ -148,6 +146,15 @@ class _Dispatch:
             self.cost_per_batch = sum(map(self.cost, batch)) * _BATCH_SECONDS / receipt.seconds
             self.batch_seconds = max(receipt.seconds, _BATCH_SECONDS / 2)
         return batch, receipt
+
+    def _wanted(self, width: int) -> int:
+        """How many batches to have in flight."""
+        least = 2 * width  # one running and one waiting keep a worker busy
+        backlog = width * int(self.pool.backlog_seconds / self.batch_seconds)
+        # A backlog grows by one at a time, and not while answers wait, as those take memory.
+        if not backlog or sum(flight.future.done() for flight in self.flights) >= least:
+            return least
+        return max(least, min(least + backlog, len(self.flights) + 2))
 
     def _next_batch(self) -> list[Any]:
         batch, cost = [], 0.0

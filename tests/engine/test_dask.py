@@ -10,6 +10,7 @@ import pytest
 import mcstats as mc
 from mcstats.cli.main import main
 from mcstats.runtime import optional, pools
+from mcstats.runtime.workers import hired
 from tests.processes import runs_of_every_kind, started, wait_until
 from tests.support import strict_json
 
@@ -130,3 +131,12 @@ def test_a_batch_that_outlives_dasks_patience_names_the_setting(tmp_path, monkey
         pytest.raises(mc.SamplerError, match=r"workers in a row died.*allowed-failures"),
     ):
         mc.estimate(lambda rng: os.kill(os.getpid(), signal.SIGKILL), n=1, workers=client)
+
+
+def test_answers_do_not_pile_up_behind_a_slow_coordinator(tmp_path):
+    taken = []
+    items = (taken.append(k) or k for k in range(10**6))
+    with real_cluster(tmp_path, 1) as (client, *_), hired(client) as crew:
+        for count, _ in zip(range(60), crew.map(lambda k: time.sleep(0.06), items), strict=False):
+            time.sleep(0.15)
+            assert len(taken) - count < 25
