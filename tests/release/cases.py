@@ -4,7 +4,6 @@ import contextlib
 import io
 import itertools
 import json
-import math
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -22,12 +21,14 @@ from tests.support import craps
 HERE = Path(__file__).parent
 
 
+# A checkpoint knows its model by the exact bits of its first draws. So the models that are stored
+# use only arithmetic, as exp and log differ in their last bit from one processor to another.
 def one(rng):
     return uniform(rng, None)
 
 
 def wait(rng):
-    return -math.log1p(-one(rng))
+    return 4 * one(rng) * one(rng)
 
 
 @mc.vectorized
@@ -51,7 +52,10 @@ def day(today, dice):
 
 
 def integrand(points):
-    return mc.Integrand(lambda u: {"y": np.exp(u.mean(axis=1)), "u": u[:, 0] ** 2}, 3, points)
+    def f(u):
+        return {"y": 6 / (6 - u[:, 0] - u[:, 1] - u[:, 2]) + u[:, 1] / 2, "u": u[:, 0] * u[:, 0]}
+
+    return mc.Integrand(f, 3, points)
 
 
 #: Each kind of estimate, as its sampler and keywords. All take more than `LOOKS_SAVED` looks.

@@ -33,21 +33,27 @@ def each(name):
     return [(release, key) for release in RELEASES for key in stored(release, name)]
 
 
-def differences(now, then, path=""):
-    """Where `now` departs from `then`. It may add keys, and numbers agree to nine digits."""
+def differences(now, then, path="", digits=9):
+    """Where `now` departs from `then`, to so many digits. It may add keys."""
     if isinstance(then, dict) and isinstance(now, dict):
         for key in then:
-            yield from differences(now.get(key, "<absent>"), then[key], f"{path}/{key}")
+            yield from differences(now.get(key, "<absent>"), then[key], f"{path}/{key}", digits)
     elif isinstance(then, list) and isinstance(now, list) and len(now) == len(then):
         for index, pair in enumerate(zip(now, then, strict=True)):
-            yield from differences(*pair, f"{path}/{index}")
-    elif now != (pytest.approx(then, rel=1e-9, abs=1e-14) if isinstance(then, float) else then):
+            yield from differences(*pair, f"{path}/{index}", digits)
+    elif now != (
+        pytest.approx(then, rel=10**-digits, abs=1e-14) if isinstance(then, float) else then
+    ):
         yield f"{path} was {then!r}, and is {now!r}"
 
 
 def changes(release, name, found):
     corrected = CORRECTED[release].get(name, ())
-    listed = differences(cases.figures_of(found), stored(release, "figures")[name])
+    # Fits to counts take numerical derivatives. The release itself moves in their ninth digit
+    # between processors and between versions of SciPy.
+    fits_counts = name.startswith("fit") and ("whole" in name or "ranking" in name)
+    digits = 7 if fits_counts or name == "command run" else 9
+    listed = differences(cases.figures_of(found), stored(release, "figures")[name], "", digits)
     return [x for x in listed if not x.startswith(corrected)]
 
 
