@@ -22,32 +22,44 @@ _PUBLIC = {
     "experiments.replicates": ["replicate_study"],
     "experiments.sample_size": ["SampleSize", "find_sample_size"],
     "experiments.sweeps": ["Sweep", "sweep"],
-    "inference.analysis": ["analyze"],
-    "inference.bootstrap.intervals": ["BootstrapResult", "bootstrap"],
-    "inference.describe": ["Description", "describe"],
-    "inference.ecdf": ["Ecdf", "ecdf"],
-    "inference.fit.goodness": ["goodness_of_fit", "rank_fits"],
-    "inference.fit.results": ["Fit", "Ranking"],
-    "inference.fit.two_sample": ["two_sample_test"],
-    "inference.results": ["Estimate", "Result"],
-    "inference.tables": ["Table"],
+    "engine.analyze": ["analyze"],
+    "analysis.bootstrap.intervals": ["BootstrapResult", "bootstrap"],
+    "analysis.describe": ["Description", "describe"],
+    "analysis.ecdf": ["Ecdf", "ecdf"],
+    "analysis.fit.goodness": ["goodness_of_fit", "rank_fits"],
+    "analysis.fit.results": ["Fit", "Ranking"],
+    "analysis.fit.two_sample": ["two_sample_test"],
+    "results.estimates": ["Estimate", "Result"],
+    "results.tables": ["Table"],
     "reporting.document": ["Figure", "Section"],
     "reporting.folder": ["report"],
     "reporting.stored": ["load"],
     "runtime.errors": ["Interrupted", "SamplerError"],
     "samplers.chain": ["Chain"],
-    "samplers.dice": ["Dice"],
+    "games.dice": ["Dice"],
     "samplers.functions": ["vectorized"],
-    "samplers.game": ["End", "Game"],
-    "samplers.game_law": ["GameLaw"],
+    "games.game": ["End", "Game"],
+    "games.game_law": ["GameLaw"],
     "samplers.integrand": ["Integrand"],
-    "samplers.process": ["Process"],
-    "samplers.process_law": ["ProcessLaw"],
+    "games.process": ["Process"],
+    "games.process_law": ["ProcessLaw"],
     "samplers.registry": ["get_sampler", "register"],
 }
 
 if TYPE_CHECKING:
     from mcstats import plots as plots
+    from mcstats.analysis.bootstrap.intervals import BootstrapResult as BootstrapResult
+    from mcstats.analysis.bootstrap.intervals import bootstrap as bootstrap
+    from mcstats.analysis.describe import Description as Description
+    from mcstats.analysis.describe import describe as describe
+    from mcstats.analysis.ecdf import Ecdf as Ecdf
+    from mcstats.analysis.ecdf import ecdf as ecdf
+    from mcstats.analysis.fit.goodness import goodness_of_fit as goodness_of_fit
+    from mcstats.analysis.fit.goodness import rank_fits as rank_fits
+    from mcstats.analysis.fit.results import Fit as Fit
+    from mcstats.analysis.fit.results import Ranking as Ranking
+    from mcstats.analysis.fit.two_sample import two_sample_test as two_sample_test
+    from mcstats.engine.analyze import analyze as analyze
     from mcstats.engine.blocks import replay as replay
     from mcstats.engine.estimate import estimate as estimate
     from mcstats.engine.estimate import iter_estimates as iter_estimates
@@ -63,36 +75,24 @@ if TYPE_CHECKING:
     from mcstats.experiments.sample_size import find_sample_size as find_sample_size
     from mcstats.experiments.sweeps import Sweep as Sweep
     from mcstats.experiments.sweeps import sweep as sweep
-    from mcstats.inference.analysis import analyze as analyze
-    from mcstats.inference.bootstrap.intervals import BootstrapResult as BootstrapResult
-    from mcstats.inference.bootstrap.intervals import bootstrap as bootstrap
-    from mcstats.inference.describe import Description as Description
-    from mcstats.inference.describe import describe as describe
-    from mcstats.inference.ecdf import Ecdf as Ecdf
-    from mcstats.inference.ecdf import ecdf as ecdf
-    from mcstats.inference.fit.goodness import goodness_of_fit as goodness_of_fit
-    from mcstats.inference.fit.goodness import rank_fits as rank_fits
-    from mcstats.inference.fit.results import Fit as Fit
-    from mcstats.inference.fit.results import Ranking as Ranking
-    from mcstats.inference.fit.two_sample import two_sample_test as two_sample_test
-    from mcstats.inference.results import Estimate as Estimate
-    from mcstats.inference.results import Result as Result
-    from mcstats.inference.tables import Table as Table
+    from mcstats.games.dice import Dice as Dice
+    from mcstats.games.game import End as End
+    from mcstats.games.game import Game as Game
+    from mcstats.games.game_law import GameLaw as GameLaw
+    from mcstats.games.process import Process as Process
+    from mcstats.games.process_law import ProcessLaw as ProcessLaw
     from mcstats.reporting.document import Figure as Figure
     from mcstats.reporting.document import Section as Section
     from mcstats.reporting.folder import report as report
     from mcstats.reporting.stored import load as load
+    from mcstats.results.estimates import Estimate as Estimate
+    from mcstats.results.estimates import Result as Result
+    from mcstats.results.tables import Table as Table
     from mcstats.runtime.errors import Interrupted as Interrupted
     from mcstats.runtime.errors import SamplerError as SamplerError
     from mcstats.samplers.chain import Chain as Chain
-    from mcstats.samplers.dice import Dice as Dice
     from mcstats.samplers.functions import vectorized as vectorized
-    from mcstats.samplers.game import End as End
-    from mcstats.samplers.game import Game as Game
-    from mcstats.samplers.game_law import GameLaw as GameLaw
     from mcstats.samplers.integrand import Integrand as Integrand
-    from mcstats.samplers.process import Process as Process
-    from mcstats.samplers.process_law import ProcessLaw as ProcessLaw
     from mcstats.samplers.registry import get_sampler as get_sampler
     from mcstats.samplers.registry import register as register
 else:

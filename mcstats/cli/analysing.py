@@ -15,15 +15,15 @@ from numpy.typing import NDArray
 from mcstats.cli import reading
 from mcstats.cli.command import Outcome
 from mcstats.cli.fitting import check_families, with_fits
-from mcstats.inference import analysis
+from mcstats.engine.analyze import analyze as analyze_columns
 from mcstats.inference.goal import checked_tolerance
 from mcstats.inference.quantiles import checked_quantiles
-from mcstats.inference.results import Result
-from mcstats.inference.tables import Table
 from mcstats.inference.verdict import gathered
 from mcstats.reporting.document import Figure, Section
 from mcstats.reporting.folder import previous_files
 from mcstats.reporting.standard import MOST_OUTPUTS_DRAWN, standard_sections
+from mcstats.results.estimates import Result
+from mcstats.results.tables import Table
 from mcstats.runtime.streams import resolve_seed
 from mcstats.runtime.text import about
 from mcstats.runtime.warning_codes import Coded
@@ -95,7 +95,7 @@ def _parts(data: reading.Data, args: Namespace) -> Iterator[_Part]:
                 data.warnings.append(Coded("missing_values", empty))
                 continue
             name = column if group is None else f"{column}, {args.by} = {group}"
-            result = analysis.analyze(
+            result = analyze_columns(
                 {name: own[~gaps] if gaps.any() else own},
                 args.correlated,
                 tol=args.tol,

@@ -18,8 +18,8 @@ from mcstats.runtime.text import printable
 from mcstats.runtime.warning_codes import Coded
 
 if TYPE_CHECKING:
-    from mcstats.inference.results import Result
     from mcstats.reporting.document import Section
+    from mcstats.results.estimates import Result
 
 DONE, MODEL_FAILED, BAD_INPUT, STOPPED_SHORT, INTERRUPTED = 0, 1, 2, 3, 130
 
@@ -164,7 +164,7 @@ def _run_study(
     with ExitStack() as stack:
         with keeping_json_clean():
             if "workers" in args:
-                args.workers = _hire(args, stack)
+                args.workers = _open_pool(args, stack)
             outcome = study(args)
             assert outcome is not None
             _print_summary(outcome, out)
@@ -244,18 +244,18 @@ def _check(args: argparse.Namespace) -> None:
         check_report_folder(args.out)
 
 
-def _hire(args: argparse.Namespace, stack: ExitStack) -> Any:
-    from mcstats.runtime.pools import dask_client
-    from mcstats.runtime.workers import hired
+def _open_pool(args: argparse.Namespace, stack: ExitStack) -> Any:
+    from mcstats.runtime.backends import dask_client
+    from mcstats.runtime.workers import open_pool
 
     if args.scheduler is None:
-        return stack.enter_context(hired(args.workers))
+        return stack.enter_context(open_pool(args.workers))
     if args.workers is not None:
         raise ValueError("give --workers or --scheduler, not both")
     client = stack.enter_context(dask_client(args.scheduler))
     if not client.nthreads():
         print("The scheduler has no workers yet: waiting for one.", file=sys.stderr)
-    return stack.enter_context(hired(client))
+    return stack.enter_context(open_pool(client))
 
 
 def _print_summary(outcome: Outcome, out: Output) -> None:
@@ -271,7 +271,7 @@ def _print_summary(outcome: Outcome, out: Output) -> None:
 
 def _essentials(outcome: Outcome) -> list[str]:
     """The answer, how far to trust it, and the seed."""
-    from mcstats.inference.findings import remarks
+    from mcstats.results.base import remarks
 
     result = outcome.result
     seed = [] if getattr(result, "seed", None) is None else [f"Seed: {result.seed}"]

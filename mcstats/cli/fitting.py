@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from mcstats.analysis.fit.families import family_named
+from mcstats.analysis.fit.goodness import rank_fits
 from mcstats.cli.command import Outcome, interrupted
-from mcstats.inference.fit.families import family_named
-from mcstats.inference.fit.goodness import rank_fits
-from mcstats.inference.results import output_of
 from mcstats.reporting.document import Figure, Section
 from mcstats.reporting.standard import standard_sections
+from mcstats.results.estimates import output_of
 
 _MOST_OUTPUTS_FITTED = 8
 # Families are ranked by distance, so their p-values need not be fine.

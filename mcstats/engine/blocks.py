@@ -18,14 +18,14 @@ from mcstats.runtime.arrays import keep_freed_blocks
 from mcstats.runtime.errors import DrawError, NothingDrawn, SamplerError
 from mcstats.runtime.fingerprints import generators_in
 from mcstats.runtime.keywords import keyword
-from mcstats.runtime.packing import pack
 from mcstats.runtime.streams import Block, Purpose
 from mcstats.runtime.watching import OwnGenerators, WatchedBlock
-from mcstats.runtime.workers import ALONE, Crew
+from mcstats.runtime.workers import ALONE, Pool
 from mcstats.samplers.base import SOLE_OUTPUT, Design, Draws, Labels, Sampler, check_clock, copied
 from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.samplers.outputs import changed_keys
 from mcstats.samplers.paired import Paired
+from mcstats.storage.packing import pack
 
 ENDLESS = 2**62
 
@@ -84,7 +84,7 @@ class Source:
         series: tuple[int, ...] = (Purpose.ESTIMATE,),
         after: Block | None = None,
     ) -> Iterator[Block]:
-        """The blocks up to `cap`. Tours end where they will, so `drawn` says how far they got."""
+        """The blocks up to `cap`. Cycles end where they will, so `drawn` says how far they got."""
         if self.sampler.design is not Design.TOURS:
             yield from self.sampler.schedule.blocks(cap, series, after)
             return
@@ -98,19 +98,19 @@ class Source:
         n: int,
         series: tuple[int, ...] = (Purpose.ESTIMATE,),
         *,
-        crew: Crew = ALONE,
+        pool: Pool = ALONE,
         deadline: float | None = None,
     ) -> Iterator[tuple[int, Draws, Audit]]:
         """Each block of the first `n` draws, between the count and the audit of the run so far."""
         source = Source(self.sampler.begin(), self.seed)
-        crew = ALONE if self.sampler.design is Design.CHAIN else crew
+        pool = ALONE if self.sampler.design is Design.CHAIN else pool
         keys: list[str] = []
         done, audit = 0, None
         blocks = self.blocks(n, lambda: done, series)
         draw = partial(source._draw_to_keep, deadline=deadline)
-        for block, (draws, seen) in crew.map(draw, blocks, lambda block: block.size):
+        for block, (draws, seen) in pool.map(draw, blocks, lambda block: block.size):
             if self.sampler.length(draws) > n - done:
-                draws, _ = draw(replace(block, keep=n - done))  # its tours ran past the end
+                draws, _ = draw(replace(block, keep=n - done))  # its cycles ran past the end
             keys = keys or list(draws)
             self.check_keys(block, list(draws), keys)
             done += self.sampler.length(draws)

@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
-from mcstats.engine.checkpoints import PathLike
 from mcstats.engine.plan import Plan
 from mcstats.inference.question import Question
-from mcstats.inference.results import Result
+from mcstats.results.estimates import Result
 from mcstats.runtime.workers import Workers
 from mcstats.samplers.functions import SamplerLike, as_sampler
+from mcstats.storage.checkpoints import PathLike
 
 
 def estimate(

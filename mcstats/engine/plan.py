@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from mcstats.engine.blocks import Source
-from mcstats.engine.checkpoints import Checkpoint, PathLike, opened
-from mcstats.engine.resuming import Slot
+from mcstats.engine.resuming import CheckpointEntry
 from mcstats.engine.run import Run
 from mcstats.inference.question import Question
-from mcstats.inference.results import Result
+from mcstats.results.estimates import Result
 from mcstats.runtime.streams import resolve_seed
-from mcstats.runtime.workers import ALONE, Workers, check_workers, hired
+from mcstats.runtime.workers import ALONE, Workers, check_workers, open_pool
 from mcstats.samplers.base import Design, Sampler
+from mcstats.storage.checkpoints import Checkpoint, PathLike, opened
 
 
 @dataclass(frozen=True)
@@ -38,26 +38,26 @@ class Plan:
 
     def results(self, at_each_look: bool) -> Iterator[Result]:
         with (
-            hired(self.workers) as crew,
+            open_pool(self.workers) as pool,
             opened(self.checkpoint, self.sampler.identity, self.seed) as checkpoint,
         ):
             seed = checkpoint.seed if self.seed is None else resolve_seed(self.seed)
             source = Source(self.sampler.begin(), seed)
             judge = self.question.judge(source.sampler, seed)
-            if source.sampler.design is Design.CHAIN and crew.pool is not None:
+            if source.sampler.design is Design.CHAIN and pool.backend is not None:
                 serial = "A chain is one run, step after step, so the workers were not used."
-                crew, judge = ALONE, replace(judge, notes=[*judge.notes, serial])
-            slot = Slot(
+                pool, judge = ALONE, replace(judge, notes=[*judge.notes, serial])
+            slot = CheckpointEntry(
                 checkpoint,
                 self.slot,
                 source,
                 self.question.fixed,
-                crew,
+                pool,
                 self.question.goal.max_time,
             )
-            run = Run(source, judge, crew, slot, progress=self.progress)
+            run = Run(source, judge, pool, slot, progress=self.progress)
             for result in run.results(at_each_look):
                 if not result.stop_reason:
                     yield result
         # Whoever has the last result may never ask for another, so all is put away first.
-        yield checkpoint.owned_up(result)
+        yield checkpoint.with_save_warning(result)

@@ -10,13 +10,13 @@ from typing import Any
 
 from mcstats.engine.audit import Audit, merged
 from mcstats.engine.blocks import ENDLESS, Source, comparable, digest, nothing_drawn
-from mcstats.engine.checkpoints import Checkpoint
 from mcstats.runtime.errors import OutOfTime
 from mcstats.runtime.fingerprints import changed, fingerprint
-from mcstats.runtime.packing import Classes, pack, unpack
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded
-from mcstats.runtime.workers import ALONE, Crew
+from mcstats.runtime.workers import ALONE, Pool
+from mcstats.storage.checkpoints import Checkpoint
+from mcstats.storage.packing import Classes, pack, unpack
 
 # A model is known by this many first draws; by more while they are all alike, as those of a rare
 # event are; and by fewer, though at least one block, if they take longer than this.
@@ -27,7 +27,7 @@ _FIRST_DRAWS_SECONDS = 0.5
 _BYTECODE = sys.implementation.cache_tag
 
 
-class Slot:
+class CheckpointEntry:
     """`saved` is what the run last kept here, or None. `question` holds what must not change."""
 
     def __init__(
@@ -36,7 +36,7 @@ class Slot:
         name: str,
         source: Source,
         question: dict[str, Any],
-        crew: Crew,
+        pool: Pool,
         max_time: float | None,
     ) -> None:
         self.checkpoint, self.name = checkpoint, name
@@ -49,7 +49,7 @@ class Slot:
             return
         code = fingerprint(source.sampler.definition)
         self._question = question
-        self._digests = self._first_draws(source, crew, max_time and time.time() + max_time)
+        self._digests = self._first_draws(source, pool, max_time and time.time() + max_time)
         # What drawing changes is the model's own scratch space, such as a counter or a cache.
         scratch = changed(code, fingerprint(source.sampler.definition))
         self._code = code | dict.fromkeys(scratch)
@@ -114,13 +114,13 @@ class Slot:
         except (ValueError, KeyError, TypeError, AttributeError):
             raise self.checkpoint.refusal("holds a state that this chain does not use") from None
 
-    def _first_draws(self, source: Source, crew: Crew, deadline: float | None) -> list[str]:
+    def _first_draws(self, source: Source, pool: Pool, deadline: float | None) -> list[str]:
         source = Source(source.sampler.begin(), source.seed)
         digests: list[str] = []
         values, until = set(), math.inf
         draw = partial(source.audited_draw, deadline=None)
         # Only a draw that is made elsewhere can be abandoned at a deadline.
-        drawn = (crew if deadline else ALONE).map(
+        drawn = (pool if deadline else ALONE).map(
             draw, source.blocks(ENDLESS, lambda: 0), lambda block: block.size, deadline
         )
         began = time.monotonic()

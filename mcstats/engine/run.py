@@ -9,18 +9,18 @@ from typing import Any
 
 from mcstats.engine.audit import Audit, merged
 from mcstats.engine.blocks import Job, Source, nothing_drawn
-from mcstats.engine.resuming import Slot
+from mcstats.engine.resuming import CheckpointEntry
 from mcstats.inference.estimator import Tally
-from mcstats.inference.results import Result
 from mcstats.inference.stopping import Watch
 from mcstats.inference.verdict import Judge
+from mcstats.results.estimates import Result
 from mcstats.runtime.errors import Interrupted, OutOfTime
 from mcstats.runtime.progress import ProgressBar
-from mcstats.runtime.records import Record
 from mcstats.runtime.streams import Block
 from mcstats.runtime.text import significant
-from mcstats.runtime.workers import Crew
+from mcstats.runtime.workers import Pool
 from mcstats.samplers.base import Design, check_clock
+from mcstats.storage.records import Record
 from mcstats.summaries.column import FIRST_DRAWS
 
 
@@ -45,9 +45,9 @@ class Run:
     """One estimate, which goes on from whatever `slot` holds."""
 
     def __init__(
-        self, source: Source, judge: Judge, crew: Crew, slot: Slot, *, progress: bool
+        self, source: Source, judge: Judge, pool: Pool, slot: CheckpointEntry, *, progress: bool
     ) -> None:
-        self.source, self.judge, self.crew, self.slot = source, judge, crew, slot
+        self.source, self.judge, self.pool, self.slot = source, judge, pool, slot
         self.progress = progress
         self.goal = judge.rule.goal
         self.state = RunState()
@@ -87,10 +87,10 @@ class Run:
         if self.state.total is not None:
             yield from self._look_if_due()
         blocks = self.source.blocks(self.goal.cap, lambda: self.state.n, after=self.state.last)
-        with closing(self.crew.map(job, blocks, lambda block: block.size, deadline)) as done:
+        with closing(self.pool.map(job, blocks, lambda block: block.size, deadline)) as done:
             for block, (keys, tally, audit) in done:
                 if tally.n > (left := self.goal.cap - self.state.n):
-                    keys, tally, _ = job(replace(block, keep=left))  # its tours ran past the cap
+                    keys, tally, _ = job(replace(block, keep=left))  # its cycles ran past the cap
                 self.audit = merged(self.audit, audit)
                 self._fold(block, keys, tally)
                 yield from self._look_if_due()

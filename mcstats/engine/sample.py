@@ -14,7 +14,7 @@ from mcstats.runtime.optional import require
 from mcstats.runtime.progress import ProgressBar
 from mcstats.runtime.streams import resolve_seed
 from mcstats.runtime.text import spreadsheet_safe
-from mcstats.runtime.workers import Crew, Workers, hired
+from mcstats.runtime.workers import Pool, Workers, open_pool
 from mcstats.samplers.base import Design, Draws, Labels
 from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.summaries.column import Column
@@ -39,7 +39,7 @@ def sample(
     """The first `n` draws of the run with this `seed`, one row each.
 
     A sampler with one output gives the column ``value``. The seed is kept in ``attrs["seed"]``.
-    For a `Process`, `n` counts steps, and a row holds the totals of a group of whole tours.
+    For a `Process`, `n` counts steps, and a row holds the totals of a group of regeneration cycles.
 
     Examples
     --------
@@ -58,8 +58,8 @@ def sample(
             f"n must be at most {MOST_IN_MEMORY:,}; mc.save_draws streams more to a file"
         )
     source = Source(as_sampler(sampler), resolve_seed(seed))
-    with hired(workers) as crew:
-        frame = pd.concat(_chunks(source, n, crew, progress), ignore_index=True)
+    with open_pool(workers) as pool:
+        frame = pd.concat(_chunks(source, n, pool, progress), ignore_index=True)
     if source.sampler.open_labels and source.sampler.design is Design.TOURS:
         frame = frame.fillna(0).astype("int64")
     frame.attrs["seed"] = source.seed
@@ -84,8 +84,8 @@ def save_draws(
     if source.sampler.open_labels and source.sampler.design is Design.TOURS:
         raise ValueError("a file's columns must be known at the start: give the process its labels")
     n = checks.whole("n", n, 1)
-    with hired(workers) as crew, files.replacing(path) as scratch:
-        chunks = _chunks(source, n, crew, progress)
+    with open_pool(workers) as pool, files.replacing(path) as scratch:
+        chunks = _chunks(source, n, pool, progress)
         if path.suffix.lower() == ".parquet":
             _write_parquet(chunks, scratch)
         else:
@@ -103,11 +103,11 @@ def check_draws_file(path: str | os.PathLike[str]) -> Path:
     return path
 
 
-def _chunks(source: Source, n: int, crew: Crew, progress: bool) -> Iterator["pd.DataFrame"]:
+def _chunks(source: Source, n: int, pool: Pool, progress: bool) -> Iterator["pd.DataFrame"]:
     gathered: list[Draws] = []
     rows, is_first = 0, True
     with ProgressBar(progress, source.sampler.unit) as bar:
-        for done, draws, audit in source.draws(n, crew=crew):
+        for done, draws, audit in source.draws(n, pool=pool):
             gathered.append(draws)
             rows += len(next(iter(draws.values())))
             if rows >= _ROWS_PER_CHUNK or done >= n:

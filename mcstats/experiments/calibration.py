@@ -9,20 +9,20 @@ import numpy as np
 
 from mcstats.engine import audit
 from mcstats.engine.plan import Plan
-from mcstats.inference.findings import Interval, in_words
-from mcstats.inference.intervals import event_reading, normal_quantile
 from mcstats.inference.question import Question
-from mcstats.inference.results import Result
-from mcstats.inference.tables import Table
+from mcstats.results.base import Interval, in_words
+from mcstats.results.estimates import Result
+from mcstats.results.tables import Table
 from mcstats.runtime import checks
 from mcstats.runtime.errors import Interrupted
 from mcstats.runtime.progress import ProgressBar
 from mcstats.runtime.streams import Purpose, derived_seed, resolve_seed
 from mcstats.runtime.text import about, listing, percent
 from mcstats.runtime.warning_codes import Coded
-from mcstats.runtime.workers import Workers, hired
+from mcstats.runtime.workers import Workers, open_pool
 from mcstats.samplers.base import Sampler
 from mcstats.samplers.functions import SamplerLike, as_sampler
+from mcstats.statistics.intervals import event_reading, normal_quantile
 
 MOST_REPEATS = 1_000_000
 
@@ -122,8 +122,8 @@ def calibrate(
     task = _Repeat(model, question, _checked_truths(truth), resolve_seed(seed))
     runs: list[_Outcome] = []
     try:
-        with hired(workers) as crew, ProgressBar(progress, "runs") as bar:
-            for _, run in crew.map(task, range(repeats)):
+        with open_pool(workers) as pool, ProgressBar(progress, "runs") as bar:
+            for _, run in pool.map(task, range(repeats)):
                 runs.append(run)
                 if bar.due():
                     bar.show(len(runs), repeats)

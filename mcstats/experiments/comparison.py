@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcstats.engine.blocks import replayed_by
-from mcstats.engine.checkpoints import PathLike
 from mcstats.engine.plan import Plan
-from mcstats.inference.findings import in_words
 from mcstats.inference.goal import target_names
 from mcstats.inference.question import Question
-from mcstats.inference.results import Estimate, Result
-from mcstats.inference.tables import Table
+from mcstats.results.base import in_words
+from mcstats.results.estimates import Estimate, Result
+from mcstats.results.tables import Table
 from mcstats.runtime.errors import Interrupted, SamplerError
 from mcstats.runtime.text import about
 from mcstats.runtime.workers import Workers
 from mcstats.samplers.functions import SamplerLike
 from mcstats.samplers.paired import ALONE, Paired
+from mcstats.storage.checkpoints import PathLike
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -136,7 +136,7 @@ def _comparison(result: Result, paired: Paired) -> Comparison:
             x, name=name.removesuffix(ALONE), draws=None, trace=None
         )
         for name, x in result.outputs.items()
-        if paired.is_aside(name)
+        if paired.is_auxiliary(name)
     }
     differences = {
         name: dataclasses.replace(result[name], statistic="difference") for name in result.targets

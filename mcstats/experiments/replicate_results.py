@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mcstats.inference.findings import Finding, Interval, in_words
-from mcstats.inference.intervals import normal_quantile
-from mcstats.inference.tables import Table
+from mcstats.results.base import BaseResult, Interval, in_words
+from mcstats.results.tables import Table
 from mcstats.runtime import checks
-from mcstats.runtime.records import Record
 from mcstats.runtime.text import significant
+from mcstats.statistics.intervals import normal_quantile
+from mcstats.storage.records import Record
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +33,7 @@ class Level(Record):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Recommendation(Finding):
+class Recommendation(BaseResult):
     """`n` draws meet `tol`. `size` is the smallest size tried that is enough, or None."""
 
     kind = "recommendation"
@@ -54,7 +54,7 @@ class Recommendation(Finding):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ReplicateStudy(Finding):
+class ReplicateStudy(BaseResult):
     """What `replicate_study` finds.
 
     Attributes

@@ -10,25 +10,25 @@ import numpy as np
 
 from mcstats.engine.audit import unused_rng
 from mcstats.engine.blocks import Job, Source
-from mcstats.engine.checkpoints import PathLike, opened
-from mcstats.engine.resuming import Slot
+from mcstats.engine.resuming import CheckpointEntry
 from mcstats.experiments.replicate_results import Level, ReplicateStudy
-from mcstats.inference.findings import Interval
-from mcstats.inference.intervals import normal_quantile
 from mcstats.inference.means import Means
 from mcstats.inference.question import Question
 from mcstats.inference.verdict import Judge
+from mcstats.results.base import Interval
 from mcstats.runtime import checks
 from mcstats.runtime.errors import Interrupted, OutOfTime
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.progress import ProgressBar
-from mcstats.runtime.records import Record
 from mcstats.runtime.streams import Purpose
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded
-from mcstats.runtime.workers import Crew, Workers, hired
+from mcstats.runtime.workers import Pool, Workers, open_pool
 from mcstats.samplers.base import Design
 from mcstats.samplers.functions import SamplerLike, as_sampler
+from mcstats.statistics.intervals import normal_quantile
+from mcstats.storage.checkpoints import PathLike, opened
+from mcstats.storage.records import Record
 from mcstats.summaries.column import Column
 from mcstats.summaries.moments import Moments
 
@@ -91,13 +91,13 @@ def replicate_study(
         max_time=max_time,
     )
     places = [(size, index) for size in sizes for index in range(replicates)]
-    with hired(workers) as crew, opened(checkpoint, sampler.identity, seed) as saved:
+    with open_pool(workers) as pool, opened(checkpoint, sampler.identity, seed) as saved:
         source = Source(sampler, saved.seed)
         fixed = question.fixed | {"confidence_level": question.goal.confidence_level}
-        slot = Slot(saved, "replicates", source, fixed, crew, question.goal.max_time)
+        slot = CheckpointEntry(saved, "replicates", source, fixed, pool, question.goal.max_time)
         done: dict[Place, Replicate] = slot.saved or {}
         task = _Task.of(source, question.judge(sampler, source.seed))
-        stop_reason = _draw(task, places, done, crew, slot, progress)
+        stop_reason = _draw(task, places, done, pool, slot, progress)
 
     # A study cut short keeps its finished sizes, or else what there is of the first.
     found = {
@@ -114,7 +114,7 @@ def replicate_study(
                 f"The study is unfinished ({keyword(stop_reason)}), and holds only what was done.",
             )
             study = replace(study, stop_reason=stop_reason, warnings=[unfinished, *study.warnings])
-        study = saved.owned_up(replace(study, warnings=study.warnings + slot.warnings))
+        study = saved.with_save_warning(replace(study, warnings=study.warnings + slot.warnings))
     if stop_reason == "interrupted":
         raise Interrupted(study)
     if study is None:
@@ -186,8 +186,8 @@ def _draw(
     task: _Task,
     places: list[Place],
     done: dict[Place, Replicate],
-    crew: Crew,
-    slot: Slot,
+    pool: Pool,
+    slot: CheckpointEntry,
     progress: bool,
 ) -> str:
     """Add to `done` the replicates that it lacks, and return the reason for stopping."""
@@ -195,7 +195,7 @@ def _draw(
     drawn, in_all = 0, sum(size for size, _ in missing)
     try:
         with ProgressBar(progress, task.job.source.sampler.unit) as bar:
-            for place, replicate in crew.map(task, missing, lambda x: x[0], task.job.deadline):
+            for place, replicate in pool.map(task, missing, lambda x: x[0], task.job.deadline):
                 done[place] = replicate
                 slot.keep(done)
                 drawn += place[0]

@@ -8,22 +8,22 @@ from typing import Any
 
 import numpy as np
 
+from mcstats.analysis.power import Crossing, crossing
 from mcstats.engine import audit
 from mcstats.engine.blocks import replayed_by
 from mcstats.engine.plan import Plan
-from mcstats.inference.findings import Interval, in_words
-from mcstats.inference.intervals import Reading, event_reading, unbounded
-from mcstats.inference.power import Crossing, crossing
 from mcstats.inference.question import Question
-from mcstats.inference.tables import Table
+from mcstats.results.base import Interval, in_words
+from mcstats.results.tables import Table
 from mcstats.runtime import checks
 from mcstats.runtime.errors import Interrupted, SamplerError
 from mcstats.runtime.progress import ProgressBar
 from mcstats.runtime.streams import Purpose, derived_seed, resolve_seed
 from mcstats.runtime.warning_codes import Coded
-from mcstats.runtime.workers import Crew, Workers, hired
+from mcstats.runtime.workers import Pool, Workers, open_pool
 from mcstats.samplers.base import name_of
 from mcstats.samplers.functions import Scalar, accepts
+from mcstats.statistics.intervals import Reading, event_reading, unbounded
 
 Trial = Callable[[np.random.Generator, int], Any]
 
@@ -132,8 +132,8 @@ def find_sample_size(
 
     found = Crossing(None, least, None, [min(max(_FIRST_SIZE, least), most)])
     counts: dict[int, tuple[int, int]] = {}
-    with hired(workers) as crew, ProgressBar(progress, "trials") as bar:
-        search = _Search(trial, resolve_seed(seed), crew, bar, budget)
+    with open_pool(workers) as pool, ProgressBar(progress, "trials") as bar:
+        search = _Search(trial, resolve_seed(seed), pool, bar, budget)
         try:
             while found.probes and (left := budget - confirming - search.spent) >= _FEWEST_TRIALS:
                 each = min(
@@ -159,7 +159,7 @@ def find_sample_size(
 class _Search:
     trial: Trial
     seed: int
-    crew: Crew
+    pool: Pool
     bar: ProgressBar
     budget: int
     spent: int = 0
@@ -172,7 +172,7 @@ class _Search:
         sampler.name = f"{name_of(self.trial)} with n = {size}"
         seed = derived_seed(self.seed, Purpose.SEARCH, self.spent)
         try:
-            result = Plan(sampler, Question.checked(n=trials), seed, self.crew).finish()
+            result = Plan(sampler, Question.checked(n=trials), seed, self.pool).finish()
         except SamplerError as error:
             raise replayed_by(error, f"lambda rng: trial(rng, {size})") from error.__cause__
         self.spent += trials

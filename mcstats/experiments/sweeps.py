@@ -10,20 +10,20 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
-from mcstats.engine.checkpoints import PathLike, Refused, opened
 from mcstats.engine.plan import Plan
-from mcstats.inference.findings import Finding
 from mcstats.inference.question import Question
-from mcstats.inference.results import Result, subject
-from mcstats.inference.tables import Table
+from mcstats.results.base import BaseResult
+from mcstats.results.estimates import Result, subject
+from mcstats.results.tables import Table
 from mcstats.runtime.errors import MODEL_ERRORS, Interrupted, raised
-from mcstats.runtime.records import Record, encode
 from mcstats.runtime.streams import Purpose, derived_seed
 from mcstats.runtime.text import significant
 from mcstats.runtime.warning_codes import Coded
-from mcstats.runtime.workers import Workers, hired
+from mcstats.runtime.workers import Workers, open_pool
 from mcstats.samplers import registry
 from mcstats.samplers.base import call_text, name_of, stable_text
+from mcstats.storage.checkpoints import PathLike, Refused, opened
+from mcstats.storage.records import Record, encode
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,7 +45,7 @@ class Point(Record):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Sweep(Finding):
+class Sweep(BaseResult):
     """What `sweep` finds.
 
     Attributes
@@ -146,7 +146,7 @@ def sweep(
 
     points: list[Point] = []
     interrupted = False
-    with hired(workers) as crew, opened(checkpoint, f"sweep({name})", seed) as saved:
+    with open_pool(workers) as pool, opened(checkpoint, f"sweep({name})", seed) as saved:
         try:
             for values in combinations:
                 parameters = {name: x.value for name, x in values.items()}
@@ -156,7 +156,7 @@ def sweep(
                 own_seed = derived_seed(saved.seed, Purpose.SWEEP, *place)
                 try:
                     sampler = registry.build(name, make, parameters)
-                    plan = Plan(sampler, question, own_seed, crew, saved, progress, slot)
+                    plan = Plan(sampler, question, own_seed, pool, saved, progress, slot)
                     points.append(_point(labels, plan.finish()))
                 except Refused:
                     raise
@@ -183,7 +183,7 @@ def sweep(
         )
         found = dataclasses.replace(found, warnings=[unfinished, *found.warnings])
         raise Interrupted(found if points else None)
-    return saved.owned_up(found)
+    return saved.with_save_warning(found)
 
 
 @dataclass(frozen=True)

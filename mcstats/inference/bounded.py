@@ -13,15 +13,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.inference import diagnostics
+from mcstats.designs import diagnostics
 from mcstats.inference.estimator import Inspection, Tally
 from mcstats.inference.goal import Goal
-from mcstats.inference.intervals import Reading
 from mcstats.inference.means import Means
 from mcstats.runtime import checks
 from mcstats.runtime.errors import DrawError
-from mcstats.runtime.records import Record
 from mcstats.samplers.base import SOLE_OUTPUT, Draws, Labels, numbers_of
+from mcstats.statistics.intervals import Reading
+from mcstats.storage.records import Record
 from mcstats.summaries.moments import Moments
 
 # The most of its capital that a bet may risk on one draw.

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from mcstats.inference.estimator import Inspection, Tally
-from mcstats.inference.intervals import Reading, t_quantile, t_reading
 from mcstats.inference.means import Means, worth
 from mcstats.runtime import checks
 from mcstats.runtime.text import listing, significant
 from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.base import Draws, Labels, numbers_of
+from mcstats.statistics.intervals import Reading, t_quantile, t_reading
 from mcstats.summaries.regressions import Regressions, inverse
 
 #: The summary grows as the fourth power of their number.

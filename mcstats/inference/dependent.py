@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.inference import diagnostics
+from mcstats.designs import diagnostics
 from mcstats.inference.estimator import Estimator, Inspection, Tally
-from mcstats.inference.intervals import Reading, event_reading
 from mcstats.inference.means import Means, kept_draws, worth
-from mcstats.runtime.records import Record
 from mcstats.samplers.base import Draws
 from mcstats.samplers.integrand import REPLICATES
+from mcstats.statistics.intervals import Reading, event_reading
+from mcstats.storage.records import Record
 
 
 class Grouped(Estimator):

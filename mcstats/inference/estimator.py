@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
-from mcstats.inference.intervals import Reading
-from mcstats.runtime.records import Record
 from mcstats.samplers.base import Draws
+from mcstats.statistics.intervals import Reading
+from mcstats.storage.records import Record
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from mcstats.inference.intervals import Reading
 from mcstats.runtime import checks
+from mcstats.statistics.intervals import Reading
 
 DEFAULT_MAX_N = 10**10
 # Counts stay exact in a float, and so in any JSON reader.

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from mcstats.inference import diagnostics
+from mcstats.designs import diagnostics
 from mcstats.inference.estimator import Estimator, Inspection, Tally
-from mcstats.inference.intervals import Reading, event_reading, t_reading
-from mcstats.inference.results import Kept
+from mcstats.results.estimates import RetainedSample
 from mcstats.runtime.text import about
 from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.base import Draws, Labels
+from mcstats.statistics.intervals import Reading, event_reading, t_reading
 from mcstats.summaries.column import FIRST_DRAWS, Column, kept_of_each
 from mcstats.summaries.counts import Counts, LabelCounts
 
@@ -79,11 +79,13 @@ def columns_of(total: Tally) -> dict[str, Column]:
     return {name: part for name, part in total.parts.items() if isinstance(part, Column)}
 
 
-def kept_draws(column: Column) -> Kept:
+def kept_draws(column: Column) -> RetainedSample:
     if isinstance(column.shape, Counts):
-        return Kept(column.shape.values, column.shape.counts)
+        return RetainedSample(column.shape.values, column.shape.counts)
     first, n = np.concatenate(column.first), column.moments.n
-    return Kept(first, part=f"the first {len(first):,} of {n:,} draws" if len(first) < n else None)
+    return RetainedSample(
+        first, part=f"the first {len(first):,} of {n:,} draws" if len(first) < n else None
+    )
 
 
 def worth(reading: Reading) -> dict[str, Any]:

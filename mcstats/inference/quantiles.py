@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from mcstats.inference import diagnostics
+from mcstats.designs import diagnostics
 from mcstats.inference.estimator import Inspection, Tally
-from mcstats.inference.intervals import Reading, normal_quantile, unbounded
 from mcstats.inference.means import Means, columns_of, kept_draws
 from mcstats.runtime import checks
 from mcstats.runtime.text import significant
 from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.base import Draws, Labels
+from mcstats.statistics.intervals import Reading, normal_quantile, unbounded
 from mcstats.summaries.windows import Window
 
 MOST_QUANTILES = 1000
@@ -98,7 +98,9 @@ def _reading(window: Window, level: float, sequential: bool) -> Reading:
     value = window.ranked(math.ceil(n * window.level * (1 - 1e-15)))
     if math.isinf(value):
         drifted = Coded("unsettled", "the draws have drifted far from the early ones")
-        return replace(unbounded(statistic, math.nan, drifted), adrift=True, quantile=window.level)
+        return replace(
+            unbounded(statistic, math.nan, drifted), nonstationary=True, quantile=window.level
+        )
 
     z, tail = normal_quantile(level), (1 - level) / 2
     span = 2 * z * math.sqrt(n * window.level * (1 - window.level))

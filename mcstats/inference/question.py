@@ -17,9 +17,9 @@ from mcstats.inference.stopping import StoppingRule
 from mcstats.inference.verdict import Judge
 from mcstats.runtime import checks
 from mcstats.runtime.keywords import keyword
-from mcstats.runtime.records import encode
 from mcstats.runtime.text import percent
 from mcstats.samplers.base import Design, Model
+from mcstats.storage.records import encode
 
 # The keywords that ask for something other than plain means: each one's check, and what it suits.
 _METHODS: dict[str, tuple[Any, set[Design]]] = {
@@ -91,7 +91,7 @@ class Question:
                 "settings": self.settings,
             },
             notes=notes,
-            is_aside=model.is_aside,
+            is_auxiliary=model.is_auxiliary,
         )
 
     def _estimator(self, model: Model, sequential: bool) -> Estimator:

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mcstats.games.process import STEPS, VISITS
 from mcstats.inference.estimator import Estimator, Tally
-from mcstats.inference.intervals import Reading, t_reading, unbounded
 from mcstats.inference.means import Means
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.base import Draws, numbers_of
-from mcstats.samplers.process import STEPS, VISITS
+from mcstats.statistics.intervals import Reading, t_reading, unbounded
 from mcstats.summaries.regressions import Regressions
 
 #: Each ratio's name, with the outputs whose totals are its top and its bottom.
@@ -81,7 +81,7 @@ class Ratios(Means):
 
 
 class Shares(Estimator):
-    """Each label's share of a process's visits, as a ratio over groups of whole tours."""
+    """Each label's share of a process's visits, as a ratio over groups of whole cycles."""
 
     # Four blocks at least: the groups of just one are too few to know their variance.
     first_look = 60_000

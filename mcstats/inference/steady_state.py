@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mcstats.inference.estimator import Estimator, Inspection, Tally
-from mcstats.inference.intervals import Reading, ends_around, t_quantile, unbounded, unvaried
 from mcstats.inference.means import worth
 from mcstats.inference.ratios import (
     LEAST_DENOMINATOR_Z,
@@ -20,9 +19,10 @@ from mcstats.inference.ratios import (
     check_names,
     ratios_first,
 )
-from mcstats.inference.results import Kept, Trace
+from mcstats.results.estimates import RetainedSample, Trace
 from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.base import Draws
+from mcstats.statistics.intervals import Reading, ends_around, t_quantile, unbounded, unvaried
 from mcstats.summaries.batches import MOST_BATCHES, RECENT_VALUES, Batches, Floats
 from mcstats.summaries.column import kept_of_each
 
@@ -39,7 +39,7 @@ _COARSE_BATCHES = 32
 _CAUTIOUS_BATCHES = 6
 _LEAST_TO_JUDGE = MOST_BATCHES // 4
 # Batch means this alike from one to the next are those of a trend or a random walk.
-_ADRIFT_LAG_ONE = 0.95
+_NONSTATIONARY_LAG_ONE = 0.95
 
 
 class SteadyState(Estimator):
@@ -85,7 +85,7 @@ class SteadyState(Estimator):
             batches: Batches = total.parts[name]
             recent = np.concatenate(batches.recent)[-min(settled.n, RECENT_VALUES) :]
             part = f"the last {len(recent):,} of {total.n:,} values, which are correlated"
-            fields["draws"] = Kept(recent, part=part)
+            fields["draws"] = RetainedSample(recent, part=part)
             fields["trace"] = Trace(batches.size, batches.means[: batches.full])
         return Inspection(fields=fields)
 
@@ -165,7 +165,7 @@ def _reading(settled: _Settled, level: float) -> Reading:
         *(statistic, value, low, high, error, settled.std, _METHOD),
         variance_error=math.sqrt(max(kurtosis - 1, 0) / len(z)),
         doubt=doubt,
-        adrift=lag_one > _ADRIFT_LAG_ONE,
+        nonstationary=lag_one > _NONSTATIONARY_LAG_ONE,
     )
 
 

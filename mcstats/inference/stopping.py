@@ -8,8 +8,8 @@ import math
 from dataclasses import dataclass, field, replace
 
 from mcstats.inference.goal import Goal, Tolerance
-from mcstats.inference.intervals import Reading
-from mcstats.runtime.records import Record
+from mcstats.statistics.intervals import Reading
+from mcstats.storage.records import Record
 
 #: A look comes before the draws have grown by more than this factor.
 LOOK_GROWTH = 1.05
@@ -19,7 +19,7 @@ MOST_VARIANCE_ERROR = 0.2
 HOLD_FACTOR = 4
 #: A run whose targets have never varied gives up after this many draws.
 MOST_CONSTANT_DRAWS = 1_000_000
-#: Unless it was given a cap, a run gives up after this many draws on a series that is still adrift,
+#: Unless it was given a cap, a run gives up after this many draws on a nonstationary series,
 #: or on a relative tolerance for what cannot be told from zero.
 PATIENCE = 10_000_000
 #: A run gives up once it is seen to need this many times its cap.
@@ -75,7 +75,7 @@ class StoppingRule:
             if n >= MOST_CONSTANT_DRAWS:
                 return watch, "constant"
             watch = _held(watch, "every draw had been the same")
-        elif impatient and any(reading.adrift for reading in varied.values()):
+        elif impatient and any(reading.nonstationary for reading in varied.values()):
             return watch, "unsettled"
         elif impatient and any(map(tolerance.may_vanish_at, varied.values())):
             return watch, "zero"

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcstats.inference.estimator import Estimator, Inspection, Tally
-from mcstats.inference.intervals import Reading
-from mcstats.inference.results import Estimate, Result
 from mcstats.inference.stopping import MOST_VARIANCE_ERROR, StoppingRule, Watch
+from mcstats.results.estimates import Estimate, Result
 from mcstats.runtime.keywords import can_set, in_command, keyword
 from mcstats.runtime.text import about, listing, percent, significant
 from mcstats.runtime.warning_codes import Coded
+from mcstats.statistics.intervals import Reading
 
 # One sentence about many outputs names this many of them.
 _MOST_NAMED = 5
@@ -26,14 +26,14 @@ class Judge:
     joint: bool
     about: dict[str, Any]
     notes: list[str]
-    is_aside: Callable[[str], bool]
+    is_auxiliary: Callable[[str], bool]
     #: Whether to say how many draws are needed even from a variance that is poorly known.
     guesses: bool = False
 
     def targets(self, total: Tally) -> list[str]:
         asked = self.rule.goal.targets
         if asked is None:
-            return [x for x in self.estimator.default_targets(total) if not self.is_aside(x)]
+            return [x for x in self.estimator.default_targets(total) if not self.is_auxiliary(x)]
         chosen, known = self.estimator.chosen_targets(total, asked), self.estimator.names(total)
         unknown = [name for name in chosen if name not in known]
         if unknown and not self.estimator.could_appear(total):

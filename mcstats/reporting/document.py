@@ -5,15 +5,15 @@ import inspect
 from dataclasses import dataclass, field
 from typing import Any
 
-from mcstats.inference.ecdf import ecdf
-from mcstats.inference.findings import Finding, remarks
-from mcstats.inference.results import Result
-from mcstats.inference.tables import Table
+from mcstats.analysis.ecdf import ecdf
 from mcstats.reporting import plots
 from mcstats.reporting.laws import TabulatedLaw
 from mcstats.reporting.plots.distributions import counts_of
+from mcstats.results.base import BaseResult, remarks
+from mcstats.results.estimates import Result
+from mcstats.results.tables import Table
 from mcstats.runtime import checks
-from mcstats.runtime.records import Record
+from mcstats.storage.records import Record
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,7 @@ class Section(Record):
         if not isinstance(self.parts, list | tuple):
             raise ValueError("a section's parts must be a list")
         for part in self.parts:
-            if not isinstance(part, str | Table | Figure | Finding):
+            if not isinstance(part, str | Table | Figure | BaseResult):
                 kinds = "text, tables, figures and results"
                 raise ValueError(f"a section holds {kinds}, got a {type(part).__name__}")
 
@@ -94,13 +94,13 @@ class Document(Record):
     headline: str | None = None
 
 
-def subject_of(figure: Figure, result: Finding) -> Any:
+def subject_of(figure: Figure, result: BaseResult) -> Any:
     """What `figure` is drawn from."""
     data = result if figure.data is None else figure.data
     return data[figure.output] if figure.output is not None and isinstance(data, Result) else data
 
 
-def storable(section: Section, result: Finding) -> Section:
+def storable(section: Section, result: BaseResult) -> Section:
     """`section`, with each figure's law reduced to the numbers that it needs."""
 
     def stored(part: Any) -> Any:
@@ -121,5 +121,5 @@ def plain_parts(section: Section) -> list[str | Table | Figure]:
     """The section's parts, with each result spelled out."""
     parts: list[str | Table | Figure] = []
     for part in section.parts:
-        parts += [part.to_table(), *remarks(part)] if isinstance(part, Finding) else [part]
+        parts += [part.to_table(), *remarks(part)] if isinstance(part, BaseResult) else [part]
     return parts

@@ -13,15 +13,15 @@ from pathlib import Path
 from types import EllipsisType
 
 from mcstats.experiments.comparison import Comparison
-from mcstats.inference.findings import Finding
-from mcstats.inference.results import Result
 from mcstats.reporting.document import Document, Section, storable
 from mcstats.reporting.render import PAGES, render
 from mcstats.reporting.standard import standard_sections
 from mcstats.reporting.stored import RESULTS_FILE, to_json
+from mcstats.results.base import BaseResult
+from mcstats.results.estimates import Result
 from mcstats.runtime import files, locks
-from mcstats.runtime.records import decode, encode
 from mcstats.runtime.version import VERSION
+from mcstats.storage.records import decode, encode
 
 # A results.json may have come from anywhere, so the files that it lists are held to this shape.
 _OWN_FILE = re.compile(r"report\.(html|md)|figures/[a-z0-9-]+\.png|tables/[a-z0-9-]+\.csv")
@@ -30,7 +30,7 @@ _WAIT_SECONDS = 60
 
 
 def report(
-    result: Finding,
+    result: BaseResult,
     folder: str | os.PathLike[str],
     *,
     title: str | None = None,
@@ -59,7 +59,7 @@ def report(
     command : str, optional
         What to run to repeat the result.
     """
-    if not isinstance(result, Finding):
+    if not isinstance(result, BaseResult):
         raise ValueError(f"report needs a result of mcstats, got a {type(result).__name__}")
     folder = Path(folder)
     check_report_folder(folder)
@@ -111,7 +111,7 @@ def _check_names(folder: Path, names: Iterable[str]) -> None:
 
 
 def _document(
-    result: Finding,
+    result: BaseResult,
     title: str | None,
     headline: str | None,
     sections: Iterable[Section | EllipsisType] | None,
@@ -143,7 +143,7 @@ def _document(
     return stored
 
 
-def _call(result: Finding) -> str | None:
+def _call(result: BaseResult) -> str | None:
     if not isinstance(result, Result) or result.seed is None:
         return None
     settings = ", ".join(f"{k}={v!r}" for k, v in (result.settings | {"seed": result.seed}).items())

@@ -7,13 +7,13 @@ import re
 import warnings
 from typing import Any
 
-from mcstats.inference import tables
-from mcstats.inference.findings import Finding
-from mcstats.inference.tables import Table
 from mcstats.reporting import plots
 from mcstats.reporting.document import Document, Figure, Section, plain_parts, subject_of
 from mcstats.reporting.plots import style
 from mcstats.reporting.standard import standard_sections
+from mcstats.results import tables
+from mcstats.results.base import BaseResult
+from mcstats.results.tables import Table
 from mcstats.runtime.text import printable, spreadsheet_safe
 
 PAGES = ("report.html", "report.md")
@@ -22,7 +22,7 @@ _DOTS_PER_INCH = 150
 _MOST_ROWS_SHOWN = 200
 
 
-def render(result: Finding, document: Document) -> dict[str, bytes]:
+def render(result: BaseResult, document: Document) -> dict[str, bytes]:
     """Each file's contents, by its path within the report."""
     from jinja2 import Environment, PackageLoader, select_autoescape
 
@@ -44,7 +44,7 @@ def render(result: Finding, document: Document) -> dict[str, bytes]:
     return files
 
 
-def _lay_out(section: Section, result: Finding, files: dict[str, bytes]) -> dict[str, Any]:
+def _lay_out(section: Section, result: BaseResult, files: dict[str, bytes]) -> dict[str, Any]:
     """What the templates need of a section. Adds its figures and tables to `files`."""
     parts: list[dict[str, Any]] = []
     for part in plain_parts(section):
@@ -71,7 +71,7 @@ def _lay_out(section: Section, result: Finding, files: dict[str, bytes]) -> dict
     return {"title": section.title, "parts": parts}
 
 
-def _png(figure: Figure, result: Finding) -> bytes:
+def _png(figure: Figure, result: BaseResult) -> bytes:
     import matplotlib.figure
     import matplotlib.style
 

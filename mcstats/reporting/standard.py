@@ -3,16 +3,16 @@
 from functools import singledispatch
 from typing import Any
 
+from mcstats.analysis.describe import describe
+from mcstats.analysis.ecdf import Ecdf
+from mcstats.analysis.fit.results import Fit, Ranking
 from mcstats.experiments.comparison import Comparison
 from mcstats.experiments.replicate_results import ReplicateStudy
 from mcstats.experiments.sample_size import SampleSize
 from mcstats.experiments.sweeps import Sweep
-from mcstats.inference.describe import describe
-from mcstats.inference.ecdf import Ecdf
-from mcstats.inference.findings import Finding, interval_table
-from mcstats.inference.fit.results import Fit, Ranking
-from mcstats.inference.results import Estimate, Result, output_of
 from mcstats.reporting.document import Figure, Section
+from mcstats.results.base import BaseResult, interval_table
+from mcstats.results.estimates import Estimate, Result, output_of
 from mcstats.runtime.text import percent
 from mcstats.samplers.base import SOLE_OUTPUT
 
@@ -21,7 +21,7 @@ _MOST_ROWS_DRAWN = 50
 
 
 @singledispatch
-def standard_sections(result: Finding) -> list[Section]:
+def standard_sections(result: BaseResult) -> list[Section]:
     return [Section("Result", [result.to_table()])]
 
 

@@ -6,21 +6,22 @@ import os
 from pathlib import Path
 from typing import Any
 
+import mcstats.analysis.bootstrap.intervals
+
 # A kind of record can be read only once its class is defined, and these define them all.
 import mcstats.experiments.calibration
-import mcstats.inference.bootstrap.intervals
 import mcstats.reporting.standard  # noqa: F401
-from mcstats.inference.findings import Finding, own_keys
-from mcstats.reporting.migrations import upgraded
-from mcstats.runtime.records import decode
+from mcstats.results.base import BaseResult, own_keys
 from mcstats.runtime.version import RESULTS_FORMAT
+from mcstats.storage.records import decode
+from mcstats.storage.results_migrations import upgraded
 
 RESULTS_FILE = "results.json"
 #: Ours are nested about 15 deep. Several hundred would overflow Python's stack.
 MOST_DEPTH = 100
 
 
-def to_json(result: Finding) -> str:
+def to_json(result: BaseResult) -> str:
     """A top-level key on each line, so that the answer is easy to find among the long lists."""
     stored = result.to_dict()
     lines = [
@@ -66,8 +67,8 @@ def _depth(data: Any) -> int:
     return depth
 
 
-def _result(stored: dict[str, Any]) -> Finding:
+def _result(stored: dict[str, Any]) -> BaseResult:
     displaced = stored["extras"]["displaced"]
-    result: Finding = decode(stored | displaced, Finding, "its result")
+    result: BaseResult = decode(stored | displaced, BaseResult, "its result")
     own = own_keys(result).difference(displaced)
     return dataclasses.replace(result, extras={k: x for k, x in stored.items() if k not in own})

@@ -12,7 +12,7 @@ from enum import IntEnum
 import numpy as np
 
 from mcstats.runtime import checks
-from mcstats.runtime.records import Record
+from mcstats.storage.records import Record
 
 
 class Purpose(IntEnum):

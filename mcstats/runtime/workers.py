@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypeVar
 
-from mcstats.runtime import pools
+from mcstats.runtime import backends
 from mcstats.runtime.errors import OutOfTime, WorkersLost
-from mcstats.runtime.parcels import Parcel, Receipt, Task, work
+from mcstats.runtime.tasks import BatchResult, PickledTask, Task, work
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -27,8 +27,8 @@ MOST_WORKERS = 1024
 # A batch should take about this long: enough to hide a round trip, and little to throw away.
 _BATCH_SECONDS = 0.1
 _MOST_PER_BATCH = 32
-# A parcel this small goes with every batch, which saves asking for it.
-_SMALL_PARCEL = 16_384
+# A pickled task this small goes with every batch, which saves asking for it.
+_SMALL_TASK = 16_384
 _POLL_SECONDS = 0.1
 _START_SECONDS = 5
 
@@ -39,7 +39,7 @@ def check_workers(workers: Workers) -> None:
             raise ValueError(
                 f"workers must be from 1 to {MOST_WORKERS:,}, or -1 for every core; got {workers}"
             )
-    elif not (workers is None or isinstance(workers, Crew) or hasattr(workers, "submit")):
+    elif not (workers is None or isinstance(workers, Pool) or hasattr(workers, "submit")):
         raise ValueError(
             "workers must be a whole number, a concurrent.futures executor or a Dask client; "
             f"got {workers!r}"
@@ -47,25 +47,25 @@ def check_workers(workers: Workers) -> None:
 
 
 @contextmanager
-def hired(workers: Workers) -> Iterator["Crew"]:
-    """A crew for `workers`. Processes started here end here; a caller's own are left running."""
+def open_pool(workers: Workers) -> Iterator["Pool"]:
+    """A pool for `workers`. Processes started here end here; a caller's own are left running."""
     check_workers(workers)
-    if isinstance(workers, Crew):
+    if isinstance(workers, Pool):
         yield workers
         return
-    pool = pools.pool_for(workers)
+    backend = backends.backend_for(workers)
     try:
-        yield Crew(pool)
+        yield Pool(backend)
     finally:
-        if pool:
-            pool.close()
+        if backend:
+            backend.close()
 
 
 @dataclass(frozen=True)
-class Crew:
-    """Does work in `pool`, or here if there is none."""
+class Pool:
+    """Does work in `backend`, or here if there is none."""
 
-    pool: pools.Pool | None
+    backend: backends.Backend | None
 
     def map(
         self,
@@ -79,55 +79,59 @@ class Crew:
         Only a bounded number are in flight. Waiting past `deadline` raises `OutOfTime`,
         though the first answer always has a few seconds, as workers take time to start.
         """
-        if self.pool is None:
+        if self.backend is None:
             yield from ((item, task(item)) for item in items)
             return
-        dispatch = _Dispatch(self.pool, task, iter(items), cost)
+        dispatch = _Dispatch(self.backend, task, iter(items), cost)
         try:
             limit = deadline and max(deadline, time.time() + _START_SECONDS)
             while dispatch.top_up():
-                batch, receipt = dispatch.next_receipt(limit)
-                yield from zip(batch, receipt.results, strict=False)
-                if receipt.error is not None:
-                    raise receipt.error
+                batch, done = dispatch.next_result(limit)
+                yield from zip(batch, done.results, strict=False)
+                if done.error is not None:
+                    raise done.error
                 limit = deadline
         finally:
-            self.pool.abandon([flight.future for flight in dispatch.flights])
+            self.backend.abandon([flight.future for flight in dispatch.flights])
 
 
-ALONE = Crew(None)
+ALONE = Pool(None)
 
 
 @dataclass
 class _Flight:
     batch: list[Any]
-    future: "futures.Future[Receipt]"
+    future: "futures.Future[BatchResult]"
 
 
 class _Dispatch:
     def __init__(
-        self, pool: pools.Pool, task: Task, items: Iterator[Any], cost: Callable[[Any], float]
+        self,
+        backend: backends.Backend,
+        task: Task,
+        items: Iterator[Any],
+        cost: Callable[[Any], float],
     ) -> None:
-        self.pool, self.items, self.cost = pool, items, cost
+        self.backend, self.items, self.cost = backend, items, cost
         self.flights: deque[_Flight] = deque()
-        self.whole: Parcel | Task = task if pool.shares_memory else Parcel.of(task)
+        self.whole: PickledTask | Task = task if backend.shares_memory else PickledTask.of(task)
         self.short = self.whole
-        if isinstance(self.whole, Parcel) and len(self.whole.payload or b"") > _SMALL_PARCEL:
-            self.short = Parcel(self.whole.token, None)
+        if isinstance(self.whole, PickledTask) and len(self.whole.payload or b"") > _SMALL_TASK:
+            self.short = PickledTask(self.whole.token, None)
         self.sent = 0
         self.cost_per_batch = 0.0
         self.batch_seconds = _BATCH_SECONDS
 
     def top_up(self) -> bool:
         """Send batches until enough are in flight. False once all the work is done."""
-        width = self.pool.width()
+        width = self.backend.width()
         wanted = self._wanted(width)
         while len(self.flights) < wanted and (batch := self._next_batch()):
             self.flights.append(_Flight(batch, self._submit(batch, self.sent < width)))
             self.sent += 1
         return bool(self.flights)
 
-    def next_receipt(self, deadline: float | None) -> tuple[list[Any], Receipt]:
+    def next_result(self, deadline: float | None) -> tuple[list[Any], BatchResult]:
         while True:
             futures.wait([self.flights[0].future], _POLL_SECONDS)
             for flight in self.flights:
@@ -139,18 +143,18 @@ class _Dispatch:
                 raise OutOfTime
         batch = self.flights.popleft().batch
         try:
-            receipt = future.result()
+            done = future.result()
         except (Exception, futures.CancelledError) as error:
             raise self._lost(error) from None
-        if receipt.seconds:
-            self.cost_per_batch = sum(map(self.cost, batch)) * _BATCH_SECONDS / receipt.seconds
-            self.batch_seconds = max(receipt.seconds, _BATCH_SECONDS / 2)
-        return batch, receipt
+        if done.seconds:
+            self.cost_per_batch = sum(map(self.cost, batch)) * _BATCH_SECONDS / done.seconds
+            self.batch_seconds = max(done.seconds, _BATCH_SECONDS / 2)
+        return batch, done
 
     def _wanted(self, width: int) -> int:
         """How many batches to have in flight."""
         least = 2 * width  # one running and one waiting keep a worker busy
-        backlog = width * int(self.pool.backlog_seconds / self.batch_seconds)
+        backlog = width * int(self.backend.backlog_seconds / self.batch_seconds)
         # A backlog grows by one at a time, and not while answers wait, as those take memory.
         if not backlog or sum(flight.future.done() for flight in self.flights) >= least:
             return least
@@ -165,18 +169,18 @@ class _Dispatch:
                 break
         return batch
 
-    def _submit(self, batch: list[Any], with_task: bool) -> "futures.Future[Receipt]":
+    def _submit(self, batch: list[Any], with_task: bool) -> "futures.Future[BatchResult]":
         try:
-            return self.pool.submit(work, self.whole if with_task else self.short, batch)
+            return self.backend.submit(work, self.whole if with_task else self.short, batch)
         except Exception as error:
             raise self._lost(error) from None
 
     def _lost(self, error: BaseException) -> WorkersLost:
-        self.pool.close()
+        self.backend.close()
         detail = " ".join(str(error).split())[:300] or "cancelled"
-        return WorkersLost(f"{self.pool.why_lost(error)} ({type(error).__name__}: {detail})")
+        return WorkersLost(f"{self.backend.why_lost(error)} ({type(error).__name__}: {detail})")
 
 
-def _lacked_task(future: "futures.Future[Receipt]") -> bool:
+def _lacked_task(future: "futures.Future[BatchResult]") -> bool:
     succeeded = future.done() and not future.cancelled() and future.exception() is None
     return succeeded and future.result().lacks_task

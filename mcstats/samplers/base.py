@@ -5,7 +5,7 @@ import hashlib
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from mcstats.runtime.errors import OutOfTime
 from mcstats.runtime.streams import Block, Schedule
+from mcstats.runtime.text import listing
 
 #: The name of the output of a sampler that has only one.
 SOLE_OUTPUT = "value"
@@ -40,7 +41,7 @@ class Design(Enum):
     """How a sampler's draws depend on one another, which decides how they may be read."""
 
     INDEPENDENT = "independent draws"
-    #: Each row sums some whole tours of a process, so a block's length is only roughly its size.
+    #: Each row sums some whole cycles of a process, so a block's length is only roughly its size.
     TOURS = "an mc.Process"
     #: Each block goes on from the one before.
     CHAIN = "an mc.Chain"
@@ -81,7 +82,7 @@ class Model:
         """Sentences on how the draws are made, for the result."""
         return []
 
-    def is_aside(self, name: str) -> bool:
+    def is_auxiliary(self, name: str) -> bool:
         """Whether an output is only there to be reported, and so is no target by default."""
         return False
 
@@ -209,3 +210,11 @@ def stable_text(value: Any) -> str:
     if len(text) <= _LONGEST_VALUE:
         return text
     return f"{' '.join(text[:30].split())}…{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+
+def distinct_labels(labels: Iterable[Hashable]) -> tuple[Hashable, ...]:
+    """Results name their outputs by text, so no two labels may read the same."""
+    listed = tuple(labels)
+    if len({str(label) for label in listed}) < len(listed):
+        raise ValueError(f"no two labels may read the same, got {listing(listed)}")
+    return listed

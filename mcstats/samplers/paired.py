@@ -12,9 +12,17 @@ from mcstats.runtime.streams import Block, Schedule
 from mcstats.runtime.text import listing
 from mcstats.runtime.watching import WatchedGenerator
 from mcstats.samplers import outputs
-from mcstats.samplers.base import Design, Draws, Labels, Sampler, copied, count_until, numbers_of
+from mcstats.samplers.base import (
+    Design,
+    Draws,
+    Labels,
+    Sampler,
+    copied,
+    count_until,
+    distinct_labels,
+    numbers_of,
+)
 from mcstats.samplers.functions import Scalar, as_sampler
-from mcstats.samplers.rules import distinct_labels
 
 #: What follows the name of a rival's own output, as against its difference from the first's.
 ALONE = ", alone"
@@ -70,7 +78,7 @@ class Paired(Sampler):
 
     def outputs_of(self, model: str, outputs: Iterable[str]) -> list[str]:
         # Each rival's own outputs come together, in the rivals' order.
-        own = [name for name in outputs if self.is_aside(name)]
+        own = [name for name in outputs if self.is_auxiliary(name)]
         each, place = len(own) // len(self.rivals), self.models.index(model)
         return own[place * each : (place + 1) * each]
 
@@ -92,7 +100,7 @@ class Paired(Sampler):
     def usable(self, n: int) -> int:
         return min(rival.usable(n) for rival in self.rivals.values())
 
-    def is_aside(self, name: str) -> bool:
+    def is_auxiliary(self, name: str) -> bool:
         return name.endswith(ALONE)
 
     def draw(

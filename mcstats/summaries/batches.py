@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.runtime.records import Record
+from mcstats.storage.records import Record
 
 Floats = NDArray[np.float64]
 

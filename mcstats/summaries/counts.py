@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.runtime.records import Record
 from mcstats.samplers.base import Labels
+from mcstats.storage.records import Record
 
 
 @dataclass(frozen=True, eq=False)

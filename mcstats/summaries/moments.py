@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.runtime.arrays import dot
-from mcstats.runtime.records import Record
+from mcstats.storage.records import Record
 
 Sums = tuple[float, ...]
 

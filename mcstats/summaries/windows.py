@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.runtime.records import Record
+from mcstats.storage.records import Record
 from mcstats.summaries.counts import Counts
 
 # The window reaches this many standard deviations of the quantile's rank either way: seven for

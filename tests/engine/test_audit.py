@@ -11,7 +11,7 @@ from scipy import stats
 from scipy.stats import qmc
 
 import mcstats as mc
-from mcstats.runtime.workers import hired
+from mcstats.runtime.workers import open_pool
 from tests.processes import wait_until
 from tests.support import warned
 
@@ -23,10 +23,10 @@ def slow_pid(_):
 
 @pytest.fixture(scope="module")
 def two():
-    with hired(2) as crew:
+    with open_pool(2) as pool:
         # A worker that starts late would leave all the draws to the other.
-        wait_until(lambda: len({pid for _, pid in crew.map(slow_pid, range(4))}) == 2)
-        yield crew
+        wait_until(lambda: len({pid for _, pid in pool.map(slow_pid, range(4))}) == 2)
+        yield pool
 
 
 def own_generators():

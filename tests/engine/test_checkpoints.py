@@ -15,8 +15,8 @@ import numpy as np
 import pytest
 
 import mcstats as mc
-from mcstats.engine import checkpoints
-from mcstats.runtime.packing import pack, unpack
+from mcstats.storage import checkpoints
+from mcstats.storage.packing import pack, unpack
 from studies.dicecoin.__main__ import main as dicecoin
 from studies.monopoly.__main__ import main as monopoly
 from tests.processes import started, wait_until
@@ -119,7 +119,7 @@ def test_the_studies_resume(tmp_path, capfd, main, line):
 KILLED = """
     import os, sys, time
     import mcstats as mc
-    from mcstats.engine import checkpoints
+    from mcstats.storage import checkpoints
 
     checkpoints.SAVE_SECONDS, checkpoints._MOST_TIME_SAVING = 0, 1
     sync = os.fsync

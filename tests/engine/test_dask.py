@@ -9,8 +9,8 @@ import pytest
 
 import mcstats as mc
 from mcstats.cli.main import main
-from mcstats.runtime import optional, pools
-from mcstats.runtime.workers import hired
+from mcstats.runtime import backends, optional
+from mcstats.runtime.workers import open_pool
 from tests.processes import runs_of_every_kind, started, wait_until
 from tests.support import strict_json
 
@@ -78,7 +78,7 @@ def test_a_worker_killed_in_the_middle_changes_nothing(cluster):
 
 
 def test_a_scheduler_that_does_not_answer_gets_a_message(capsys, monkeypatch):
-    monkeypatch.setattr(pools, "_CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr(backends, "_CONNECT_SECONDS", 0.5)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         assert main(["run", "dicecoin", "--n", "5", "--no-report", "--scheduler", address]) == 2
@@ -136,7 +136,7 @@ def test_a_batch_that_outlives_dasks_patience_names_the_setting(tmp_path, monkey
 def test_answers_do_not_pile_up_behind_a_slow_coordinator(tmp_path):
     taken = []
     items = (taken.append(k) or k for k in range(10**6))
-    with real_cluster(tmp_path, 1) as (client, *_), hired(client) as crew:
-        for count, _ in zip(range(60), crew.map(lambda k: time.sleep(0.06), items), strict=False):
+    with real_cluster(tmp_path, 1) as (client, *_), open_pool(client) as pool:
+        for count, _ in zip(range(60), pool.map(lambda k: time.sleep(0.06), items), strict=False):
             time.sleep(0.15)
             assert len(taken) - count < 25

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import mcstats as mc
-from mcstats.runtime.workers import hired
+from mcstats.runtime.workers import open_pool
 from tests.processes import ended, runs_of_every_kind, started, wait_until
 from tests.support import never_called, python, queue
 
@@ -23,15 +23,15 @@ def serial():
 
 @pytest.fixture(scope="module")
 def two():
-    with hired(2) as crew:
-        yield crew
+    with open_pool(2) as pool:
+        yield pool
 
 
 @pytest.mark.parametrize("count", [2, 5])
 def test_processes_change_nothing_and_are_gone_afterwards(serial, count):
     before = set(multiprocessing.active_children())
-    with hired(count) as crew:
-        assert runs_of_every_kind(crew) == serial
+    with open_pool(count) as pool:
+        assert runs_of_every_kind(pool) == serial
     assert set(multiprocessing.active_children()) <= before
 
 
@@ -65,9 +65,9 @@ class Watched(ProcessPoolExecutor):
         super().__init__(2, multiprocessing.get_context("spawn"))
         self.payloads, self.futures, self.most_in_flight = [], [], 0
 
-    def submit(self, work, parcel, batch):
-        self.payloads.append(parcel.payload is not None)
-        self.futures.append(super().submit(work, parcel, batch))
+    def submit(self, work, task, batch):
+        self.payloads.append(task.payload is not None)
+        self.futures.append(super().submit(work, task, batch))
         self.most_in_flight = max(self.most_in_flight, sum(not x.done() for x in self.futures))
         return self.futures[-1]
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from mcstats.experiments.sample_size import SampleSize
 from mcstats.experiments.sweeps import Sweep
-from mcstats.inference.results import subject
 from mcstats.reporting.plots import style
+from mcstats.results.estimates import subject
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

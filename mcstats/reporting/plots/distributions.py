@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.inference import data as samples
-from mcstats.inference.ecdf import Ecdf
-from mcstats.inference.ecdf import ecdf as find_ecdf
+from mcstats.analysis import data as samples
+from mcstats.analysis.ecdf import Ecdf
+from mcstats.analysis.ecdf import ecdf as find_ecdf
 from mcstats.reporting.laws import TabulatedLaw
 from mcstats.reporting.plots import style
 from mcstats.runtime.text import percent, significant

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mcstats.inference.results import Estimate, Result, subject
 from mcstats.reporting.plots import style
+from mcstats.results.estimates import Estimate, Result, subject
 from mcstats.runtime.text import percent
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mcstats.inference.fit.results import Fit, Ranking
+from mcstats.analysis.fit.results import Fit, Ranking
 from mcstats.reporting.plots import style
 
 if TYPE_CHECKING:

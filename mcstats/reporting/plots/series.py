@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mcstats.inference.data import as_sample
-from mcstats.inference.results import Estimate, Result
+from mcstats.analysis.data import as_sample
 from mcstats.reporting.plots import style
+from mcstats.results.estimates import Estimate, Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,0 +1,250 @@
+"""`bootstrap`: from the resampled statistics to an interval."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mcstats.analysis import data as samples
+from mcstats.analysis.bootstrap import inputs, statistics
+from mcstats.analysis.bootstrap.schemes import Floats, Jackknife, Scheme
+from mcstats.analysis.resampling import checked_resamples, resample
+from mcstats.designs import diagnostics
+from mcstats.results.base import Interval
+from mcstats.runtime import checks
+from mcstats.runtime.keywords import can_set
+from mcstats.runtime.streams import Purpose, resolve_seed, stream
+from mcstats.runtime.warning_codes import Coded, code_of
+from mcstats.runtime.workers import Workers
+from mcstats.summaries.moments import Moments
+
+METHODS = ("percentile", "basic", "bca", "studentized")
+
+# Resamples within this share of their own range of the estimate tie with it, rounding aside.
+_TIE = 1e-10
+_FEW_VALUES = 10
+
+_EXTREME = Coded(
+    "extreme_statistic",
+    "The bootstrap fails for extremes, such as a maximum, a minimum or a quantile beyond the data: "
+    "no resample goes past the values seen, so the interval may well miss the truth.",
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class BootstrapResult(Interval):
+    """An interval, with the resamples' `bias`, their number and the `seed` that repeats them."""
+
+    kind = "bootstrap"
+
+    bias: float
+    n_resamples: int
+    seed: int
+
+
+def bootstrap(
+    data: Any,
+    statistic: str | Callable[..., Any] = "mean",
+    method: str = "bca",
+    *,
+    n_resamples: int = 9999,
+    confidence_level: float = 0.95,
+    paired: bool | None = None,
+    block_size: int | None = None,
+    seed: int | None = None,
+    workers: Workers = None,
+) -> BootstrapResult:
+    """A bootstrap confidence interval for any statistic, in bounded memory.
+
+    Parameters
+    ----------
+    data : array_like, Result, tuple of them, or DataFrame
+        One sample, or several. A function gets a table's numeric columns in their order, or by
+        name if its parameters have their names. One that takes a single argument gets the table.
+    statistic : str or callable
+        A function of the samples that returns a number. Or "mean", "median", "variance", "std"
+        (both with n - 1), "skewness", "kurtosis", "correlation", or a quantile such as "90%".
+        Of two samples, a named statistic gives the first's less the second's. The names are
+        fast, and so are NumPy's own `mean`, `median`, `var` and `std`.
+    method : {"bca", "percentile", "basic", "studentized"}
+    n_resamples : int
+    confidence_level : float
+    paired : bool, optional
+        Whether to resample rows across the samples. By default, only for a table's columns and
+        for a correlation. A function that needs it is refused without it.
+    block_size : int, optional
+        For a correlated series: resample runs of this many values. Make it several times as long
+        as the series remembers.
+    seed : int, optional
+    workers : int, executor or Dask client, optional
+        As for `estimate`.
+
+    References
+    ----------
+    B. Efron and R. Tibshirani (1993), *An Introduction to the Bootstrap*, chapters 12 to 14.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> days = [94, 197, 16, 38, 99, 141, 23, 52, 104, 146, 10, 50]
+    >>> interval = mc.bootstrap(days, "median", seed=1)
+    >>> interval.low < interval.value == 73 < interval.high
+    True
+    """
+    method = checks.one_of("method", str(method).lower(), METHODS)
+    n_resamples = checked_resamples(n_resamples)
+    level = checks.fraction("confidence_level", confidence_level)
+    seed = resolve_seed(seed)
+    # A resample may be constant, so that a ratio is 0 / 0. Those are counted, and reported.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        problem = inputs.set_up(data, statistics.resolve(statistic), paired, block_size)
+        scheme = problem.scheme
+        if not math.isfinite(scheme.value):
+            raise ValueError(f"the {problem.name} of these data is undefined: do they vary?")
+        task = _Task(scheme, errors=method == "studentized")
+        drawn = resample(task, n_resamples, width=scheme.width, seed=seed, workers=workers)
+        drawn = drawn[np.isfinite(drawn[:, 0])]
+        if len(drawn) < 2:
+            raise ValueError(f"the {problem.name} is undefined on nearly every resample")
+        low, high, warnings = _ends(method, scheme, drawn, level, stream(seed, Purpose.START))
+        if problem.rests_on_extremes(drawn[:, 0], level):
+            # No number of resamples would help.
+            warnings = [_EXTREME, *(x for x in warnings if code_of(x) != "few_resamples")]
+    if lost := n_resamples - len(drawn):
+        text = f"The statistic was undefined on {lost:,} resamples, which were left out."
+        warnings.append(Coded("resamples_undefined", text))
+    spread = Moments.of(drawn[:, 0])
+    return BootstrapResult(
+        name=problem.name,
+        value=scheme.value,
+        low=low,
+        high=high,
+        standard_error=spread.std,
+        bias=spread.mean - scheme.value,
+        confidence_level=level,
+        method=method,
+        n_resamples=n_resamples,
+        seed=seed,
+        warnings=warnings + _warnings_about(problem, block_size),
+        notes=samples.provenance(data, *problem.samples),
+    )
+
+
+@dataclass(frozen=True)
+class _Task:
+    scheme: Scheme
+    errors: bool
+
+    def __call__(self, rng: np.random.Generator, count: int) -> Floats:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            values, errors = self.scheme.resample(rng, count, self.errors)
+        return np.column_stack([values, errors]) if self.errors else values[:, None]
+
+
+def _ends(
+    method: str, scheme: Scheme, drawn: Floats, level: float, rng: np.random.Generator
+) -> tuple[float, float, list[str]]:
+    values, tails = drawn[:, 0], np.array([1 - level, 1 + level]) / 2
+    if values.min() == values.max():
+        warning = "The resamples do not vary, so the interval has no width, whatever the truth."
+        return float(values[0]), float(values[0]), [Coded("resamples_tied", warning)]
+    levels, ends = tails, None
+    if method == "bca":
+        levels = _bca_levels(values, scheme, tails, rng)
+    if method == "studentized":
+        ends = _studentized_ends(drawn, scheme, tails, rng)
+    elif np.isfinite(levels).all():
+        ends = np.quantile(values, levels)
+        ends = 2 * scheme.value - ends[::-1] if method == "basic" else ends
+
+    warnings: list[str] = []
+    if ends is None or not np.isfinite(ends).all():
+        levels, ends = tails, np.quantile(values, tails)
+        text = (
+            f"The {method} interval is undefined for these data, which are few or much tied, so "
+            "this is the percentile interval."
+        )
+        warnings.append(Coded("percentile_fallback", text))
+    if min(levels[0], 1 - levels[1]) * len(values) < 5:
+        advice = ": raise n_resamples" if can_set("n_resamples") else ""
+        text = f"An end of the interval rests on under 5 resamples{advice}."
+        warnings.append(Coded("few_resamples", text))
+    if ends[0] == ends[1]:
+        text = "Nearly all the resamples tie, so the interval has no width."
+        warnings.append(Coded("resamples_tied", text))
+    return float(ends[0]), float(ends[1]), warnings
+
+
+def _shares_up_to(values: Floats, estimate: float) -> tuple[float, float]:
+    """The share of the resamples that are below the estimate, and the share that are at most it."""
+    tie = _TIE * np.ptp(values)
+    return float(np.mean(values < estimate - tie)), float(np.mean(values <= estimate + tie))
+
+
+def _is_on_bound(values: Floats, estimate: float) -> bool:
+    """Whether resamples tie with the estimate and never pass it, which hides how far they would."""
+    below, at_most = _shares_up_to(values, estimate)
+    return below < at_most and (below == 0 or at_most == 1)
+
+
+def _bca_levels(values: Floats, scheme: Scheme, tails: Floats, rng: np.random.Generator) -> Floats:
+    from scipy.special import ndtr, ndtri
+
+    if _is_on_bound(values, scheme.value):
+        return tails
+    # Ties count half. A strict comparison would find bias in every statistic of tied data.
+    bias = ndtri(sum(_shares_up_to(values, scheme.value)) / 2)
+    z = bias + ndtri(tails)
+    stretch = 1 - _acceleration(scheme.jackknives(rng)) * z
+    return np.where(stretch > 0, ndtr(bias + z / stretch), np.nan)
+
+
+def _acceleration(jackknives: list[Jackknife]) -> float:
+    influences = []
+    for values, counts in jackknives:
+        defined = np.isfinite(values)
+        values, counts = values[defined], counts[defined]
+        if (n := counts.sum()) and np.ptp(values[counts > 0]):
+            influences.append(((np.average(values, weights=counts) - values) * (n - 1) / n, counts))
+    if not influences:
+        return 0.0
+    size = max(np.abs(influence).max() for influence, _ in influences)
+    second, third = (sum((w * (u / size) ** k).sum() for u, w in influences) for k in (2, 3))
+    return float(third / (6 * second**1.5))
+
+
+def _studentized_ends(
+    drawn: Floats, scheme: Scheme, tails: Floats, rng: np.random.Generator
+) -> Floats | None:
+    if _is_on_bound(drawn[:, 0], scheme.value):
+        return None
+    shifts, errors = drawn[:, 0] - scheme.value, drawn[:, 1]
+    # A resample with no spread has an infinite t, which rounding must not make merely huge.
+    errors = np.where(errors > _TIE * np.ptp(shifts), errors, 0.0)
+    t = np.where(shifts == 0, 0.0, shifts / errors)
+    error = scheme.standard_error(rng)
+    return scheme.value - error * np.quantile(t, tails[::-1]) if error > 0 else None
+
+
+def _warnings_about(problem: inputs.Problem, block_size: int | None) -> list[str]:
+    ordered = [sample.values for sample in problem.samples if sample.counts is None]
+    found: list[str] = []
+    if any(len(values) < _FEW_VALUES for values in ordered):
+        text = f"With under {_FEW_VALUES} values, bootstrap intervals are often too narrow."
+        found.append(Coded("few_draws", text))
+    if block_size is None and (cause := next(filter(None, problem.dependence), None)):
+        advice = (
+            " Give block_size to resample runs of values." if cause.code == "correlated" else ""
+        )
+        found.append(
+            cause + f", but were taken as independent, so the interval may be wrong.{advice}"
+        )
+    elif block_size is None and any(map(diagnostics.clear_autocorrelation, ordered)):
+        text = (
+            "Neighbouring values are correlated. Unless the data were merely sorted, the interval "
+            "is wrong: give block_size to resample runs of values."
+        )
+        found.append(Coded("correlated", text))
+    return found

@@ -1,0 +1,189 @@
+"""Users' data, in any of the forms that they hold it, as finite numbers."""
+
+import math
+import reprlib
+from collections.abc import Collection, Iterator, Mapping
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.designs.diagnostics import clear_autocorrelation
+from mcstats.results.estimates import Estimate, Result, RetainedSample, output_of
+from mcstats.runtime.text import listing
+from mcstats.runtime.warning_codes import Coded
+from mcstats.summaries.column import whole_numbers
+from mcstats.summaries.counts import Counts
+
+_CELLS_SEEN = 1000
+
+
+def as_sample(data: Any, what: str = "data") -> RetainedSample:
+    """One sample, from a list, an array, a pandas object, or the draws that a result kept."""
+    if isinstance(data, Result):
+        data = data[data.name]
+    if isinstance(data, Estimate):
+        if data.draws is None:
+            raise ValueError(f"the result holds no draws of {data.name!r}")
+        return data.draws
+    return data if isinstance(data, RetainedSample) else RetainedSample(as_numbers(data, what))
+
+
+def as_numbers(data: Any, what: str = "data") -> NDArray[Any]:
+    """A one-dimensional array of at least one finite number."""
+    if is_frame(data):
+        data = data[_sole_column(data, what)]
+    if isinstance(data, str | bytes | Mapping):
+        raise ValueError(f"{what} must be a list or array of numbers, got {reprlib.repr(data)}")
+    if isinstance(data, np.ma.MaskedArray):
+        data = np.ma.filled(data.astype(float), np.nan)
+    try:
+        array = np.asarray(list(data) if isinstance(data, Iterator) else data)
+    except ValueError:
+        raise ValueError(f"{what} must be one column of numbers, but holds lists") from None
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(f"{what} must be one column of numbers, got the shape {array.shape}")
+    if not len(array):
+        raise ValueError(f"{what} is empty")
+    if array.dtype.kind not in "biuf":
+        items = data if isinstance(data, list | tuple) else array
+        array = np.array([_number(item, place, what) for place, item in enumerate(items)])
+    if array.dtype.kind in "bi":
+        return array
+    array = array.astype(float, copy=False)
+    if len(bad := np.flatnonzero(~np.isfinite(array))):
+        raise ValueError(
+            f"{what} holds NaN or infinity in {len(bad):,} of its {len(array):,} places, first at "
+            f"index {bad[0]}: drop or mend those values"
+        )
+    return array
+
+
+def tallied(sample: RetainedSample) -> Counts:
+    """The distinct values and their counts. The values are integers if all are whole."""
+    if sample.counts is not None:
+        return Counts(sample.values, sample.counts)
+    integers = whole_numbers(sample.values)
+    return Counts.of(sample.values if integers is None else integers)
+
+
+def quantiles(counts: Counts, levels: Any) -> NDArray[np.float64]:
+    """What `numpy.quantile` gives, by its default method, for the draws that were counted."""
+    place = np.asarray(levels, float) * (counts.n - 1)
+    below, above = (counts.ranked(rank).astype(float) for rank in (np.floor(place), np.ceil(place)))
+    return np.asarray(below + (above - below) * (place - np.floor(place)))
+
+
+def provenance(data: Any, *kept: RetainedSample) -> list[str]:
+    """A note, if the samples `kept` of `data` are only part of a run, or of a table."""
+    if is_frame(data):
+        return left_out(data, numeric_columns(data))
+    return [f"This is from {sample.part}." for sample in kept if sample.part]
+
+
+def dependence_warnings(data: Any, sample: RetainedSample, what: str) -> list[str]:
+    """A warning if `sample`, which came from `data`, is not the independent draws that it needs.
+
+    `what` names the thing at stake, such as "band".
+    """
+    cause = known_dependence(data)
+    in_order_drawn = sample.counts is None and not _is_sorted(sample.values)
+    if cause is None and in_order_drawn and clear_autocorrelation(sample.values):
+        cause = Coded("correlated", "Neighbouring values are correlated")
+    return (
+        [cause + f", but were taken as independent, so the {what} may be wrong."] if cause else []
+    )
+
+
+def known_dependence(data: Any) -> Coded | None:
+    """What a result says of itself that rules out independent draws, as the start of a sentence."""
+    if not isinstance(data, Estimate):
+        return None
+    output = data[data.name] if isinstance(data, Result) else data
+    if output.dropped is not None or "correlated" in output.warning_codes:
+        return Coded("correlated", "The run's draws are correlated")
+    if output.draws is not None and output.draws.balanced:
+        return Coded("not_independent", "Sobol points are spread evenly by design")
+    return None
+
+
+def _is_sorted(values: NDArray[Any]) -> bool:
+    return bool((values[1:] >= values[:-1]).all() or (values[1:] <= values[:-1]).all())
+
+
+def constant_warnings(counts: Counts) -> list[str]:
+    if len(counts.values) > 1:
+        return []
+    return [Coded("constant", "The data hold only one distinct value.")]
+
+
+def name_of_data(data: Any) -> str:
+    if isinstance(data, Estimate):
+        return output_of(data)
+    name = _sole_column(data, "data") if is_frame(data) else getattr(data, "name", None)
+    return "value" if name is None else str(name)
+
+
+def is_frame(data: Any) -> bool:
+    return hasattr(data, "select_dtypes")
+
+
+def numeric_columns(frame: Any) -> list[Any]:
+    """Those of a numeric type or, if there is none, those that hold numbers as objects."""
+    typed = frame.select_dtypes(include=["number", "bool"], exclude="timedelta")
+    return list(typed.columns) or object_columns(frame)
+
+
+def object_columns(frame: Any) -> list[Any]:
+    """The columns of Python objects, such as Decimals, in which every cell is a finite number."""
+    return [
+        name
+        for name, column in frame.items()
+        if column.dtype == object and all(_is_number(x) and math.isfinite(x) for x in column)
+    ]
+
+
+def left_out(frame: Any, used: Collection[Any]) -> list[str]:
+    """A note that names the columns that were not `used`, though they seem to hold numbers."""
+    import pandas as pd
+
+    others = [
+        name
+        for name, column in frame.items()
+        if name not in used
+        and column.dtype.kind not in "mM"
+        and pd.to_numeric(column.dropna().head(_CELLS_SEEN).astype(str), errors="coerce")
+        .notna()
+        .any()
+    ]
+    if not others:
+        return []
+    return [f"Left out, as they do not have a numeric type: the columns {listing(others)}."]
+
+
+def _sole_column(frame: Any, what: str) -> Any:
+    numeric = numeric_columns(frame)
+    if len(numeric) != 1:
+        found = listing(numeric) or "none"
+        raise ValueError(f"{what} must have one numeric column, but has {found}: pass one of them")
+    return numeric[0]
+
+
+def _is_number(item: Any) -> bool:
+    return isinstance(item, Real | Decimal | np.bool_) and not isinstance(item, np.timedelta64)
+
+
+def _number(item: Any, place: int, what: str) -> float:
+    if item is None or type(item).__name__ == "NAType":
+        return math.nan
+    if not _is_number(item):
+        shown = reprlib.repr(str(item) if isinstance(item, str) else item)
+        raise ValueError(f"{what} must be numbers, but holds {shown} at index {place}")
+    try:
+        return float(item)
+    except OverflowError:
+        return math.inf

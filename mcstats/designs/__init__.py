@@ -1,0 +1,1 @@
+"""How draws that depend on one another become nearly independent units, and so an interval."""

@@ -1,0 +1,1 @@
+"""Rules written once: dice, enumeration, exact laws and tables."""

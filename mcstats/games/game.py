@@ -1,0 +1,201 @@
+"""Games: rules that run from a start to an end."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mcstats.games.dice import RandomDice
+from mcstats.games.enumeration import ENDED, MAX_WORK, NO_STATE, Moves, Step
+from mcstats.games.game_law import GameLaw
+from mcstats.games.game_table import GameTable, never_ended
+from mcstats.games.rules import MAX_STEPS, Rules
+from mcstats.runtime import checks
+from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
+from mcstats.runtime.streams import Schedule
+from mcstats.samplers import outputs
+from mcstats.samplers.base import Draws, Labels, count_until, name_of
+
+OwnEngine = Callable[[np.random.Generator, int], tuple[ArrayLike, ArrayLike]]
+
+
+@dataclass(frozen=True, slots=True)
+class End:
+    """What a game's ``step`` returns when the game is over. `label` says how it ended."""
+
+    label: Hashable = "end"
+
+
+class Game(Rules[GameTable]):
+    """A game whose rules are written once, then played, solved exactly or compiled to tables.
+
+    The tables are kept, and made again if `step` or a variable that it reads is changed. After
+    changing a file or an environment variable that it reads, make a new game.
+
+    Parameters
+    ----------
+    start : object
+        The state before the first step. Use numbers, strings, tuples or frozen dataclasses:
+        a state that can change in place can only be played literally.
+    step : callable
+        ``step(state, dice)`` returns the next state, or an `End`. It gets all its chance from
+        ``dice.roll(sides)`` and ``dice.choice(options, p=None)``.
+    steps, outcome : str
+        The names of the two outputs: the number of steps, and the label of the ending.
+    labels : iterable, optional
+        Every ending, in the order to report them. By default those found, sorted.
+    engine : {"table", "literal"} or callable
+        ``"table"`` compiles the rules if they can be enumerated, and else plays them literally.
+        A function ``engine(rng, size)`` is your own vectorised player of the same rules: it
+        returns each game's steps, and each ending's index in `labels`.
+    max_work : int
+        The budget of calls to `step` for enumerating the rules.
+    max_steps : int
+        A game is reported as endless after this many steps, or draws from the table.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> def craps(point, dice):
+    ...     total = dice.roll(6) + dice.roll(6)
+    ...     if total == point or (point is None and total in (7, 11)):
+    ...         return mc.End("win")
+    ...     if total == 7 or (point is None and total in (2, 3, 12)):
+    ...         return mc.End("lose")
+    ...     return point or total
+    >>> game = mc.Game(None, craps, steps="rolls")
+    >>> round(game.exact().outcomes["win"] * 495, 9)
+    244.0
+    >>> round(mc.estimate(game, tol=0.005, seed=1).value, 1)
+    3.4
+    """
+
+    unit = "games"
+
+    def __init__(
+        self,
+        start: Any,
+        step: Step,
+        *,
+        steps: str = "steps",
+        outcome: str = "outcome",
+        labels: Iterable[Hashable] | None = None,
+        engine: str | OwnEngine = "table",
+        max_work: int = MAX_WORK,
+        max_steps: int = MAX_STEPS,
+    ) -> None:
+        super().__init__(
+            start,
+            step,
+            labels=labels,
+            compiled=engine == "table",
+            max_work=max_work,
+            max_steps=max_steps,
+        )
+        if isinstance(start, End):
+            raise ValueError("start must be a state, not an End: a game takes at least one step")
+        if not (isinstance(steps, str) and isinstance(outcome, str)) or steps == outcome:
+            raise ValueError(f"steps and outcome must be two names, got {steps!r} and {outcome!r}")
+        if not callable(engine):
+            checks.one_of("engine", engine, ("table", "literal"))
+        elif labels is None:
+            raise ValueError("an engine of your own needs labels, to say what its indices mean")
+        self._columns = steps, outcome
+        self._own_engine = engine if callable(engine) else None
+
+    def exact(self, max_work: int | None = None) -> GameLaw:
+        """Solve the game: the mean, variance, pmf and cdf of its length, and each ending's chance.
+
+        Raises `ValueError` if the game may never end, or takes more than `max_work` calls of
+        `step` to enumerate (by default, the game's own budget).
+        """
+        moves = self._solvable(max_work)
+        return GameLaw(moves, self._endings(moves))
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        return super().definition | {"the engine": self._own_engine}
+
+    def exact_values(self) -> dict[str, float]:
+        if self._tables() is None:
+            return {}
+        law = self.exact()
+        return {self._columns[0]: law.mean} | {str(k): p for k, p in law.outcomes.items()}
+
+    @property
+    def engine(self) -> str:
+        """``"table"``, ``"literal"``, or the name of the game's own engine."""
+        return name_of(self._own_engine) if self._own_engine else super().engine
+
+    @property
+    def schedule(self) -> Schedule:
+        if self._own_engine:
+            # Each block waits for its longest game, a cost that only large ones can hide.
+            return Schedule(first=256, largest=131072)
+        if self._tables():
+            return Schedule(first=64, largest=131072, eventually=393216)
+        return Schedule(first=1, largest=4096, parts=40)
+
+    def draw(
+        self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
+    ) -> Draws:
+        if self._own_engine:
+            steps, endings = self._play_own(self._own_engine, rng, size)
+        elif table := self._tables():
+            steps, endings = table.play(rng, size, self._max_steps, deadline)
+        else:
+            steps, endings = self._play_literally(rng, keep, deadline)
+        if self._columns[0] in map(str, endings.names):
+            raise ValueError(f"an ending is labelled {self._columns[0]!r}: give steps another name")
+        kept = steps[:keep], Labels(endings.codes[:keep], endings.names)
+        return {self._columns[0]: kept[0], self._columns[1]: kept[1]}
+
+    def _interpret(self, returned: Any) -> tuple[Any, Hashable]:
+        return (NO_STATE, returned.label) if type(returned) is End else (returned, NO_STATE)
+
+    def _endings(self, moves: Moves) -> tuple[Hashable, ...]:
+        return self._ordered(moves.events[i] for i in np.unique(moves.event[moves.target == ENDED]))
+
+    def _compile(self, moves: Moves) -> GameTable:
+        return GameTable(moves, self._endings(moves))
+
+    def _play_literally(
+        self, rng: np.random.Generator, count: int, deadline: float | None
+    ) -> tuple[NDArray[np.int64], Labels]:
+        step, dice = self.step, RandomDice(rng)
+        lengths: list[int] = []
+        endings: list[Hashable] = []
+        for offset in range(count):
+            state = self._fresh_start()
+            try:
+                for taken in count_until(self._max_steps, deadline):
+                    state = step(state, dice)
+                    if type(state) is End:
+                        hash(state.label)
+                        lengths.append(taken + 1)
+                        endings.append(state.label)
+                        break
+            except OutOfTime:
+                raise
+            except MODEL_ERRORS as error:
+                raise DrawError(raised(error), offset) from error
+            if type(state) is not End:
+                raise never_ended(self._max_steps, offset)
+        labels = self._ordered(endings)
+        code_of = {label: code for code, label in enumerate(labels)}
+        return np.array(lengths), Labels(np.array([code_of[end] for end in endings]), labels)
+
+    def _play_own(
+        self, engine: OwnEngine, rng: np.random.Generator, size: int
+    ) -> tuple[NDArray[Any], Labels]:
+        try:
+            steps, codes = engine(rng, size)
+        except MODEL_ERRORS as error:
+            raise DrawError(raised(error)) from error
+        steps, codes = (outputs.column(part, size, size) for part in (steps, codes))
+        labels = self._ordered(())
+        if codes.dtype.kind not in "biu" or codes.min() < 0 or codes.max() >= len(labels):
+            raise DrawError(f"returned endings that are not indices from 0 to {len(labels) - 1}")
+        return steps, Labels(codes.astype(np.int32), labels)

@@ -1,0 +1,84 @@
+"""The exact long-run behaviour of a process."""
+
+import reprlib
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.games.enumeration import Moves
+from mcstats.games.linear import Visits, closed_classes
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# Steps of a rough first guess at where the process spends its time.
+_GUESSING_STEPS = 200
+
+
+class ProcessLaw:
+    """Where a process goes in the long run.
+
+    Attributes
+    ----------
+    shares : dict
+        Each label's visits over all visits.
+    visits_per_step : float
+    n_states : int
+        How many states the process can be in before a step.
+    """
+
+    def __init__(self, moves: Moves, labels: tuple[Hashable, ...]) -> None:
+        rates = stationary(moves) @ moves.to_events() @ visits_by_event(moves, labels)
+        self.visits_per_step = float(rates.sum())
+        if not self.visits_per_step:
+            raise ValueError("in the long run the process visits no label, so there are no shares")
+        shares = (rates / self.visits_per_step).tolist()
+        self.shares: dict[Any, float] = dict(zip(labels, shares, strict=True))
+        self.n_states = len(moves.states)
+
+    def __repr__(self) -> str:
+        return f"ProcessLaw(shares={self.shares}, visits_per_step={self.visits_per_step!r})"
+
+
+def stationary(moves: Moves) -> NDArray[np.float64]:
+    """The share of steps taken from each state: its visits in one cycle, over its length."""
+    from scipy.sparse import diags_array
+
+    matrix = moves.to_states()
+    recurrent = recurrent_states(moves)
+    inner = matrix[recurrent][:, recurrent]
+    # Cycles from a state that is seldom seen would make the equations ill-conditioned.
+    guess = np.full(len(recurrent), 1 / len(recurrent))
+    for _ in range(_GUESSING_STEPS):
+        guess = (guess + guess @ inner) / 2
+    is_home = (np.arange(len(recurrent)) == guess.argmax()).astype(float)
+    cycle = Visits(inner @ diags_array(1 - is_home), inner @ is_home)
+    visits = cycle.from_state(int(guess.argmax())).clip(0)
+    shares = np.zeros(len(moves.states))
+    shares[recurrent] = visits / visits.sum()
+    return shares
+
+
+def recurrent_states(moves: Moves) -> NDArray[np.int64]:
+    """The states that keep coming back. Raises `ValueError` if luck decides which those are."""
+    first, *others = closed_classes(moves.to_states(), np.zeros(len(moves.states), bool))
+    if others:
+        one, another = (reprlib.repr(moves.states[part[0]]) for part in (first, others[0]))
+        raise ValueError(
+            f"the process has no one long run: luck may trap it near the state {one}, or near "
+            f"{another}, and neither leads to the other"
+        )
+    return first
+
+
+def visits_by_event(moves: Moves, labels: tuple[Hashable, ...]) -> "csr_array":
+    """How many times each event, a tuple of labels, holds each label."""
+    from scipy.sparse import csr_array
+
+    place = {label: index for index, label in enumerate(labels)}
+    rows = [row for row, event in enumerate(moves.events) for _ in event]
+    columns = [place[label] for event in moves.events for label in event]
+    shape = len(moves.events), len(labels)
+    return csr_array((np.ones(len(rows), np.int64), (rows, columns)), shape=shape)

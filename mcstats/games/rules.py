@@ -1,0 +1,156 @@
+"""What a game and a process share: rules written once, to be played, solved or compiled."""
+
+from abc import abstractmethod
+from collections.abc import Hashable, Iterable
+from copy import deepcopy
+from typing import Any, Generic, Self, TypeVar
+
+from mcstats.games.enumeration import (
+    Moves,
+    NotEnumerable,
+    Step,
+    can_change_in_place,
+    enumerate_moves,
+)
+from mcstats.games.verification import verify
+from mcstats.runtime import checks
+from mcstats.runtime.fingerprints import Fingerprint, fingerprint
+from mcstats.runtime.text import listing
+from mcstats.samplers.base import Sampler, distinct_labels, name_of
+from mcstats.samplers.functions import accepts
+
+#: The default limit on the length of one game or cycle, past which it is taken never to end.
+MAX_STEPS = 1_000_000
+
+Table = TypeVar("Table")
+
+
+class Rules(Sampler, Generic[Table]):
+    """A start and a step. They are enumerated and compiled when first needed, or once edited."""
+
+    def __init__(
+        self,
+        start: Any,
+        step: Step,
+        *,
+        labels: Iterable[Hashable] | None,
+        compiled: bool,
+        max_work: int,
+        max_steps: int,
+    ) -> None:
+        if not accepts(step, 2):
+            raise ValueError(f"step must be a function step(state, dice), got {step!r}")
+        self.start = start
+        self.step = step
+        self.name = name_of(step)
+        self._declared = None if labels is None else distinct_labels(labels)
+        self._compiled = compiled
+        self._max_work = checks.whole("max_work", max_work, 1)
+        self._max_steps = checks.whole("max_steps", max_steps, 1)
+        self._forget()
+
+    def _forget(self) -> None:
+        self._start_is_mutable = can_change_in_place(self.start)
+        self._moves: Moves | None = None
+        self._refusal: str | None = None
+        self._table: Table | None = None
+        #: Of the definition, when it was last enumerated.
+        self._fingerprint: Fingerprint = {}
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        return {"start": self.start, "step": self.step}
+
+    def refresh(self) -> None:
+        is_known = self._fingerprint and all(self._fingerprint.values())
+        if not is_known or self._fingerprint != fingerprint(self.definition):
+            self._forget()
+
+    def begin(self) -> Self:
+        self._tables()  # compiled here, once, and not by every worker
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A worker needs the table, but not the listing that it was compiled from.
+        return vars(self) | {"_moves": None}
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    @abstractmethod
+    def _interpret(self, returned: Any) -> tuple[Any, Hashable]:
+        """The next state and the event in what `step` returned."""
+
+    @abstractmethod
+    def _compile(self, moves: Moves) -> Table: ...
+
+    @property
+    def engine(self) -> str:
+        """``"table"`` if the rules are compiled, or ``"literal"`` if `step` plays every move."""
+        return "literal" if self._tables() is None else "table"
+
+    @property
+    def open_labels(self) -> bool:
+        return self._declared is None and self._tables() is None
+
+    @property
+    def notes(self) -> list[str]:
+        if self._compiled and self._tables() is None:
+            return [f"The rules are played literally, which is slower, as {self._refusal}."]
+        return []
+
+    def _fresh_start(self) -> Any:
+        return deepcopy(self.start) if self._start_is_mutable else self.start
+
+    def _enumerated(self, max_work: int | None = None) -> Moves:
+        """The chain, or `NotEnumerable`. A larger budget never changes which engine plays."""
+        budget = self._max_work if max_work is None else checks.whole("max_work", max_work, 1)
+        if budget <= self._max_work and self._refusal is not None:
+            raise NotEnumerable(self._refusal)
+        if budget >= self._max_work and self._moves is not None:
+            return self._moves
+        try:
+            moves = enumerate_moves(self.start, self.step, self._interpret, budget)
+            verify(moves, self.step, self._interpret)
+        except NotEnumerable as refusal:
+            if budget == self._max_work:
+                self._refusal = str(refusal)
+            raise
+        finally:
+            # Taken afterwards, so that what the rules cached meanwhile is no edit.
+            self._fingerprint = fingerprint(self.definition)
+        if budget <= self._max_work:
+            self._moves = moves
+        return moves
+
+    def _solvable(self, max_work: int | None) -> Moves:
+        self.refresh()
+        try:
+            return self._enumerated(max_work)
+        except NotEnumerable as refusal:
+            raise ValueError(f"there is no exact answer, as {refusal}") from None
+
+    def _tables(self) -> Table | None:
+        if self._table is None and self._compiled and self._refusal is None:
+            try:
+                self._table = self._compile(self._enumerated())
+            except NotEnumerable:
+                return None
+        return self._table
+
+    def _ordered(self, found: Iterable[Hashable]) -> tuple[Hashable, ...]:
+        """The declared labels, which must include those found; or else those found, sorted."""
+        labels: list[Any] = list(distinct_labels(dict.fromkeys(found)))
+        if self._declared is None:
+            try:
+                return tuple(sorted(labels))
+            except TypeError:
+                return tuple(sorted(labels, key=str))
+        if strangers := set(labels).difference(self._declared):
+            raise ValueError(
+                f"step gave {listing(sorted(strangers, key=str))}, "
+                f"but labels lists only {listing(self._declared)}"
+            )
+        return self._declared

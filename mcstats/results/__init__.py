@@ -1,0 +1,1 @@
+"""The kinds of result, their tables, and the names of their estimates."""

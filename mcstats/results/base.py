@@ -1,0 +1,159 @@
+"""What every kind of result has in common, and the one form of a value with its interval."""
+
+import dataclasses
+import math
+from dataclasses import dataclass, field
+from html import escape
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from mcstats.results.tables import Table
+from mcstats.runtime.text import percent, printable, rounded
+from mcstats.runtime.version import RESULTS_FORMAT
+from mcstats.runtime.warning_codes import Coded, code_of
+from mcstats.storage.records import Record, encode
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Keys that results gained after the first release. Users' extras may already have these names.
+_LATER_KEYS = {"warning_codes"}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class BaseResult(Record):
+    """A result of any kind. It prints well, shows in a notebook, and can be reported and stored.
+
+    Attributes
+    ----------
+    warnings : list of str
+        Reasons to trust it less.
+    warning_codes : list of str
+        A short, stable name for each of `warnings`, for programs to test.
+    notes : list of str
+        Remarks on how it was reached.
+    extras : dict
+        Data stored beside it: see `with_extras`.
+    """
+
+    derived: ClassVar[tuple[str, ...]] = ("warning_codes",)
+
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    extras: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def warning_codes(self) -> list[str]:
+        return [code_of(warning) for warning in self.warnings]
+
+    def _with_derived(self, stored: dict[str, Any]) -> Self:
+        if "warning_codes" not in stored:
+            return self
+        pairs = zip(stored["warning_codes"], self.warnings, strict=True)
+        return dataclasses.replace(self, warnings=[Coded(code, text) for code, text in pairs])
+
+    def headline(self) -> str:
+        """The answer in a sentence."""
+        raise NotImplementedError
+
+    def to_table(self) -> Table:
+        """The figures, as a table for a report."""
+        raise NotImplementedError
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The figures, as a DataFrame."""
+        return self.to_table().to_frame()
+
+    def to_dict(self) -> dict[str, Any]:
+        """What ``results.json`` holds: strict JSON, with None where a number is not finite."""
+        stored: dict[str, Any] = encode(self)
+        extras = stored.pop("extras")
+        displaced = {key: stored[key] for key in extras if key in stored}
+        return {"format": RESULTS_FORMAT, **stored, **extras, "extras": {"displaced": displaced}}
+
+    def with_extras(self, **extras: Any) -> Self:
+        """A copy that stores these numbers, text, lists or dicts as top-level keys too."""
+        if taken := sorted((own_keys(self) - _LATER_KEYS).intersection(extras)):
+            raise ValueError(f"{taken[0]!r} is already a key of the result")
+        return dataclasses.replace(self, extras=self.extras | encode(extras))
+
+    def __repr__(self) -> str:
+        lines = [printable(self.headline())]
+        if len((table := self.to_table()).rows) > 1:
+            lines.append(str(table))
+        return "\n".join(lines + [printable(remark) for remark in remarks(self)])
+
+    def _repr_html_(self) -> str:
+        before, *after = (
+            f'<p class="tex2jax_ignore">{escape(printable(text))}</p>'
+            for text in (self.headline(), *remarks(self))
+        )
+        return before + self.to_table()._repr_html_() + "".join(after)
+
+
+def own_keys(result: BaseResult) -> set[str]:
+    return {"format", "kind", *result.derived, *(f.name for f in dataclasses.fields(result))}
+
+
+def remarks(result: BaseResult) -> list[str]:
+    return [f"Warning: {w}" for w in result.warnings] + [f"Note: {n}" for n in result.notes]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Interval(BaseResult):
+    """A value with its confidence interval.
+
+    Attributes
+    ----------
+    name : str
+    value, low, high : float
+        An end that the data cannot bound is infinite.
+    standard_error : float
+        Never widened, whatever was done to the interval.
+    confidence_level : float
+    method : str
+        How the interval was made.
+    """
+
+    kind = "interval"
+    derived: ClassVar[tuple[str, ...]] = ("half_width",)
+
+    name: str
+    value: float
+    low: float
+    high: float
+    standard_error: float
+    confidence_level: float
+    method: str
+
+    @property
+    def half_width(self) -> float:
+        """Half of ``high - low``."""
+        return self.high / 2 - self.low / 2
+
+    def headline(self) -> str:
+        return f"The {self.name} is {in_words(self)}."
+
+    def to_table(self) -> Table:
+        return interval_table([self])
+
+
+def in_words(interval: Interval, confidence_level: float | None = None) -> str:
+    """Such as "17.541 ± 0.010 (95% interval 17.531 to 17.551)"."""
+    if math.isnan(interval.value):
+        return "undefined"
+    width = interval.half_width
+    figures = interval.value, interval.low, interval.high
+    whole = all(x % 1 == 0 for x in figures) and 0 < width < 10  # as a quantile of counts is
+    value, low, high = (f"{x:,.0f}" if whole else rounded(x, width) for x in figures)
+    if math.isinf(interval.low) and math.isinf(interval.high):
+        return f"{value} (too few draws for an interval)"
+    symmetric = abs(interval.high - interval.value - width) < 0.05 * width
+    margin = f" ± {rounded(width, width)}" if symmetric and not whole else ""
+    level = percent(confidence_level or interval.confidence_level)
+    return f"{value}{margin} ({level} interval {low} to {high})"
+
+
+def interval_table(intervals: list[Any], *more: str) -> Table:
+    """A row for each interval, with `more` of their attributes."""
+    columns = ["name", "value", "low", "high", "half_width", "standard_error", *more]
+    return Table(columns, [[getattr(row, column) for column in columns] for row in intervals])

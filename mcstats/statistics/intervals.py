@@ -1,0 +1,155 @@
+"""Interval formulas, on `scipy.special`: `scipy.stats` and statsmodels take a second to import."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from mcstats.runtime.warning_codes import Coded
+
+# SciPy's quantile of the beta distribution is kept if it is this near the root, relatively.
+_BETA_TOLERANCE = 5e-8
+# Within this many floating-point steps of its value, rounding would narrow an interval.
+_FEW_STEPS = 1000
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One output's interval at one look, and what a stopping rule must know to trust it."""
+
+    statistic: str
+    value: float
+    low: float
+    high: float
+    standard_error: float
+    std: float
+    method: str
+    #: The relative error of the variance, if the interval leans on an estimated one.
+    variance_error: float | None = None
+    #: Whether the output has never varied, though it might.
+    constant: bool = False
+    #: Why the interval cannot be trusted yet, to follow "because".
+    doubt: Coded | None = None
+    #: Whether the draws look as if they would never settle.
+    nonstationary: bool = False
+    #: Whether the width can be relied on to fall as 1/√n.
+    predictable: bool = True
+    #: The draws that a given half-width takes, where they are known some other way.
+    draws_for: Callable[[float], float] | None = None
+    #: What to tell a user whose run ends with this interval still too wide.
+    advice: str | None = None
+    quantile: float | None = None
+
+    def __post_init__(self) -> None:
+        # Whatever formula failed, an inverted or NaN interval must not pass for a narrow one.
+        if not self.low <= self.high:
+            doubt = self.doubt or Coded("no_interval", "its ends could not be computed")
+            vars(self).update(low=-math.inf, high=math.inf, doubt=doubt)
+
+    @property
+    def half_width(self) -> float:
+        return self.high / 2 - self.low / 2
+
+    def interval_fields(self, level: float) -> dict[str, Any]:
+        """What every kind of `Interval` takes from a reading made at this `level`."""
+        names = ("value", "low", "high", "standard_error", "method")
+        return {name: getattr(self, name) for name in names} | {"confidence_level": level}
+
+
+def unbounded(statistic: str, value: float, doubt: Coded | None = None) -> Reading:
+    """A value of which nothing more can be said yet."""
+    infinite = -math.inf, math.inf
+    return Reading(statistic, value, *infinite, math.nan, math.nan, "none", math.inf, doubt=doubt)
+
+
+def unvaried(statistic: str, value: float, method: str) -> Reading:
+    return Reading(statistic, value, value, value, 0.0, 0.0, method, math.inf, constant=True)
+
+
+def ends_around(value: float, margin: float) -> tuple[float, float]:
+    """``value ± margin``, rounded outwards where floats are too coarse for so small a margin."""
+    step = math.ulp(value)
+    margin += step if margin < _FEW_STEPS * step else 0
+    return value - margin, value + margin
+
+
+def t_quantile(degrees: float, level: float) -> float:
+    """The multiplier of a two-sided Student's t interval."""
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(degrees, (1 - level) / 2))
+
+
+def normal_quantile(level: float) -> float:
+    """The multiplier of a two-sided normal interval."""
+    from scipy.special import ndtri
+
+    return -float(ndtri((1 - level) / 2))
+
+
+def t_reading(
+    statistic: str,
+    value: float,
+    std: float,
+    kurtosis: float,
+    n: int,
+    level: float,
+    *,
+    sequential: bool,
+    fitted: int = 1,
+) -> Reading:
+    """The t interval for an average of `n` terms, after fitting so many parameters to them.
+
+    A run that stops when its interval is narrow favours samples whose variance came out low.
+    So a `sequential` interval raises the variance by its own standard error.
+    """
+    method = "t, widened for sequential stopping" if sequential else "t"
+    if n <= fitted:
+        return unbounded(statistic, value)
+    if std == 0:
+        return unvaried(statistic, value, method)
+    error = std / math.sqrt(n)
+    variance_error = math.sqrt(max(kurtosis - 1, 0) / n)
+    margin = t_quantile(n - fitted, level) * error
+    if sequential:
+        margin *= math.sqrt(1 + variance_error)
+    low, high = ends_around(value, margin)
+    return Reading(statistic, value, low, high, error, std, method, variance_error)
+
+
+def clopper_pearson(successes: int, n: int, level: float) -> tuple[float, float]:
+    """The exact binomial interval. It never has zero width, even for an event not yet seen."""
+    from scipy.special import betainc, betaincc, betainccinv, betaincinv
+
+    tail, failures = (1 - level) / 2, n - successes
+    low, high = 0.0, 1.0
+    if successes:
+        lower = successes, failures + 1
+        low = _checked_root(lambda p: betainc(*lower, p) - tail, betaincinv(*lower, tail))
+    if failures:
+        upper = successes + 1, failures
+        high = _checked_root(lambda p: tail - betaincc(*upper, p), betainccinv(*upper, tail))
+    return low, high
+
+
+def _checked_root(rising: Callable[[float], float], guess: float) -> float:
+    """The root in [0, 1]. SciPy 1.17's inverses can be far off, as when a parameter is 1000."""
+    below, above = guess * (1 - _BETA_TOLERANCE), min(guess * (1 + _BETA_TOLERANCE), 1)
+    if rising(below) <= 0 <= rising(above):
+        return float(guess)
+    from scipy.optimize import brentq
+
+    return float(brentq(rising, 0, 1, xtol=1e-300, rtol=1e-12, maxiter=500))
+
+
+def event_reading(successes: int, n: int, level: float) -> Reading:
+    """A probability. Wilson's interval is narrower, but covers only 0.90 for rare events."""
+    share = successes / n
+    std = math.sqrt(share * (1 - share) * n / (n - 1)) if n > 1 else math.nan
+    low, high = clopper_pearson(successes, n, level)
+    # Until both outcomes are common, the width falls faster than 1/√n.
+    predictable = min(successes, n - successes) >= 25
+    method = "Clopper–Pearson"
+    return Reading(
+        "probability", share, low, high, std / math.sqrt(n), std, method, predictable=predictable
+    )

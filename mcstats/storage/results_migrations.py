@@ -1,0 +1,83 @@
+"""Bringing a stored result up to date, as JSON, before it is decoded."""
+
+from typing import Any
+
+from mcstats.runtime.warning_codes import Code
+from mcstats.storage.records import KINDS
+
+# The first release stored its warnings without codes. These are words from each of its sentences,
+# which can no longer change. The first match wins.
+_FIRST_RELEASE: list[tuple[str, Code]] = [
+    (" failed: ", "point_failed"),
+    ("looked narrow enough after", "run_extended"),
+    ("The run reached max_n", "max_n"),
+    ("The run gave up on max_n", "max_n"),
+    ("The run reached max_time", "max_time"),
+    ("unfinished (max_time)", "max_time"),
+    ("interrupted", "interrupted"),
+    ("The sweep is unfinished", "interrupted"),
+    ("is not settling", "unsettled"),
+    ("has not settled", "unsettled"),
+    ("have drifted", "unsettled"),
+    ("The run gave up", "mean_near_zero"),
+    ("do not meet the tolerance", "not_enough_data"),
+    ("too short to judge", "series_too_short"),
+    ("that it divides by", "denominator_near_zero"),
+    ("the interval means nothing", "constant"),
+    ("did not vary at", "constant"),
+    ("only one distinct value", "constant"),
+    ("All the values are the same", "constant"),
+    ("one and the same value", "constant"),
+    ("There are too few", "few_draws"),
+    ("only one value", "few_draws"),
+    ("are often too narrow", "few_draws"),
+    ("known only roughly", "uncertain_variance"),
+    ("tail is too heavy", "heavy_tail"),
+    ("are correlated", "correlated"),
+    ("No game has ended as", "event_not_seen"),
+    ("If the stated mean is wrong", "control_mismatch"),
+    ("could not be saved", "checkpoint_not_saved"),
+    ("so the interval has no width", "resamples_tied"),
+    ("was undefined on", "resamples_undefined"),
+    ("this is the percentile interval", "percentile_fallback"),
+    ("under 5 resamples", "few_resamples"),
+    ("The data hold ties", "ties"),
+    ("the distribution cannot give", "impossible_values"),
+    ("Poisson limit", "poisson_limit"),
+    ("clearly below the nominal", "low_coverage"),
+    ("cannot be reached within", "power_not_reached"),
+    ("The trials ran out", "power_not_reached"),
+    ("Fresh trials at that n", "power_not_confirmed"),
+    ("does not rise smoothly", "power_not_smooth"),
+    ("are missing, and", "missing_values"),
+    ("has no value of", "missing_values"),
+    ("--keep-totals", "totals_row"),
+    ("a totals row", "totals_row"),
+]
+
+
+def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+    """`stored` as this version would have written it."""
+    if "extras" in stored:  # which the first release never wrote
+        return stored
+    coded: dict[str, Any] = _with_codes(stored)
+    displaced = {}
+    if "warning_codes" in stored:  # so it is a user's own key
+        displaced = {"warning_codes": coded.pop("warning_codes")}
+    users = {key: stored[key] for key in displaced}
+    return coded | users | {"extras": {"displaced": displaced}}
+
+
+def _with_codes(data: Any) -> Any:
+    if isinstance(data, list):
+        return [_with_codes(item) if isinstance(item, list | dict) else item for item in data]
+    if not isinstance(data, dict):
+        return data
+    coded = {key: _with_codes(item) for key, item in data.items()}
+    if str(data.get("kind")) in KINDS and "warnings" in data:
+        coded["warning_codes"] = [_code(text) for text in data["warnings"]]
+    return coded
+
+
+def _code(text: str) -> Code:
+    return next((code for words, code in _FIRST_RELEASE if words in text), "other")
