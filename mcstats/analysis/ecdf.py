@@ -29,7 +29,6 @@ class Ecdf(BaseResult):
     """
 
     kind = "ecdf"
-    derived = ("n", "half_width")
 
     name: str
     x: NDArray[Any]

@@ -50,7 +50,6 @@ class Calibration(Interval):
     """
 
     kind = "calibration"
-    derived = ("coverage",)
 
     nominal: float
     repeats: int

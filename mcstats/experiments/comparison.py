@@ -40,7 +40,6 @@ class Comparison(Result):
     """
 
     kind = "comparison"
-    derived = ("verdicts",)
 
     baseline: str
     means: dict[str, Estimate]

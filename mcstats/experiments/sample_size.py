@@ -55,7 +55,6 @@ class SampleSize(Interval):
     """
 
     kind = "sample-size"
-    derived = ("power",)
 
     n: int | None
     n_low: int

@@ -4,19 +4,17 @@ import dataclasses
 import math
 from dataclasses import dataclass, field
 from html import escape
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from mcstats.results.tables import Table
 from mcstats.runtime.text import percent, printable, rounded
 from mcstats.runtime.version import RESULTS_FORMAT
 from mcstats.runtime.warning_codes import Coded, code_of
 from mcstats.storage.records import Record, encode
+from mcstats.storage.schema import SCHEMA
 
 if TYPE_CHECKING:
     import pandas as pd
-
-# Keys that results gained after the first release. Users' extras may already have these names.
-_LATER_KEYS = {"warning_codes"}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -35,8 +33,6 @@ class BaseResult(Record):
         Data stored beside it: see `with_extras`.
     """
 
-    derived: ClassVar[tuple[str, ...]] = ("warning_codes",)
-
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     extras: dict[str, Any] = field(default_factory=dict)
@@ -45,7 +41,7 @@ class BaseResult(Record):
     def warning_codes(self) -> list[str]:
         return [code_of(warning) for warning in self.warnings]
 
-    def _with_derived(self, stored: dict[str, Any]) -> Self:
+    def _with_computed(self, stored: dict[str, Any]) -> Self:
         if "warning_codes" not in stored:
             return self
         pairs = zip(stored["warning_codes"], self.warnings, strict=True)
@@ -72,7 +68,8 @@ class BaseResult(Record):
 
     def with_extras(self, **extras: Any) -> Self:
         """A copy that stores these numbers, text, lists or dicts as top-level keys too."""
-        if taken := sorted((own_keys(self) - _LATER_KEYS).intersection(extras)):
+        reserved = own_keys(self).difference(SCHEMA[self.kind].added.split())
+        if taken := sorted(reserved.intersection(extras)):
             raise ValueError(f"{taken[0]!r} is already a key of the result")
         return dataclasses.replace(self, extras=self.extras | encode(extras))
 
@@ -91,7 +88,7 @@ class BaseResult(Record):
 
 
 def own_keys(result: BaseResult) -> set[str]:
-    return {"format", "kind", *result.derived, *(f.name for f in dataclasses.fields(result))}
+    return {"format", "kind", *SCHEMA[result.kind].written}
 
 
 def remarks(result: BaseResult) -> list[str]:
@@ -115,7 +112,6 @@ class Interval(BaseResult):
     """
 
     kind = "interval"
-    derived: ClassVar[tuple[str, ...]] = ("half_width",)
 
     name: str
     value: float

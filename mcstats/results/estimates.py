@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -107,7 +107,6 @@ class Result(Estimate):
     """
 
     kind = "result"
-    derived: ClassVar[tuple[str, ...]] = ("converged",)
 
     stop_reason: str | None
     seed: int | None

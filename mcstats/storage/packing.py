@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from mcstats.storage.records import KINDS, Record
+from mcstats.storage.schema import SCHEMA
 
 #: Users' dataclasses, named tuples and enums by name. A file can call for no other class.
 Classes = dict[str, type]
@@ -39,7 +40,7 @@ def pack(value: Any, classes: Classes) -> Any:
     if kind in _MAPPINGS.values():
         return [kind.__name__, *([pack(k, classes), pack(x, classes)] for k, x in value.items())]
     if isinstance(value, Record):
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        fields = {key: getattr(value, name) for key, name in SCHEMA[value.kind].read.items()}
         return ["record", value.kind, pack(fields, classes)]
     content = _content_of_own_class(value)
     classes[kind.__qualname__] = kind
@@ -66,7 +67,8 @@ def unpack(data: Any, classes: Classes) -> Any:
         case [str(name), *pairs] if name in _MAPPINGS:
             return _MAPPINGS[name]({unpack(k, classes): unpack(x, classes) for k, x in pairs})
         case ["record", kind, fields]:
-            return KINDS[kind](**unpack(fields, classes))
+            names = SCHEMA[kind].read
+            return KINDS[kind](**{names[key]: x for key, x in unpack(fields, classes).items()})
         case ["object", name, content]:
             return _of_own_class(classes[name], unpack(content, classes))
     raise ValueError("it holds something unknown")

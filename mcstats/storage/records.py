@@ -9,6 +9,8 @@ from typing import Any, ClassVar, Self, Union, cast, get_args, get_origin, get_t
 
 import numpy as np
 
+from mcstats.storage.schema import SCHEMA
+
 KINDS: dict[str, type["Record"]] = {}
 
 # JSON has no infinity, so it is stored as null. An interval's missing end is the infinite one.
@@ -17,30 +19,27 @@ _NULL_MEANS = {"low": -math.inf, "high": math.inf}
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Record:
-    """A storable dataclass. Its `kind` and its fields' names are part of the file format."""
+    """A storable dataclass. The schema lists what is stored of each `kind`."""
 
     kind: ClassVar[str]
-    #: Properties that are written too. A class lists only those that its base lacks.
-    derived: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
-        cls.derived = tuple(dict.fromkeys(cls.__mro__[1].derived + cls.derived))  # type: ignore[attr-defined]
         if "kind" in cls.__dict__:
             KINDS[cls.kind] = cls
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and encode(self) == encode(other)
 
-    def _with_derived(self, stored: dict[str, Any]) -> Self:
-        """A decoded record, with what its `derived` keys say that its fields do not."""
+    def _with_computed(self, stored: dict[str, Any]) -> Self:
+        """A decoded record, with what its computed keys say that its fields do not."""
         return self
 
 
 def encode(value: Any) -> Any:
     """`value` as dicts, lists, strings, finite numbers and None."""
     if isinstance(value, Record):
-        names = [field.name for field in dataclasses.fields(value)] + list(value.derived)
-        return {"kind": value.kind} | {name: encode(getattr(value, name)) for name in names}
+        keys = SCHEMA[value.kind].written.items()
+        return {"kind": value.kind} | {key: encode(getattr(value, name)) for key, name in keys}
     if isinstance(value, np.ndarray | np.generic):
         plain = value.tolist()
         return plain if value.dtype.kind in "biuf" and np.isfinite(value).all() else encode(plain)
@@ -99,14 +98,14 @@ def _decode_untyped(data: Any, name: str) -> Any:
 
 def _decode_record(cls: type[Record], data: dict[str, Any]) -> Record:
     hints = _hints(cast(Hashable, cls))
-    fields = {name: decode(data[name], hint, name) for name, hint in hints.items() if name in data}
+    keys = SCHEMA[cls.kind].read.items()
+    fields = {name: decode(data[key], hints[name], key) for key, name in keys if key in data}
     try:
-        return cls(**fields)._with_derived(data)
+        return cls(**fields)._with_computed(data)
     except TypeError as error:
         raise ValueError(f"the {cls.kind} is incomplete ({error})") from None
 
 
 @cache
 def _hints(cls: Any) -> dict[str, Any]:
-    hints = get_type_hints(cls)
-    return {field.name: hints[field.name] for field in dataclasses.fields(cls)}
+    return get_type_hints(cls)

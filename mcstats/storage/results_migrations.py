@@ -3,7 +3,7 @@
 from typing import Any
 
 from mcstats.runtime.warning_codes import Code
-from mcstats.storage.records import KINDS
+from mcstats.storage.schema import RESULTS
 
 # The first release stored its warnings without codes. These are words from each of its sentences,
 # which can no longer change. The first match wins.
@@ -61,10 +61,10 @@ def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
     if "extras" in stored:  # which the first release never wrote
         return stored
     coded: dict[str, Any] = _with_codes(stored)
-    displaced = {}
-    if "warning_codes" in stored:  # so it is a user's own key
-        displaced = {"warning_codes": coded.pop("warning_codes")}
-    users = {key: stored[key] for key in displaced}
+    # Where the file has a key that was added later, that is a user's own.
+    added = RESULTS[stored["kind"]].added.split() if str(stored["kind"]) in RESULTS else []
+    users = {key: stored[key] for key in added if key in stored}
+    displaced = {key: coded[key] if key == "warning_codes" else None for key in users}
     return coded | users | {"extras": {"displaced": displaced}}
 
 
@@ -74,7 +74,7 @@ def _with_codes(data: Any) -> Any:
     if not isinstance(data, dict):
         return data
     coded = {key: _with_codes(item) for key, item in data.items()}
-    if str(data.get("kind")) in KINDS and "warnings" in data:
+    if str(data.get("kind")) in RESULTS and "warnings" in data:
         coded["warning_codes"] = [_code(text) for text in data["warnings"]]
     return coded
 

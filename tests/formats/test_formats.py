@@ -1,13 +1,18 @@
 """What any release stored must open whole."""
 
+import dataclasses
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 import mcstats as mc
 from mcstats.cli.main import main
 from mcstats.runtime.version import CHECKPOINT_FORMAT, RESULTS_FORMAT
+from mcstats.storage import records
+from mcstats.storage.packing import pack, unpack
+from mcstats.storage.schema import SCHEMA, Keys
 from tests.formats.make_samples import HERE, RUNS, SAVED_AT
 
 
@@ -54,3 +59,27 @@ def test_the_command_makes_an_earlier_releases_report_again_where_it_lies(name, 
     before = json.loads(stored.read_text())
     assert main(["report", str(tmp_path)]) == 0
     assert holds(json.loads(stored.read_text()), before)
+
+
+def test_the_schema_lists_every_field_of_every_record():
+    assert SCHEMA.keys() == records.KINDS.keys()
+    for kind, keys in SCHEMA.items():
+        fields = {field.name for field in dataclasses.fields(records.KINDS[kind])}
+        assert set(keys.read.values()) == fields, kind
+
+
+def test_an_attribute_can_be_renamed_without_changing_a_file(monkeypatch):
+    stored = records.encode(trace := records.KINDS["trace"](2, np.ones(3)))
+    packed = pack(trace, {})
+    monkeypatch.setitem(records.KINDS, "trace", type(trace))  # so that it is put back
+    monkeypatch.setitem(SCHEMA, "trace", Keys("size means", renamed={"size": "batch_size"}))
+
+    @dataclasses.dataclass(frozen=True)
+    class Renamed(records.Record):
+        kind = "trace"
+        batch_size: int
+        means: np.ndarray
+
+    assert records.decode(stored).batch_size == unpack(packed, {}).batch_size == 2
+    assert records.encode(Renamed(2, np.ones(3))) == stored
+    assert pack(Renamed(2, np.ones(3)), {}) == packed

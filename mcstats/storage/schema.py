@@ -1,0 +1,110 @@
+"""The keys of every kind of record that is stored. docs/formats.md describes the files.
+
+A file holds what is listed here, whatever its dataclass holds. To rename an attribute, list it
+under `renamed`. A new key needs a default. Any other change needs a migration.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The keys of one kind of record, separated by spaces."""
+
+    #: Written, and read back.
+    fields: str
+    #: Written for other programs, and worked out again on reading.
+    computed: str = ""
+    #: Those of the above that the first release lacked. Users' extras may have these names.
+    added: str = ""
+    #: The attribute behind each key whose name is not the same.
+    renamed: dict[str, str] = field(default_factory=dict)
+
+    def extended(self, fields: str, computed: str = "", added: str = "") -> "Keys":
+        # A key that both have is as old as the subclass says.
+        inherited = [key for key in self.added.split() if key not in fields.split()]
+        return Keys(
+            f"{self.fields} {fields}",
+            f"{self.computed} {computed}",
+            " ".join([*inherited, added]),
+            self.renamed,
+        )
+
+    @cached_property
+    def read(self) -> dict[str, str]:
+        """The attribute behind each key that is read back."""
+        return {key: self.renamed.get(key, key) for key in self.fields.split()}
+
+    @cached_property
+    def written(self) -> dict[str, str]:
+        return self.read | {key: self.renamed.get(key, key) for key in self.computed.split()}
+
+
+_ANY_RESULT = Keys("warnings notes extras", computed="warning_codes", added="warning_codes")
+_INTERVAL = _ANY_RESULT.extended(
+    "name value low high standard_error confidence_level method", computed="half_width"
+)
+_ESTIMATE = _INTERVAL.extended("std n statistic quantile effective_n dropped draws trace")
+_RESULT = _ESTIMATE.extended(
+    "stop_reason seed targets joint n_needed model unit engine settings history outputs",
+    computed="converged",
+)
+
+RESULTS = {
+    "interval": _INTERVAL,
+    "estimate": _ESTIMATE,
+    "result": _RESULT,
+    "comparison": _RESULT.extended("baseline means savings", computed="verdicts"),
+    "bootstrap": _INTERVAL.extended("bias n_resamples seed"),
+    "calibration": _INTERVAL.extended(
+        "nominal repeats mean_n cost share_warned share_converged share_trusted share_misled "
+        "model seed settings",
+        computed="coverage",
+    ),
+    "sample-size": _INTERVAL.extended(
+        "n n_low n_high target_power curve trials stop_reason model seed", computed="power"
+    ),
+    "description": _ANY_RESULT.extended(
+        "name n mean std variance skewness kurtosis minimum median maximum mode quantile_pairs"
+    ),
+    "ecdf": _ANY_RESULT.extended("name x counts confidence_level", computed="n half_width"),
+    "fit": _ANY_RESULT.extended(
+        "name test statistic pvalue n n_resamples seed params failure points"
+    ),
+    "ranking": _ANY_RESULT.extended("name fits seed"),
+    "recommendation": _ANY_RESULT.extended("tol n size unit"),
+    "replicate-study": _ANY_RESULT.extended(
+        "name model unit levels slope truth std confidence_level seed stop_reason"
+    ),
+    "replicate-level": Keys("n means variance variance_low variance_high covered"),
+    "sweep": _ANY_RESULT.extended("model points stop_reason seed settings"),
+    "sweep-point": Keys("parameters result failure"),
+    "draws": Keys("values counts part balanced"),
+    "trace": Keys("size means"),
+    "table": Keys("columns rows"),
+    "law": Keys("x survival"),
+    "figure": Keys("plot caption data options output height"),
+    "section": Keys("title parts"),
+    "document": Keys("title sections command versions files headline"),
+}
+
+CHECKPOINTS = {
+    "run": Keys("last keys total watch history"),
+    "block": Keys("series index start size keep"),
+    "watch": Keys("n released_at held_at held_because"),
+    "tally": Keys("n parts joint"),
+    "column": Keys("moments shape first is_boolean"),
+    "moments": Keys("n origin sums minimum maximum"),
+    "counts": Keys("values counts"),
+    "label-counts": Keys("counts"),
+    "tails": Keys("n lowest highest"),
+    "regressions": Keys("names n scale mean slopes sums"),
+    "replicate-means": Keys("n means"),
+    "window": Keys("level n below low high inside pending"),
+    "batches": Keys("size counts means squares recent"),
+    "bets": Keys("moments stakes gains best"),
+    "replicate": Keys("name value low high standard_error moments ignored_rng"),
+}
+
+SCHEMA = RESULTS | CHECKPOINTS
