@@ -13,7 +13,7 @@ __version__ = VERSION
 
 # Names load when first used, so that a command's --help does not wait for NumPy.
 _PUBLIC = {
-    "engine.blocks": ["replay"],
+    "engine.replay": ["replay"],
     "engine.estimate": ["estimate", "iter_estimates"],
     "engine.sample": ["sample", "save_draws"],
     "experiments.calibration": ["Calibration", "calibrate"],
@@ -60,9 +60,9 @@ if TYPE_CHECKING:
     from mcstats.analysis.fit.results import Ranking as Ranking
     from mcstats.analysis.fit.two_sample import two_sample_test as two_sample_test
     from mcstats.engine.analyze import analyze as analyze
-    from mcstats.engine.blocks import replay as replay
     from mcstats.engine.estimate import estimate as estimate
     from mcstats.engine.estimate import iter_estimates as iter_estimates
+    from mcstats.engine.replay import replay as replay
     from mcstats.engine.sample import sample as sample
     from mcstats.engine.sample import save_draws as save_draws
     from mcstats.experiments.calibration import Calibration as Calibration

@@ -15,12 +15,12 @@ from mcstats.inference.goal import checked_tolerance
 from mcstats.reporting.document import Section
 from mcstats.reporting.standard import standard_sections
 from mcstats.samplers import registry
-from mcstats.samplers.base import Design, call_text
+from mcstats.samplers.base import Dependence, call_text
 
 
 def run(args: Namespace) -> Outcome:
     sampler = targets.sampler_for(args.model, dict(args.set))
-    check_families(args.fit, independent=sampler.design is Design.INDEPENDENT)
+    check_families(args.fit, independent=sampler.dependence is Dependence.INDEPENDENT)
     result = command.estimate(sampler, args, **_question(args))
     saving = args.save_draws and partial(command.save_draws, sampler, args.save_draws, result, args)
     return with_fits(Outcome(result, afterwards=saving), args, result.seed)
@@ -29,7 +29,7 @@ def run(args: Namespace) -> Outcome:
 def replicates(args: Namespace) -> Outcome:
     tolerance = checked_tolerance(args.tol, args.rtol)
     sampler = targets.sampler_for(args.model, dict(args.set))
-    sizes = args.sizes or [x for x in SIZES if x >= 1000 or sampler.design is not Design.SOBOL]
+    sizes = args.sizes or [x for x in SIZES if x >= sampler.fewest]
     if args.n is not None:
         sizes = [*(size for size in sizes if size < args.n), args.n]
     if args.max_n is not None and not (sizes := [size for size in sizes if size <= args.max_n]):

@@ -13,7 +13,7 @@ from mcstats.inference.stopping import Watch
 from mcstats.inference.verdict import Judge
 from mcstats.results.estimates import Result
 from mcstats.runtime.streams import Schedule
-from mcstats.samplers.base import Design, Draws, Model
+from mcstats.samplers.base import Dependence, Draws, Model
 
 # Growing blocks give the report its figure of convergence, but cost too much for a wide table.
 _GROWING = Schedule(first=8, largest=2**17, parts=4)
@@ -85,7 +85,7 @@ class _Data(Model):
     unit = "values"
 
     def __init__(self, correlated: bool) -> None:
-        self.design = Design.CHAIN if correlated else Design.INDEPENDENT
+        self.dependence = Dependence.CHAIN if correlated else Dependence.INDEPENDENT
 
 
 def _numeric_part(frame: Any) -> tuple[dict[Any, Any], list[str]]:

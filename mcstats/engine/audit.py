@@ -1,16 +1,20 @@
 """Whether a model's chance comes from its `rng`, as repeatable, independent draws require."""
 
 import math
+import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mcstats.engine.source import Source, digest
 from mcstats.runtime.errors import SamplerError
+from mcstats.runtime.streams import MAIN_SERIES, Block
 from mcstats.runtime.warning_codes import Coded, code_of
-from mcstats.samplers.base import SOLE_OUTPUT, Sampler
+from mcstats.runtime.watching import WatchedBlock
+from mcstats.samplers.base import SOLE_OUTPUT, Draws, Sampler, copied
 from mcstats.summaries.column import Column
 from mcstats.summaries.counts import LabelCounts
 
@@ -18,6 +22,8 @@ from mcstats.summaries.counts import LabelCounts
 #: `rng` alone uses it in every block or in none.
 AUDITED_DRAWS = 8
 
+# A worker makes an audited block twice, unless it took longer than this.
+_MOST_SECONDS_REDRAWN = 1.0
 # How seldom independent draws would be taken to repeat.
 _FALSE_ALARM = 1e-9
 # A series that is this correlated may linger on one value, which is not a repeat.
@@ -76,6 +82,31 @@ class Audit:
                         "its own, which starts afresh in each call, on each worker or on a "
                         f"resume. {_REMEDY}"
                     )
+
+
+def audited_draw(
+    source: Source, block: Block, state: Any, deadline: float | None
+) -> tuple[Draws, Any, Audit | None]:
+    """A block, the state after it, and what it shows of where the model's chance comes from."""
+    sampler, is_early = source.sampler, block.start < AUDITED_DRAWS
+    # A second generator does harm only where workers have copies of it.
+    on_worker = source.is_copy and block.series == MAIN_SERIES
+    if not ((is_early or on_worker) and sampler.is_audited):
+        return *source.draw(block, state, deadline), None
+    watched, began = WatchedBlock(**vars(block)), time.monotonic()
+    own = source.own_generators if on_worker else None
+    draws, after = source.draw(watched if is_early else block, state, deadline)
+    audit = None
+    if is_early:
+        generators = zip(sampler.models, watched.generators, strict=True)
+        audit = Audit(tuple(name for name, rng in generators if not rng.used))
+    is_quick = time.monotonic() - began < _MOST_SECONDS_REDRAWN
+    if own and is_quick and (is_early or own.have_moved()):
+        # They may have been seeded from rng, which only drawing again can tell.
+        draws = copied(draws)
+        if digest(source.draw(block, state, deadline)[0]) != digest(draws):
+            audit = replace(audit or Audit(tuple(sampler.models)), repeatable=False)
+    return draws, after, audit
 
 
 def among(warnings: list[str]) -> list[str]:

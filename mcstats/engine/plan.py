@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from mcstats.engine.blocks import Source
 from mcstats.engine.resuming import CheckpointEntry
 from mcstats.engine.run import Run
+from mcstats.engine.source import Source
 from mcstats.inference.question import Question
 from mcstats.results.estimates import Result
 from mcstats.runtime.streams import resolve_seed
 from mcstats.runtime.workers import ALONE, Workers, check_workers, open_pool
-from mcstats.samplers.base import Design, Sampler
+from mcstats.samplers.base import Sampler
 from mcstats.storage.checkpoints import Checkpoint, PathLike, opened
 
 
@@ -42,9 +42,9 @@ class Plan:
             opened(self.checkpoint, self.sampler.identity, self.seed) as checkpoint,
         ):
             seed = checkpoint.seed if self.seed is None else resolve_seed(self.seed)
-            source = Source(self.sampler.begin(), seed)
+            source = Source(self.sampler, seed)
             judge = self.question.judge(source.sampler, seed)
-            if source.sampler.design is Design.CHAIN and pool.backend is not None:
+            if source.sampler.is_stateful and pool.backend is not None:
                 serial = "A chain is one run, step after step, so the workers were not used."
                 pool, judge = ALONE, replace(judge, notes=[*judge.notes, serial])
             slot = CheckpointEntry(

@@ -5,11 +5,11 @@ import math
 import sys
 import time
 from contextlib import closing, suppress
-from functools import partial
 from typing import Any
 
 from mcstats.engine.audit import Audit, merged
-from mcstats.engine.blocks import ENDLESS, Source, comparable, digest, nothing_drawn
+from mcstats.engine.blocks import Job, draw_blocks, nothing_drawn, unsummarised
+from mcstats.engine.source import ENDLESS, Source, comparable, digest
 from mcstats.runtime.errors import OutOfTime
 from mcstats.runtime.fingerprints import changed, fingerprint
 from mcstats.runtime.text import listing
@@ -115,19 +115,17 @@ class CheckpointEntry:
             raise self.checkpoint.refusal("holds a state that this chain does not use") from None
 
     def _first_draws(self, source: Source, pool: Pool, deadline: float | None) -> list[str]:
-        source = Source(source.sampler.begin(), source.seed)
         digests: list[str] = []
         values, until = set(), math.inf
-        draw = partial(source.audited_draw, deadline=None)
         # Only a draw that is made elsewhere can be abandoned at a deadline.
-        drawn = (pool if deadline else ALONE).map(
-            draw, source.blocks(ENDLESS, lambda: 0), lambda block: block.size, deadline
+        drawn = draw_blocks(
+            Job(source, unsummarised, deadline), pool if deadline else ALONE, ENDLESS
         )
         began = time.monotonic()
         with closing(drawn), suppress(OutOfTime):
-            for block, (draws, audit) in drawn:
-                if block.index == 0:
-                    self.freeze(source.sampler.state, is_first=True)
+            for position, draws, audit in drawn:
+                if not digests:
+                    self.freeze(position.sampler_state, is_first=True)
                     # Workers take time to start, which is not the model's.
                     until = (time.monotonic() if deadline else began) + _FIRST_DRAWS_SECONDS
                 digests.append(digest(draws))
@@ -135,7 +133,7 @@ class CheckpointEntry:
                 columns = {name: comparable(x) for name, x in draws.items()}
                 values |= {(name, end) for name, x in columns.items() for end in (x.min(), x.max())}
                 enough = _FIRST_DRAWS if len(values) > len(columns) else _MOST_FIRST_DRAWS
-                if block.start + block.size >= enough or time.monotonic() > until:
+                if position.n >= enough or time.monotonic() > until:
                     break
         if not digests:
             raise nothing_drawn()

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mcstats.engine.audit import Audit, merged
-from mcstats.engine.blocks import Job, Source, nothing_drawn
+from mcstats.engine.blocks import START, Job, Position, draw_blocks, nothing_drawn
 from mcstats.engine.resuming import CheckpointEntry
+from mcstats.engine.source import Source
 from mcstats.inference.estimator import Tally
 from mcstats.inference.stopping import Watch
 from mcstats.inference.verdict import Judge
@@ -19,7 +20,7 @@ from mcstats.runtime.progress import ProgressBar
 from mcstats.runtime.streams import Block
 from mcstats.runtime.text import significant
 from mcstats.runtime.workers import Pool
-from mcstats.samplers.base import Design, check_clock
+from mcstats.samplers.base import check_clock
 from mcstats.storage.records import Record
 from mcstats.summaries.column import FIRST_DRAWS
 
@@ -50,7 +51,7 @@ class Run:
         self.source, self.judge, self.pool, self.slot = source, judge, pool, slot
         self.progress = progress
         self.goal = judge.rule.goal
-        self.state = RunState()
+        self.state, self.position = RunState(), START
         self.audit = slot.audit
         tolerance = self.goal.tolerance
         self._aim = [
@@ -82,35 +83,32 @@ class Run:
     def _looks(self, bar: ProgressBar) -> Iterator[str | None]:
         """At each look, the reason to stop, if there is one."""
         deadline = None if self.goal.max_time is None else time.time() + self.goal.max_time
-        job = Job(self.source, self.judge.estimator, deadline)
+        job = Job(self.source, self.judge.estimator.summarise, deadline)
         # A checkpoint is from just before a look, so that a new tolerance gets its own say.
         if self.state.total is not None:
             yield from self._look_if_due()
-        blocks = self.source.blocks(self.goal.cap, lambda: self.state.n, after=self.state.last)
-        with closing(self.pool.map(job, blocks, lambda block: block.size, deadline)) as done:
-            for block, (keys, tally, audit) in done:
-                if tally.n > (left := self.goal.cap - self.state.n):
-                    keys, tally, _ = job(replace(block, keep=left))  # its cycles ran past the cap
+        with closing(draw_blocks(job, self.pool, self.goal.cap, self.position)) as done:
+            for position, tally, audit in done:
                 self.audit = merged(self.audit, audit)
-                self._fold(block, keys, tally)
+                self._fold(position, tally)
                 yield from self._look_if_due()
                 if bar.due():
                     self._show(bar)
                 check_clock(deadline)
 
-    def _fold(self, block: Block, keys: list[str], tally: Tally) -> None:
-        state = self.state
-        self.source.check_keys(block, keys, state.keys or keys)
+    def _fold(self, position: Position, tally: Tally) -> None:
+        state, block = self.state, position.last
+        assert block is not None
         total = self.judge.estimator.fold(state.total, tally)
         if state.total is None:
             self.judge.targets(total)  # a misspelt target is refused now, not at the first look
-        self.state = RunState(block, state.keys or keys, total, state.watch, state.history)
-        if self.source.sampler.design is Design.TOURS:
+        self.state = RunState(block, list(position.keys), total, state.watch, state.history)
+        if not self.source.sampler.has_exact_blocks:
             is_whole = total.n < self.goal.cap
         else:
             is_whole = block.keep == block.size
         if self.slot.active and is_whole:
-            chain = self.slot.freeze(self.source.sampler.state)
+            chain = self.slot.freeze(position.sampler_state)
             tuning = self.judge.estimator.tuning()
             self.slot.keep({"run": self.state, "chain": chain, "aim": self._aim, "tuning": tuning})
 
@@ -124,7 +122,8 @@ class Run:
             raise self.slot.checkpoint.refusal(problem)
         if saved["aim"] != self._aim:
             state = replace(state, watch=replace(state.watch, held_at=None, held_because=""))
-        self.source.sampler.restore(self.slot.thaw(saved["chain"]))
+        chain = self.slot.thaw(saved["chain"])
+        self.position = Position(state.last, state.n, tuple(state.keys), chain)
         self.state = state
 
     def _look_if_due(self) -> Iterator[str | None]:

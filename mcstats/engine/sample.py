@@ -7,15 +7,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mcstats.engine.audit import Audit
-from mcstats.engine.blocks import Source
+from mcstats.engine.audit import Audit, merged
+from mcstats.engine.blocks import Job, draw_blocks, unsummarised
+from mcstats.engine.source import Source
 from mcstats.runtime import checks, files
 from mcstats.runtime.optional import require
 from mcstats.runtime.progress import ProgressBar
 from mcstats.runtime.streams import resolve_seed
 from mcstats.runtime.text import spreadsheet_safe
 from mcstats.runtime.workers import Pool, Workers, open_pool
-from mcstats.samplers.base import Design, Draws, Labels
+from mcstats.samplers.base import Draws, Labels
 from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.summaries.column import Column
 
@@ -60,7 +61,7 @@ def sample(
     source = Source(as_sampler(sampler), resolve_seed(seed))
     with open_pool(workers) as pool:
         frame = pd.concat(_chunks(source, n, pool, progress), ignore_index=True)
-    if source.sampler.open_labels and source.sampler.design is Design.TOURS:
+    if source.sampler.open_outputs:
         frame = frame.fillna(0).astype("int64")
     frame.attrs["seed"] = source.seed
     return frame
@@ -81,7 +82,7 @@ def save_draws(
     """
     path = check_draws_file(path)
     source = Source(as_sampler(sampler), checks.whole("seed", seed, 0))
-    if source.sampler.open_labels and source.sampler.design is Design.TOURS:
+    if source.sampler.open_outputs:
         raise ValueError("a file's columns must be known at the start: give the process its labels")
     n = checks.whole("n", n, 1)
     with open_pool(workers) as pool, files.replacing(path) as scratch:
@@ -105,14 +106,15 @@ def check_draws_file(path: str | os.PathLike[str]) -> Path:
 
 def _chunks(source: Source, n: int, pool: Pool, progress: bool) -> Iterator["pd.DataFrame"]:
     gathered: list[Draws] = []
-    rows, is_first = 0, True
+    rows, is_first, audit = 0, True, None
     with ProgressBar(progress, source.sampler.unit) as bar:
-        for done, draws, audit in source.draws(n, pool=pool):
+        for position, draws, seen in draw_blocks(Job(source, unsummarised), pool, n):
+            done, audit = position.n, merged(audit, seen)
             gathered.append(draws)
             rows += len(next(iter(draws.values())))
             if rows >= _ROWS_PER_CHUNK or done >= n:
                 frame = _frame(gathered)
-                if is_first and audit != Audit():
+                if is_first and audit and audit != Audit():
                     _warn_of(audit, source, frame)
                 yield frame
                 gathered, rows, is_first = [], 0, False

@@ -116,7 +116,7 @@ def calibrate(
     repeats = checks.whole("repeats", repeats, 1, MOST_REPEATS)
     if "checkpoint" in keywords:
         raise ValueError("calibrate takes no checkpoint")
-    model, question = as_sampler(sampler).begin(), Question.checked(**keywords)
+    model, question = as_sampler(sampler), Question.checked(**keywords)
     question.check_suits(model)
     task = _Repeat(model, question, _checked_truths(truth), resolve_seed(seed))
     runs: list[_Outcome] = []

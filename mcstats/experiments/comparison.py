@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from mcstats.engine.blocks import replayed_by
 from mcstats.engine.plan import Plan
+from mcstats.engine.replay import replayed_by
 from mcstats.inference.goal import target_names
 from mcstats.inference.question import Question
 from mcstats.results.base import in_words

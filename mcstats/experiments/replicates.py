@@ -8,10 +8,12 @@ from functools import reduce
 
 import numpy as np
 
-from mcstats.engine.audit import unused_rng
-from mcstats.engine.blocks import Job, Source
+from mcstats.engine.audit import merged, unused_rng
+from mcstats.engine.blocks import START, Job, draw_blocks
 from mcstats.engine.resuming import CheckpointEntry
+from mcstats.engine.source import Source
 from mcstats.experiments.replicate_results import Level, ReplicateStudy
+from mcstats.inference.estimator import Estimator, Tally
 from mcstats.inference.means import Means
 from mcstats.inference.question import Question
 from mcstats.inference.verdict import Judge
@@ -23,8 +25,8 @@ from mcstats.runtime.progress import ProgressBar
 from mcstats.runtime.streams import Purpose
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded
-from mcstats.runtime.workers import Pool, Workers, open_pool
-from mcstats.samplers.base import Design
+from mcstats.runtime.workers import ALONE, Pool, Workers, open_pool
+from mcstats.samplers.base import Dependence, check_clock
 from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.statistics.intervals import normal_quantile
 from mcstats.storage.checkpoints import PathLike, opened
@@ -78,11 +80,11 @@ def replicate_study(
     >>> study.recommend(0.5).size, study.recommend(0.01).size
     (10000, None)
     """
-    sampler = as_sampler(sampler).begin()
+    sampler = as_sampler(sampler)
     sizes, replicates = checked_design(sizes, replicates)
     sizes = sorted({sampler.usable(size) for size in sizes})
     truth = None if truth is None else checks.number("truth", truth)
-    if target is None and sampler.open_labels and sampler.design is Design.TOURS:
+    if target is None and sampler.open_outputs:
         raise ValueError("say which label to study: give target")
     question = Question.checked(
         n=sizes[-1],
@@ -150,23 +152,30 @@ class Replicate(Record):
 
 @dataclass(frozen=True)
 class _Task:
-    job: Job
+    job: Job[Tally]
+    estimator: Estimator
     judge: Judge
 
     @classmethod
     def of(cls, source: Source, judge: Judge) -> "_Task":
         max_time, estimator = judge.rule.goal.max_time, judge.estimator
-        if source.sampler.design is Design.INDEPENDENT:  # no figure will need the draws
+        if source.sampler.dependence is Dependence.INDEPENDENT:  # no figure will need the draws
             open_labels = source.sampler.open_labels
             estimator = Means(sequential=False, open_labels=open_labels, first_draws=0)
-        return cls(Job(source, estimator, max_time and time.time() + max_time), judge)
+        return cls(
+            Job(source, estimator.summarise, max_time and time.time() + max_time), estimator, judge
+        )
 
     def __call__(self, place: Place) -> Replicate:
-        total, audit = self.job.series(place[0], (Purpose.REPLICATE, *place))
+        total, audit, series = None, None, (Purpose.REPLICATE, *place)
+        for _, tally, seen in draw_blocks(self.job, ALONE, place[0], START, series):
+            check_clock(self.job.deadline)
+            total, audit = self.estimator.fold(total, tally), merged(audit, seen)
+        assert total is not None
         name = self.judge.targets(total)[0]
-        found = self.job.estimator.read(total, name, self.judge.rule.goal.confidence_level)
+        found = self.estimator.read(total, name, self.judge.rule.goal.confidence_level)
         moments = None
-        if self.job.source.sampler.design is Design.INDEPENDENT:
+        if self.job.source.sampler.dependence is Dependence.INDEPENDENT:
             column = total.parts.get(name)
             moments = (
                 column.moments if isinstance(column, Column) else _of_event(found.value, total.n)
@@ -178,7 +187,7 @@ class _Task:
             found.high,
             found.standard_error,
             moments,
-            bool(audit.unused),
+            bool(audit and audit.unused),
         )
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from mcstats.analysis.power import Crossing, crossing
 from mcstats.engine import audit
-from mcstats.engine.blocks import replayed_by
 from mcstats.engine.plan import Plan
+from mcstats.engine.replay import replayed_by
 from mcstats.inference.question import Question
 from mcstats.results.base import Interval, in_words
 from mcstats.results.tables import Table

@@ -19,7 +19,7 @@ from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
 from mcstats.runtime.streams import Purpose, Schedule, stream
 from mcstats.runtime.text import listing
-from mcstats.samplers.base import Design, Draws, count_until
+from mcstats.samplers.base import Dependence, Draws, count_until
 
 #: The two outputs that a process has besides its labels.
 STEPS, VISITS = "steps", "visits"
@@ -66,7 +66,7 @@ class Process(Rules[ProcessTable]):
     """
 
     unit = "steps"
-    design = Design.TOURS
+    dependence = Dependence.CYCLES
 
     def __init__(
         self,
@@ -102,6 +102,10 @@ class Process(Rules[ProcessTable]):
 
     def exact_values(self) -> dict[str, float]:
         return {str(k): p for k, p in self.exact().shares.items()} if self._tables() else {}
+
+    @property
+    def open_outputs(self) -> bool:
+        return self.open_labels
 
     @property
     def impossible(self) -> list[str]:

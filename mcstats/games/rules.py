@@ -16,7 +16,7 @@ from mcstats.games.verification import verify
 from mcstats.runtime import checks
 from mcstats.runtime.fingerprints import Fingerprint, fingerprint
 from mcstats.runtime.text import listing
-from mcstats.samplers.base import Sampler, distinct_labels, name_of
+from mcstats.samplers.base import StatelessSampler, distinct_labels, name_of
 from mcstats.samplers.functions import accepts
 
 #: The default limit on the length of one game or cycle, past which it is taken never to end.
@@ -25,7 +25,7 @@ MAX_STEPS = 1_000_000
 Table = TypeVar("Table")
 
 
-class Rules(Sampler, Generic[Table]):
+class Rules(StatelessSampler, Generic[Table]):
     """A start and a step. They are enumerated and compiled when first needed, or once edited."""
 
     def __init__(

@@ -18,15 +18,15 @@ from mcstats.inference.verdict import Judge
 from mcstats.runtime import checks
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.text import percent
-from mcstats.samplers.base import Design, Model
+from mcstats.samplers.base import Dependence, Model
 from mcstats.storage.records import encode
 
 # The keywords that ask for something other than plain means: each one's check, and what it suits.
-_METHODS: dict[str, tuple[Any, set[Design]]] = {
-    "quantile": (checked_quantiles, {Design.INDEPENDENT}),
-    "bounds": (checked_bounds, {Design.INDEPENDENT}),
-    "controls": (checked_controls, {Design.INDEPENDENT, Design.ANTITHETIC}),
-    "ratios": (checked_ratios, set(Design)),
+_METHODS: dict[str, tuple[Any, set[Dependence]]] = {
+    "quantile": (checked_quantiles, {Dependence.INDEPENDENT}),
+    "bounds": (checked_bounds, {Dependence.INDEPENDENT}),
+    "controls": (checked_controls, {Dependence.INDEPENDENT, Dependence.ANTITHETIC}),
+    "ratios": (checked_ratios, set(Dependence)),
 }
 _KEYWORDS = [*inspect.signature(Goal.checked).parameters, *_METHODS]
 # Callers take these out first. They are here so that a misspelling of one is recognised.
@@ -62,15 +62,15 @@ class Question:
 
     def check_suits(self, model: Model) -> None:
         for name in self.method:
-            if model.design not in _METHODS[name][1]:
-                raise ValueError(f"{name} needs independent draws, not {model.design.value}")
+            if model.dependence not in _METHODS[name][1]:
+                raise ValueError(f"{name} needs independent draws, not {model.dependence.value}")
         model.usable(self.goal.cap)
 
     def judge(self, model: Model, seed: int | None, *, sequential: bool | None = None) -> Judge:
         self.check_suits(model)
         goal, notes = replace(self.goal, cap=model.usable(self.goal.cap)), model.notes
         if goal.tolerance is None and goal.cap != self.goal.cap:
-            notes = [*notes, f"To suit {model.design.value}, n was cut to {goal.cap:,}."]
+            notes = [*notes, f"To suit {model.dependence.value}, n was cut to {goal.cap:,}."]
         if goal.tolerance and (rtol := goal.tolerance.relative) >= 1:
             given = f"{keyword('rtol')}={rtol:g}"
             notes = [*notes, f"{given} means ±{percent(rtol)}; {rtol:g}% is {rtol / 100:g}."]
@@ -82,7 +82,7 @@ class Question:
         return Judge(
             estimator,
             StoppingRule(goal, first_look, holds=sequential and first_look >= estimator.first_look),
-            joint=joint or model.signed or model.design is Design.TOURS,
+            joint=joint or model.signed or model.dependence is Dependence.CYCLES,
             about={
                 "seed": seed,
                 "model": model.name,
@@ -97,14 +97,14 @@ class Question:
     def _estimator(self, model: Model, sequential: bool) -> Estimator:
         shared: dict[str, Any] = {"sequential": sequential, "open_labels": model.open_labels}
         ratios = self.method.get("ratios", {})
-        if model.design is Design.CHAIN:
+        if model.dependence is Dependence.CHAIN:
             return SteadyState(ratios)
-        if model.design is Design.TOURS:
+        if model.dependence is Dependence.CYCLES:
             return Shares(ratios, impossible=model.impossible, **shared)
         means = self._of_independent_draws(signed=model.signed, **shared)
-        if model.design is Design.INDEPENDENT:
+        if model.dependence is Dependence.INDEPENDENT:
             return means
-        return Antithetic(means) if model.design is Design.ANTITHETIC else Scrambled(means)
+        return Antithetic(means) if model.dependence is Dependence.ANTITHETIC else Scrambled(means)
 
     def _of_independent_draws(self, **shared: Any) -> Means:
         match self.method:

@@ -27,6 +27,10 @@ class Purpose(IntEnum):
     SEARCH = 6
 
 
+#: The series of a plain run. A replicate has another.
+MAIN_SERIES: tuple[int, ...] = (Purpose.ESTIMATE,)
+
+
 def resolve_seed(seed: int | None) -> int:
     """The seed given, or a fresh one that is small enough for any JSON reader to keep."""
     return secrets.randbits(53) if seed is None else checks.whole("seed", seed, 0)
@@ -78,7 +82,7 @@ class Schedule:
         return size - size % self.multiple
 
     def blocks(
-        self, limit: int, series: tuple[int, ...] = (Purpose.ESTIMATE,), after: Block | None = None
+        self, limit: int, series: tuple[int, ...] = MAIN_SERIES, after: Block | None = None
     ) -> Iterator[Block]:
         """The blocks that hold the first `limit` draws of a series, less those up to `after`."""
         index, start = (after.index + 1, after.start + after.size) if after else (0, 0)

@@ -37,12 +37,12 @@ class Labels:
 Draws = dict[str, NDArray[Any] | Labels]
 
 
-class Design(Enum):
-    """How a sampler's draws depend on one another, which decides how they may be read."""
+class Dependence(Enum):
+    """How a sampler's draws depend on one another, which decides the design of a run."""
 
     INDEPENDENT = "independent draws"
     #: Each row sums some whole cycles of a process, so a block's length is only roughly its size.
-    TOURS = "an mc.Process"
+    CYCLES = "an mc.Process"
     #: Each block goes on from the one before.
     CHAIN = "an mc.Chain"
     #: Rows come in pairs.
@@ -58,9 +58,11 @@ class Model:
     name: str
     #: What `n` counts, in the plural.
     unit = "draws"
-    design = Design.INDEPENDENT
+    dependence = Dependence.INDEPENDENT
     #: Whether its numbers are differences, so that 0s and 1s are no sign of an event.
     signed = False
+    #: The fewest draws that a run can have.
+    fewest = 1
 
     @property
     def engine(self) -> str | None:
@@ -92,9 +94,29 @@ class Model:
 
 
 class Sampler(Model, ABC):
-    """A source of draws, in blocks."""
+    """A source of draws, in blocks. Drawing never changes it."""
 
     full_name: str | None = None
+
+    @property
+    def is_stateful(self) -> bool:
+        """Whether each block needs the state after the last, so that workers cannot help."""
+        return self.dependence is Dependence.CHAIN
+
+    @property
+    def has_exact_blocks(self) -> bool:
+        """Whether a block's length is known before it is drawn."""
+        return self.dependence is not Dependence.CYCLES
+
+    @property
+    def open_outputs(self) -> bool:
+        """Whether later blocks may have outputs that earlier ones lacked."""
+        return False
+
+    @property
+    def is_audited(self) -> bool:
+        """Whether every block must take its chance from its generator, which can be checked."""
+        return self.dependence is Dependence.INDEPENDENT
 
     @property
     @abstractmethod
@@ -102,17 +124,14 @@ class Sampler(Model, ABC):
         """The sizes of its blocks."""
 
     @abstractmethod
-    def draw(
-        self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
-    ) -> Draws:
-        """The first `keep` draws of a block of `size`, all valid, or a `DrawError`.
+    def draw_block(
+        self, block: Block, seed: int, state: Any, deadline: float | None
+    ) -> tuple[Draws, Any]:
+        """A block's draws, all valid, and the state after them; or a `DrawError`.
 
-        May raise `OutOfTime` once `time.time()` passes `deadline`.
+        `state` is what the block before returned, and None at first. May raise `OutOfTime` once
+        `time.time()` passes `deadline`.
         """
-
-    def draw_block(self, block: Block, seed: int, deadline: float | None = None) -> Draws:
-        """One block of a run. Override it where a block's draws depend on its place."""
-        return self.draw(block.rng(seed), block.size, block.keep, deadline)
 
     @property
     @abstractmethod
@@ -131,18 +150,6 @@ class Sampler(Model, ABC):
         """Which of the `outputs` are that model's own."""
         return list(outputs)
 
-    def begin(self) -> "Sampler":
-        """The sampler for one run to draw from: itself, unless drawing changes it."""
-        return self
-
-    @property
-    def state(self) -> Any:
-        """What drawing has changed since `begin`."""
-        return None
-
-    def restore(self, state: Any) -> None:
-        """Go on from an earlier `state`."""
-
     @property
     def identity(self) -> str:
         """Its name with every parameter that is known, by which a checkpoint tells it apart."""
@@ -157,7 +164,22 @@ class Sampler(Model, ABC):
         return {}
 
 
-def numbers_of(draws: Draws, name: str) -> NDArray[Any] | None:
+class StatelessSampler(Sampler):
+    """A sampler whose every block is a function of its generator alone."""
+
+    @abstractmethod
+    def draw(
+        self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
+    ) -> Draws:
+        """The first `keep` draws of a block of `size`."""
+
+    def draw_block(
+        self, block: Block, seed: int, state: Any, deadline: float | None
+    ) -> tuple[Draws, None]:
+        return self.draw(block.rng(seed), block.size, block.keep, deadline), None
+
+
+def numbers_of(draws: Mapping[Any, NDArray[Any] | Labels], name: Hashable) -> NDArray[Any] | None:
     """An output, or whether each draw has a label; None if the block knows no such name."""
     column = draws.get(name)
     if column is not None and not isinstance(column, Labels):

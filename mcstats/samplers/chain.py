@@ -1,15 +1,14 @@
 """Chains: one long run whose every value depends on those before."""
 
-import copy
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
 from mcstats.runtime.streams import Block, Schedule
 from mcstats.samplers import outputs
-from mcstats.samplers.base import Design, Draws, Sampler, name_of
+from mcstats.samplers.base import Dependence, Draws, Sampler, name_of
 from mcstats.samplers.functions import accepts
 
 Advance = Callable[[np.random.Generator, Any, int], tuple[Any, Any]]
@@ -43,7 +42,7 @@ class Chain(Sampler):
     """
 
     unit = "steps"
-    design = Design.CHAIN
+    dependence = Dependence.CHAIN
 
     def __init__(self, start: Callable[[np.random.Generator], Any], advance: Advance) -> None:
         if not accepts(start, 1):
@@ -57,7 +56,6 @@ class Chain(Sampler):
         self.start = start
         self.advance = advance
         self.name = name_of(advance)
-        self._state: Any = None
 
     @property
     def schedule(self) -> Schedule:
@@ -67,33 +65,20 @@ class Chain(Sampler):
     def definition(self) -> dict[str, Any]:
         return {"start": self.start, "advance": self.advance}
 
-    def begin(self) -> Self:
-        return copy.copy(self)
-
-    @property
-    def state(self) -> Any:
-        return self._state
-
-    def restore(self, state: Any) -> None:
-        self._state = state
-
-    def draw_block(self, block: Block, seed: int, deadline: float | None = None) -> Draws:
+    def draw_block(
+        self, block: Block, seed: int, state: Any, deadline: float | None
+    ) -> tuple[Draws, Any]:
         rng = block.rng(seed)
         if block.index == 0:
             try:
-                self._state = self.start(rng)
+                state = self.start(rng)
             except MODEL_ERRORS as error:
                 raise DrawError(f"{raised(error)} (in start)", 0) from error
-        return self.draw(rng, block.size, block.keep)
-
-    def draw(
-        self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
-    ) -> Draws:
         try:
-            returned = self.advance(rng, self._state, size)
+            returned = self.advance(rng, state, block.size)
         except MODEL_ERRORS as error:
             raise DrawError(raised(error)) from error
         if not isinstance(returned, tuple) or len(returned) != 2:
             raise DrawError(f"returned a {type(returned).__name__}, not the pair (state, values)")
-        self._state, values = returned
-        return outputs.from_arrays(values, size, keep)
+        state, values = returned
+        return outputs.from_arrays(values, block.size, block.keep), state

@@ -11,7 +11,7 @@ from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
 from mcstats.runtime.streams import Schedule
 from mcstats.samplers import outputs
-from mcstats.samplers.base import Draws, Sampler, count_until, name_of
+from mcstats.samplers.base import Draws, Sampler, StatelessSampler, count_until, name_of
 
 SamplerLike = Sampler | Callable[[np.random.Generator], Any]
 ManyDraws = Callable[[np.random.Generator, int], Any]
@@ -20,7 +20,7 @@ ManyDraws = Callable[[np.random.Generator, int], Any]
 LARGEST_BLOCK = 65536
 
 
-class Scalar(Sampler):
+class Scalar(StatelessSampler):
     """``f(rng)``, called once for each draw."""
 
     def __init__(self, function: Callable[[np.random.Generator], Any]) -> None:
@@ -54,7 +54,7 @@ class Scalar(Sampler):
         return outputs.from_rows(rows)
 
 
-class Vectorized(Sampler):
+class Vectorized(StatelessSampler):
     """``f(rng, size)``, called once for each block."""
 
     def __init__(self, function: ManyDraws, max_size: int = LARGEST_BLOCK) -> None:

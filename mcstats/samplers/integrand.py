@@ -12,7 +12,7 @@ from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
 from mcstats.runtime.streams import Block, Schedule, stream
 from mcstats.samplers import outputs
-from mcstats.samplers.base import Design, Draws, Sampler, name_of
+from mcstats.samplers.base import Dependence, Draws, StatelessSampler, name_of
 from mcstats.samplers.functions import accepts
 
 #: Sobol points come in this many independently scrambled replicates.
@@ -20,7 +20,11 @@ REPLICATES = 32
 MOST_SOBOL_DIMENSIONS = 21_201
 MOST_DIMENSIONS = 1_000_000
 
-_DESIGNS = {"iid": Design.INDEPENDENT, "antithetic": Design.ANTITHETIC, "sobol": Design.SOBOL}
+_DEPENDENCE = {
+    "iid": Dependence.INDEPENDENT,
+    "antithetic": Dependence.ANTITHETIC,
+    "sobol": Dependence.SOBOL,
+}
 _LEAST_SOBOL = 4 * REPLICATES
 _NUMBERS_PER_BLOCK = 2**21
 # Points are the middles of 2**52 cells, so none is 0 or 1, and 1 - u is exact.
@@ -32,7 +36,7 @@ _SOBOL_BITS = 30
 _kept = threading.local()
 
 
-class Integrand(Sampler):
+class Integrand(StatelessSampler):
     """A function of `dim` uniform numbers, whose mean is its integral over the unit cube.
 
     Parameters
@@ -64,10 +68,11 @@ class Integrand(Sampler):
             raise ValueError(f"f must be a function of an array of uniform numbers, got {f!r}")
         self.f = f
         self.name = name_of(f)
-        self.points = checks.one_of("points", points, _DESIGNS)
-        self.design = _DESIGNS[points]
+        self.points = checks.one_of("points", points, _DEPENDENCE)
+        self.dependence = _DEPENDENCE[points]
+        self.fewest = {"sobol": _LEAST_SOBOL, "antithetic": 2}.get(points, 1)
         self.dim = checks.whole("dim", dim, 1, MOST_DIMENSIONS)
-        if self.design is Design.SOBOL and self.dim > MOST_SOBOL_DIMENSIONS:
+        if self.dependence is Dependence.SOBOL and self.dim > MOST_SOBOL_DIMENSIONS:
             raise ValueError(
                 f"Sobol points have at most {MOST_SOBOL_DIMENSIONS:,} dimensions, got "
                 f'{self.dim:,}: use points="antithetic" or "iid"'
@@ -84,27 +89,28 @@ class Integrand(Sampler):
     @property
     def schedule(self) -> Schedule:
         largest = min(_power_of_two_within(max(_NUMBERS_PER_BLOCK // self.dim, 8)), 65536)
-        if self.design is Design.SOBOL:
+        if self.dependence is Dependence.SOBOL:
             return Schedule(first=_LEAST_SOBOL, largest=max(largest, _LEAST_SOBOL), parts=1)
         return Schedule(first=8, largest=largest, multiple=2)
 
     def usable(self, n: int) -> int:
-        least = {Design.SOBOL: _LEAST_SOBOL, Design.ANTITHETIC: 2}.get(self.design, 1)
-        if n < least:
+        if n < (least := self.fewest):
             raise ValueError(f"{self.points} points need at least {least} evaluations, got {n}")
-        if self.design is Design.SOBOL:
+        if self.dependence is Dependence.SOBOL:
             return min(_power_of_two_within(n), REPLICATES << _SOBOL_BITS)
         return n - n % least
 
-    def draw_block(self, block: Block, seed: int, deadline: float | None = None) -> Draws:
-        if self.design is not Design.SOBOL:
-            return super().draw_block(block, seed, deadline)
-        return self._evaluate(_sobol_points(block, seed, self.dim), block.keep)
+    def draw_block(
+        self, block: Block, seed: int, state: Any, deadline: float | None
+    ) -> tuple[Draws, None]:
+        if self.dependence is not Dependence.SOBOL:
+            return super().draw_block(block, seed, state, deadline)
+        return self._evaluate(_sobol_points(block, seed, self.dim), block.keep), None
 
     def draw(
         self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
     ) -> Draws:
-        pairs = self.design is Design.ANTITHETIC
+        pairs = self.dependence is Dependence.ANTITHETIC
         points = _middles(rng, (size // 2 if pairs else size, self.dim), _BITS)
         if pairs:
             points = np.stack([points, 1 - points], axis=1).reshape(size, self.dim)

@@ -13,7 +13,7 @@ from mcstats.runtime.text import listing
 from mcstats.runtime.watching import WatchedGenerator
 from mcstats.samplers import outputs
 from mcstats.samplers.base import (
-    Design,
+    Dependence,
     Draws,
     Labels,
     Sampler,
@@ -44,14 +44,14 @@ class Paired(Sampler):
         self.rivals, self.outputs = rivals, outputs
         (baseline, first), *others = rivals.items()
         for name, rival in rivals.items():
-            if rival.design is Design.TOURS:
+            if rival.dependence is Dependence.CYCLES:
                 raise ValueError(f"{name!r} is an mc.Process, whose steps cannot be paired")
-            if rival.design is not first.design:
+            if rival.dependence is not first.dependence:
                 raise ValueError(
-                    f"{baseline!r} gives {first.design.value}, and {name!r} {rival.design.value}: "
-                    "only like can be paired with like"
+                    f"{baseline!r} gives {first.dependence.value}, and {name!r} "
+                    f"{rival.dependence.value}: only like can be paired with like"
                 )
-        self.design = first.design
+        self.dependence = first.dependence
         self.unit = first.unit if all(x.unit == first.unit for _, x in others) else "draws"
         self.name = f"{', '.join(name for name, _ in others)} against {baseline}"
 
@@ -86,30 +86,17 @@ class Paired(Sampler):
     def notes(self) -> list[str]:
         return [f"{name}: {note}" for name, rival in self.rivals.items() for note in rival.notes]
 
-    @property
-    def state(self) -> Any:
-        return [rival.state for rival in self.rivals.values()]
-
-    def restore(self, state: Any) -> None:
-        for rival, own in zip(self.rivals.values(), state, strict=True):
-            rival.restore(own)
-
-    def begin(self) -> "Paired":
-        return Paired({name: rival.begin() for name, rival in self.rivals.items()}, self.outputs)
-
     def usable(self, n: int) -> int:
         return min(rival.usable(n) for rival in self.rivals.values())
 
     def is_auxiliary(self, name: str) -> bool:
         return name.endswith(ALONE)
 
-    def draw(
-        self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
-    ) -> Draws:
-        raise TypeError("each rival needs the block's stream afresh: call draw_block")
-
-    def draw_block(self, block: Block, seed: int, deadline: float | None = None) -> Draws:
-        drawn = self._draw_each(block, seed, deadline)
+    def draw_block(
+        self, block: Block, seed: int, state: Any, deadline: float | None
+    ) -> tuple[Draws, Any]:
+        states = dict(zip(self.rivals, state or [None] * len(self.rivals), strict=True))
+        drawn = self._draw_each(block, seed, states, deadline)
         own = {name: self._columns(name, drawn[name], block.keep) for name in self.rivals}
         (baseline, first), *others = own.items()
 
@@ -128,9 +115,12 @@ class Paired(Sampler):
         draws |= {named(rival, k) + ALONE: x for rival in own for k, x in own[rival].items()}
         if len(draws) < (2 * len(own) - 1) * len(first):
             raise ValueError("the samplers' and outputs' names run together: rename a sampler")
-        return draws
+        return draws, list(states.values())
 
-    def _draw_each(self, block: Block, seed: int, deadline: float | None) -> dict[str, Draws]:
+    def _draw_each(
+        self, block: Block, seed: int, states: dict[str, Any], deadline: float | None
+    ) -> dict[str, Draws]:
+        """Each rival's draws. `states` is brought up to date."""
         drawn: dict[str, Draws] = {}
         scalars = {}
         for name, rival in self.rivals.items():
@@ -138,8 +128,8 @@ class Paired(Sampler):
                 scalars[name] = _Restarted(rival.function, block.rng(seed), block.keep)
                 continue
             with _naming(name):
-                # Copied, as rivals may share the array that they fill.
-                drawn[name] = copied(rival.draw_block(block, seed, deadline))
+                draws, states[name] = rival.draw_block(block, seed, states[name], deadline)
+            drawn[name] = copied(draws)  # rivals may share the array that they fill
         for _ in count_until(block.keep if scalars else 0, deadline):
             spawned = max([x.seeds.n_children_spawned for x in scalars.values()])
             for name, scalar in scalars.items():

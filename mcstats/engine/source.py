@@ -1,0 +1,87 @@
+"""A sampler with its seed, and saying where in a run it failed."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.runtime.errors import DrawError, SamplerError
+from mcstats.runtime.fingerprints import generators_in
+from mcstats.runtime.streams import MAIN_SERIES, Block
+from mcstats.runtime.watching import OwnGenerators
+from mcstats.samplers.base import (
+    Draws,
+    Labels,
+    Sampler,
+)
+from mcstats.samplers.outputs import changed_keys
+from mcstats.storage.packing import pack
+
+ENDLESS = 2**62
+
+
+@dataclass(frozen=True)
+class Source:
+    """A sampler and a seed, which between them fix every block."""
+
+    sampler: Sampler
+    seed: int
+    #: Whether it was sent to a worker, which then has its own copy of the model.
+    is_copy: bool = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Source, (self.sampler, self.seed, True)
+
+    def draw(self, block: Block, state: Any, deadline: float | None = None) -> tuple[Draws, Any]:
+        try:
+            return self.sampler.draw_block(block, self.seed, state, deadline)
+        except DrawError as error:
+            raise self.failure(block, error.problem, error.offset) from error.__cause__
+
+    @cached_property
+    def own_generators(self) -> OwnGenerators:
+        return OwnGenerators(generators_in(self.sampler.definition))
+
+    def blocks(
+        self, cap: int, drawn: Callable[[], int], series: tuple[int, ...], after: Block | None
+    ) -> Iterator[Block]:
+        """The blocks up to `cap`. Where their lengths vary, `drawn` says how far they have got."""
+        if self.sampler.has_exact_blocks:
+            yield from self.sampler.schedule.blocks(cap, series, after)
+            return
+        for block in self.sampler.schedule.blocks(ENDLESS, series, after):
+            if drawn() >= cap:
+                return
+            yield replace(block, keep=cap - drawn())
+
+    def check_keys(self, block: Block, found: Sequence[str], expected: Sequence[str]) -> None:
+        if found != expected and set(found) != set(expected) and not self.sampler.open_outputs:
+            raise self.failure(block, changed_keys(found, expected), 0)
+
+    def failure(self, block: Block, problem: str, offset: int | None) -> SamplerError:
+        first = block.start + 1
+        if offset is None:
+            draw, where = first, f"on draws {first} to {block.start + block.size}"
+        else:
+            draw = first + offset
+            where = f"on draw {draw}"
+        series = "" if block.series == MAIN_SERIES else f", series={block.series}"
+        return SamplerError(
+            f"{where}, {self.sampler.name} {problem}. "
+            f"Replay it with mc.replay(sampler, seed={self.seed}, draw={draw}{series})"
+        )
+
+
+def digest(draws: Draws) -> str:
+    """Checkpoints store these, so the same draws must always give the same one."""
+    columns = {name: comparable(draws[name]) for name in sorted(draws)}
+    return hashlib.sha256(json.dumps(pack(columns, {})).encode()).hexdigest()[:16]
+
+
+def comparable(column: NDArray[Any] | Labels) -> NDArray[np.float64]:
+    return np.asarray(column.codes if isinstance(column, Labels) else column, float)
