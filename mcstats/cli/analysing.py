@@ -16,17 +16,16 @@ from mcstats.cli import reading
 from mcstats.cli.command import Outcome
 from mcstats.cli.fitting import check_families, with_fits
 from mcstats.engine.analyze import analyze as analyze_columns
-from mcstats.inference.goal import checked_tolerance
-from mcstats.inference.quantiles import checked_quantiles
-from mcstats.inference.verdict import gathered
 from mcstats.reporting.document import Figure, Section
 from mcstats.reporting.folder import previous_files
 from mcstats.reporting.standard import MOST_OUTPUTS_DRAWN, standard_sections
-from mcstats.results.estimates import Result
+from mcstats.results.estimates import Result, gathered
 from mcstats.results.tables import Table
 from mcstats.runtime.streams import resolve_seed
 from mcstats.runtime.text import about
 from mcstats.runtime.warning_codes import Coded
+from mcstats.statistics.request import checked_quantiles
+from mcstats.stopping.goal import Tolerances
 
 MOST_GROUPS = 10_000
 _MOST_GROUPS_DRAWN = 50
@@ -43,7 +42,7 @@ class _Part:
 
 
 def analyze(args: Namespace) -> Outcome:
-    has_tolerance = checked_tolerance(args.tol, args.rtol) is not None
+    has_tolerance = Tolerances.checked(args.tol, args.rtol) is not None
     if args.quantile is not None:
         checked_quantiles(args.quantile)
     check_families(args.fit, independent=not args.correlated)

@@ -225,9 +225,9 @@ def _goal_keywords(args: argparse.Namespace) -> dict[str, Any]:
 
 def _check(args: argparse.Namespace) -> None:
     """Refuse bad options before any work is done or any file is touched."""
-    from mcstats.inference.goal import Goal
     from mcstats.runtime import checks
     from mcstats.runtime.streams import resolve_seed
+    from mcstats.stopping.goal import Goal
 
     checks.fraction("confidence_level", args.confidence)
     resolve_seed(args.seed)

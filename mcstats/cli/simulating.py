@@ -11,23 +11,23 @@ from mcstats.cli.command import Outcome
 from mcstats.cli.fitting import check_families, with_fits
 from mcstats.experiments import comparison, sweeps
 from mcstats.experiments.replicates import SIZES, replicate_study
-from mcstats.inference.goal import checked_tolerance
 from mcstats.reporting.document import Section
 from mcstats.reporting.standard import standard_sections
 from mcstats.samplers import registry
-from mcstats.samplers.base import Dependence, call_text
+from mcstats.samplers.base import call_text
+from mcstats.stopping.goal import Tolerances
 
 
 def run(args: Namespace) -> Outcome:
     sampler = targets.sampler_for(args.model, dict(args.set))
-    check_families(args.fit, independent=sampler.dependence is Dependence.INDEPENDENT)
+    check_families(args.fit, independent=sampler.is_independent)
     result = command.estimate(sampler, args, **_question(args))
     saving = args.save_draws and partial(command.save_draws, sampler, args.save_draws, result, args)
     return with_fits(Outcome(result, afterwards=saving), args, result.seed)
 
 
 def replicates(args: Namespace) -> Outcome:
-    tolerance = checked_tolerance(args.tol, args.rtol)
+    tolerance = Tolerances.checked(args.tol, args.rtol)
     sampler = targets.sampler_for(args.model, dict(args.set))
     sizes = args.sizes or [x for x in SIZES if x >= sampler.fewest]
     if args.n is not None:
@@ -45,7 +45,9 @@ def replicates(args: Namespace) -> Outcome:
         max_time=args.max_time,
         **command.shared_keywords(args),
     )
-    if not (tolerance and study.std and (tol := tolerance.at(study.truth))):
+    if not (
+        tolerance and study.std and tolerance.default and (tol := tolerance.default.at(study.truth))
+    ):
         return Outcome(study)
     advice = study.recommend(tol)
 

@@ -1,4 +1,4 @@
-"""Signs, in draws taken as independent, that an interval for their mean may not hold."""
+"""Signs, in the draws, that an interval may not hold."""
 
 import math
 from typing import Any
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from mcstats.runtime.keywords import can_set, in_command
 from mcstats.runtime.warning_codes import Coded
+from mcstats.statistics.base import MomentCondition
 from mcstats.summaries.column import Column
 from mcstats.summaries.moments import scale_for
 from mcstats.summaries.tails import MOST_KEPT
@@ -16,6 +17,9 @@ from mcstats.summaries.tails import MOST_KEPT
 # for an exponential, in about 5% of runs at 256 draws, and under 0.1% at 1,000.
 _LEAST_FOR_TAIL_INDEX = 1000
 _LEAST_EXCEEDANCES = 8
+# The index under which a moment of each order is in doubt. Hill's runs low for a light tail: an
+# exponential's is under 4 in one run in twenty of 10,000 draws, and under 3.5 in one in 1,000.
+_LEAST_INDEX = {2: 2.0, 4: 3.5}
 
 # Independent draws pass this many standard errors about once in 100,000 runs.
 _CORRELATION_Z = 4.4
@@ -23,10 +27,11 @@ _CORRELATION_Z = 4.4
 _CORRELATION_THAT_MATTERS = 0.05
 
 
-def tail_index(column: Column) -> float:
+def tail_index(column: Column, side: int = 0) -> float:
     """Hill's (1975) index on the largest √n of ``|x - median|``; infinite if it cannot be told.
 
-    Moments of lower order than the index exist, so the variance does only above 2.
+    Moments of lower order than the index exist, so the variance does only above 2. With
+    a `side` of 1 or -1, it is that of the upper or the lower tail alone.
     """
     if not column.first:
         return math.inf
@@ -37,7 +42,8 @@ def tail_index(column: Column) -> float:
     if informative < _LEAST_FOR_TAIL_INDEX:
         return math.inf
     tails = column.tails
-    distances = np.sort(np.concatenate([median - tails.lowest, tails.highest - median]))
+    lower, upper = median - tails.lowest, tails.highest - median
+    distances = np.sort(np.concatenate({0: [lower, upper], 1: [upper], -1: [lower]}[side]))
     largest = distances[-min(math.isqrt(int(informative)) + 2, MOST_KEPT) :]
     # Whole numbers tie at the threshold, which would make the step above it look like a tail.
     largest = largest[largest > max(largest[0], 0)]
@@ -62,12 +68,15 @@ def clear_autocorrelation(values: NDArray[Any]) -> float | None:
     return correlation if abs(correlation) > _CORRELATION_THAT_MATTERS else None
 
 
-def tail_warnings(column: Column) -> list[str]:
-    if (index := tail_index(column)) >= 2:
+def tail_warnings(column: Column, condition: MomentCondition) -> list[str]:
+    if (index := tail_index(column, condition.side)) >= _LEAST_INDEX[condition.order]:
         return []
+    at_stake = "the variance may be infinite. A quantile would be safer than a mean."
+    if condition.order == 4:
+        at_stake = "a variance's own error may be infinite. Two quantiles would show the spread."
     text = (
         f"The tail is too heavy to trust the interval: its index is about {index:.2g}, and "
-        "below 2 the variance may be infinite. A quantile would be safer than the mean."
+        f"below {condition.order} {at_stake}"
     )
     return [Coded("heavy_tail", text)]
 

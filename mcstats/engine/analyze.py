@@ -1,19 +1,21 @@
 """`analyze`: the result for output that already exists."""
 
 import dataclasses
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 from numpy.typing import NDArray
 
 from mcstats.analysis import data as samples
-from mcstats.inference.estimator import Tally
-from mcstats.inference.question import Question
-from mcstats.inference.stopping import Watch
-from mcstats.inference.verdict import Judge
+from mcstats.engine.run import Run
+from mcstats.engine.source import Source
+from mcstats.engine.specification import Specification
 from mcstats.results.estimates import Result
 from mcstats.runtime.streams import Schedule
-from mcstats.samplers.base import Dependence, Draws, Model
+from mcstats.samplers.data import Data
+from mcstats.statistics.request import Statistics
+from mcstats.stopping.goal import Tol
+from mcstats.stopping.precision import ExistingData
 
 # Growing blocks give the report its figure of convergence, but cost too much for a wide table.
 _GROWING = Schedule(first=8, largest=2**17, parts=4)
@@ -25,14 +27,17 @@ def analyze(
     data: Any,
     correlated: bool = False,
     *,
-    tol: float | None = None,
-    rtol: float | None = None,
+    tol: Tol = None,
+    rtol: Tol = None,
+    statistics: Statistics = None,
+    derived: Mapping[str, Callable[[Any], float]] | None = None,
     quantile: float | Iterable[float] | None = None,
     target: Hashable | Iterable[Hashable] | None = None,
     confidence_level: float = 0.95,
+    joint: bool | None = None,
     ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
 ) -> Result:
-    """Estimate the mean of output that already exists, and say whether there is enough of it.
+    """Estimate statistics of output that already exists, and say whether there is enough of it.
 
     Parameters
     ----------
@@ -42,10 +47,10 @@ def analyze(
     correlated : bool
         Whether the values are one long run, each depending on those before. If so, they are
         read as a `Chain` is. If not, and they clearly are, the result warns.
-    tol, rtol : float, optional
+    tol, rtol : float or dict, optional
         If given, ``converged`` says whether the data meet it, and ``n_needed`` how many would.
-    quantile, target, confidence_level, ratios
-        As for `estimate`.
+    statistics, derived, quantile, target, confidence_level, joint, ratios
+        As for `estimate`. Each interval stands alone, unless `joint` or `target` is given.
 
     Examples
     --------
@@ -59,33 +64,29 @@ def analyze(
     columns = _columns(data)
     n = len(next(iter(columns.values())))
     has_tolerance = tol is not None or rtol is not None
-    question = Question.checked(
+    specification = Specification.checked(
         tol=tol,
         rtol=rtol,
         n=None if has_tolerance else n,
+        statistics=statistics,
+        derived=derived,
         quantile=quantile,
         target=target,
         confidence_level=confidence_level,
+        joint=joint,
         ratios=ratios,
     )
-    settings = {k: v for k, v in question.settings.items() if k != "n"}
-    question = dataclasses.replace(
-        question, settings=settings | ({"correlated": True} if correlated else {})
-    )
-    judge = question.judge(_Data(correlated), seed=None, sequential=False)
-    judge = dataclasses.replace(judge, guesses=True, notes=judge.notes + notes)
+    settings = {k: x for k, x in specification.settings.items() if k != "n"}
+    settings |= {"correlated": True} if correlated else {}
     schedule = _WHOLE if len(columns) > _WIDE else _GROWING
-    # A quantile's window would lose track of data that came sorted.
-    total, history = _fold(judge, columns, Schedule(n, n) if quantile is not None else schedule)
-    return judge.result(total, Watch(), history, _verdict(judge, total))
-
-
-class _Data(Model):
-    name = "the data"
-    unit = "values"
-
-    def __init__(self, correlated: bool) -> None:
-        self.dependence = Dependence.CHAIN if correlated else Dependence.INDEPENDENT
+    if specification.request.has_ranks:  # a window would lose track of data that came sorted
+        schedule = Schedule(n, n)
+    sampler = Data(columns, correlated, schedule)
+    estimator = specification.estimator(sampler, sequential=False)
+    rule = ExistingData(dataclasses.replace(estimator.goal, cap=n), first_look=n, holds=False)
+    about = {"seed": None, "settings": settings, "notes": specification.notes(sampler) + notes}
+    (result,) = Run(Source(sampler, 0), estimator, rule).results(False, False, **about)
+    return result
 
 
 def _numeric_part(frame: Any) -> tuple[dict[Any, Any], list[str]]:
@@ -111,25 +112,3 @@ def _columns(data: Any) -> dict[str, NDArray[Any]]:
             "analyse them one at a time"
         )
     return columns
-
-
-def _fold(
-    judge: Judge, columns: dict[str, NDArray[Any]], schedule: Schedule
-) -> tuple[Tally, list[tuple[Any, ...]]]:
-    estimator = judge.estimator
-    total, history = None, []
-    for block in schedule.blocks(len(next(iter(columns.values())))):
-        draws: Draws = {k: x[block.start : block.start + block.keep] for k, x in columns.items()}
-        total = estimator.fold(total, estimator.summarise(draws, block.start))
-        history.append(judge.progress(total, judge.read_targets(total)))
-    assert total is not None
-    return total, history
-
-
-def _verdict(judge: Judge, total: Tally) -> str:
-    tolerance = judge.rule.goal.tolerance
-    if tolerance is None:
-        return "n"
-    varied = [x for x in judge.read_targets(total).values() if not x.constant]
-    enough = varied and all(tolerance.met_by(x) and not x.doubt for x in varied)
-    return "tolerance" if enough else "data"

@@ -1,25 +1,30 @@
 """`estimate`: from a caller's keywords to a run."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
-from mcstats.engine.plan import Plan
-from mcstats.inference.question import Question
+from mcstats.engine.execution import final_result, results
+from mcstats.engine.specification import HOW, Specification
 from mcstats.results.estimates import Result
 from mcstats.runtime.workers import Workers
 from mcstats.samplers.functions import SamplerLike, as_sampler
+from mcstats.statistics.request import Statistics
+from mcstats.stopping.goal import Tol
 from mcstats.storage.checkpoints import PathLike
 
 
 def estimate(
     sampler: SamplerLike,
     *,
-    tol: float | None = None,
-    rtol: float | None = None,
+    tol: Tol = None,
+    rtol: Tol = None,
     n: int | None = None,
+    statistics: Statistics = None,
+    derived: Mapping[str, Callable[[Any], float]] | None = None,
     quantile: float | Iterable[float] | None = None,
     target: Hashable | Iterable[Hashable] | None = None,
     confidence_level: float = 0.95,
+    joint: bool | None = None,
     bounds: tuple[float, float] | None = None,
     ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
     controls: Mapping[str, float] | None = None,
@@ -38,22 +43,35 @@ def estimate(
     sampler : callable or sampler
         ``f(rng)``, which returns a number, a bool or a dict of them; a function marked with
         `vectorized`; or a `Game`, `Process`, `Chain` or `Integrand`.
-    tol, rtol : float, optional
-        The half-width to reach: absolute, or as a share of the estimate. Either is enough.
+    tol, rtol : float or dict, optional
+        The half-width to reach: absolute, or as a share of the estimate. Either is enough. A dict
+        gives tolerances by name, as in ``{"npv": 5, ("npv", "< 0"): 0.005}``. The more specific
+        key wins, and whatever has no tolerance is reported but is not a target.
     n : int, optional
         A fixed number of draws, in place of a tolerance.
+    statistics : list or dict, optional
+        What to estimate of every output, or a dict of each output's own; by default the mean. The
+        names are "mean", "median", "std", "variance", a quantile as "95%", a probability as
+        "> 240", ">= 240", "< 0" or "<= 0", and an expected shortfall as "shortfall 99%". Then
+        ``result["npv", "95%"]`` is one of them.
+    derived : dict, optional
+        ``{name: function}`` estimates smooth functions of the outputs' means, probabilities,
+        variances and standard deviations, such as ``lambda s: s["gain"] / s["gain", "std"]``.
     quantile : float or list of float, optional
         Estimate these quantiles in place of the mean. Of several, ``result[0.99]`` has one.
     target : str or list of str, optional
-        The outputs that must meet the tolerance, jointly. By default all of them, or for a game
-        its number of steps.
+        What must meet the tolerance: outputs, or pairs such as ``("npv", "95%")``. By default
+        every statistic of every output that is a number.
     confidence_level : float
+    joint : bool, optional
+        Whether the targets' intervals hold all at once, or each on its own. By default they hold
+        at once, unless the run has a fixed `n` and no `target`.
     bounds : (float, float), optional
         The least and most that a target's draw can be. The interval is then guaranteed, for any
         distribution and wherever the run stops.
     ratios : dict, optional
-        ``{name: (top, bottom)}`` estimates the total of one output over that of another. The
-        ratios then replace their tops and bottoms among the default targets.
+        ``{name: (numerator, denominator)}`` estimates the total of one output over that of
+        another. Ratios and derived values replace what they are made of among the default targets.
     controls : dict, optional
         ``{output: its known mean}``, to correct the other outputs' means by.
     min_n : int, optional
@@ -97,9 +115,29 @@ def estimate(
     >>> result = mc.estimate(higher_die, tol=0.05, seed=1)
     >>> result.converged, result.low < 161 / 36 < result.high
     (True, True)
+    >>> risk = mc.estimate(higher_die, statistics=["std", "> 4"], rtol=0.05, seed=1)
+    >>> risk["> 4"].low < 20 / 36 < risk["> 4"].high
+    True
     """
-    # At this point the locals are just the arguments, and listing them again could only drift.
-    return _plan(**locals()).finish()
+    specification = Specification.checked(
+        tol=tol,
+        rtol=rtol,
+        n=n,
+        statistics=statistics,
+        derived=derived,
+        quantile=quantile,
+        target=target,
+        confidence_level=confidence_level,
+        joint=joint,
+        bounds=bounds,
+        ratios=ratios,
+        controls=controls,
+        min_n=min_n,
+        max_n=max_n,
+        max_time=max_time,
+    )
+    how = {"seed": seed, "workers": workers, "checkpoint": checkpoint, "progress": progress}
+    return final_result(as_sampler(sampler), specification, **how)
 
 
 def iter_estimates(sampler: SamplerLike, **keywords: Any) -> Iterator[Result]:
@@ -115,17 +153,6 @@ def iter_estimates(sampler: SamplerLike, **keywords: Any) -> Iterator[Result]:
     >>> looks[0].stop_reason, looks[-1].stop_reason
     (None, 'tolerance')
     """
-    return _plan(sampler, **keywords).results(at_each_look=True)
-
-
-def _plan(
-    sampler: SamplerLike,
-    *,
-    seed: int | None = None,
-    workers: Workers = None,
-    checkpoint: PathLike | None = None,
-    progress: bool = False,
-    **settings: Any,
-) -> Plan:
-    question = Question.checked(**settings)
-    return Plan(as_sampler(sampler), question, seed, workers, checkpoint, progress)
+    how = {name: keywords.pop(name) for name in HOW if name in keywords}
+    specification = Specification.checked(**keywords)
+    return results(as_sampler(sampler), specification, at_each_look=True, **how)

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcstats.engine import audit
-from mcstats.engine.plan import Plan
-from mcstats.inference.question import Question
+from mcstats.engine.estimator import Estimator
+from mcstats.engine.execution import final_result
+from mcstats.engine.specification import Specification
 from mcstats.results.base import Interval, in_words
-from mcstats.results.estimates import Result
+from mcstats.results.estimates import Estimate, Result
+from mcstats.results.names import Index
 from mcstats.results.tables import Table
 from mcstats.runtime import checks
 from mcstats.runtime.errors import Interrupted
@@ -97,13 +99,13 @@ def calibrate(
     ----------
     sampler : callable or sampler
     truth : float, list or dict
-        The true value of the first target, of each target in turn, or of the outputs named. A
-        run covers if all those intervals do.
+        The true value of the first target, of each target in turn, or of those named, as in
+        ``{("npv", "10%"): -3}``. A run covers if all those intervals do.
     repeats : int
     seed, workers, progress
         As for `estimate`. The workers share out whole runs.
     **keywords
-        What each run is asked for: `estimate`'s ``tol``, ``quantile`` and so on.
+        What each run is asked for: `estimate`'s ``tol``, ``statistics`` and so on.
 
     Examples
     --------
@@ -116,9 +118,9 @@ def calibrate(
     repeats = checks.whole("repeats", repeats, 1, MOST_REPEATS)
     if "checkpoint" in keywords:
         raise ValueError("calibrate takes no checkpoint")
-    model, question = as_sampler(sampler), Question.checked(**keywords)
-    question.check_suits(model)
-    task = _Repeat(model, question, _checked_truths(truth), resolve_seed(seed))
+    model, specification = as_sampler(sampler), Specification.checked(**keywords)
+    estimator = specification.estimator(model)
+    task = _Repeat(model, specification, estimator, _checked_truths(truth), resolve_seed(seed))
     runs: list[_Outcome] = []
     try:
         with open_pool(workers) as pool, ProgressBar(progress, "runs") as bar:
@@ -145,30 +147,38 @@ class _Outcome(NamedTuple):
 @dataclass(frozen=True)
 class _Repeat:
     sampler: Sampler
-    question: Question
+    specification: Specification
+    estimator: Estimator
     truths: Truths
     seed: int
 
     def __call__(self, index: int) -> _Outcome:
         seed = derived_seed(self.seed, Purpose.CALIBRATE, index)
-        result = Plan(self.sampler, self.question, seed).finish()
+        result = final_result(self.sampler, self.specification, seed=seed, estimator=self.estimator)
         pairs = [(result[name], truth) for name, truth in self._named(result).items()]
-        oracle_n = math.nan
-        if (tolerance := self.question.goal.tolerance) and all(tolerance.at(x) for _, x in pairs):
-            excess = max(
-                normal_quantile(x.confidence_level) * x.standard_error / tolerance.at(truth)
-                for x, truth in pairs
-            )
-            oracle_n = result.n * excess * excess
         return _Outcome(
             covered=all(x.low <= truth <= x.high for x, truth in pairs),
             n=result.n,
             warned=bool(result.warnings),
             converged=result.converged,
             trusted=result.stop_reason in ("tolerance", "n") and not result.warnings,
-            oracle_n=oracle_n,
+            oracle_n=self._oracle_n(result, pairs),
             audit_warnings=audit.among(result.warnings),
         )
+
+    def _oracle_n(self, result: Result, pairs: list[tuple[Estimate, float]]) -> float:
+        if (tolerances := self.specification.goal.tolerances) is None:
+            return math.nan
+        named = tolerances.by_name(Index(result.outputs.values()).matches)
+        allowed = [
+            (x, tolerance.at(truth))
+            for x, truth in pairs
+            if (tolerance := named.get(x.name, tolerances.default))
+        ]
+        if not (allowed and all(width for _, width in allowed)):
+            return math.nan
+        excess = max(normal_quantile(x.confidence_level) * x.standard_error / w for x, w in allowed)
+        return result.n * excess * excess
 
     def _named(self, result: Result) -> dict[Hashable, float]:
         if isinstance(self.truths, list):
@@ -191,7 +201,7 @@ def _checked_truths(truth: Any) -> Truths:
 def _summary(task: _Repeat, runs: list[_Outcome]) -> Calibration:
     covered, n, warned, converged, trusted, oracle_n = np.array([run[:-1] for run in runs], float).T
     coverage = event_reading(int(covered.sum()), len(runs), 0.95)
-    nominal, oracle = task.question.goal.confidence_level, float(oracle_n.mean())
+    nominal, oracle = task.specification.goal.confidence_level, float(oracle_n.mean())
     short = f"The coverage is clearly below the nominal {percent(nominal)}."
     return Calibration(
         name="coverage",
@@ -206,7 +216,7 @@ def _summary(task: _Repeat, runs: list[_Outcome]) -> Calibration:
         share_misled=float((trusted * (1 - covered)).mean()),
         model=task.sampler.name,
         seed=task.seed,
-        settings=task.question.settings,
+        settings=task.specification.settings,
         warnings=runs[0].audit_warnings
         + ([Coded("low_coverage", short)] if coverage.high < nominal else []),
     )

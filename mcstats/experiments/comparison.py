@@ -2,22 +2,25 @@
 
 import dataclasses
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from mcstats.engine.plan import Plan
+from mcstats.engine.execution import final_result
 from mcstats.engine.replay import replayed_by
-from mcstats.inference.goal import target_names
-from mcstats.inference.question import Question
+from mcstats.engine.specification import Specification
+from mcstats.experiments.differences import Differences, paired_for
 from mcstats.results.base import in_words
 from mcstats.results.estimates import Estimate, Result
 from mcstats.results.tables import Table
 from mcstats.runtime.errors import Interrupted, SamplerError
 from mcstats.runtime.text import about
 from mcstats.runtime.workers import Workers
+from mcstats.samplers.base import SOLE_OUTPUT
 from mcstats.samplers.functions import SamplerLike
 from mcstats.samplers.paired import ALONE, Paired
+from mcstats.statistics.request import Statistics
+from mcstats.stopping.goal import Tol, target_keys
 from mcstats.storage.checkpoints import PathLike
 
 
@@ -25,7 +28,8 @@ from mcstats.storage.checkpoints import PathLike
 class Comparison(Result):
     """A result whose outputs are differences: ``result["new"]`` is that one's less the first's.
 
-    Where several outputs are compared, it is ``result["new", "wait"]``.
+    Where several outputs are compared, it is ``result["new", "wait"]``, and with several
+    statistics ``result["new", "wait", "95%"]``.
 
     Attributes
     ----------
@@ -50,14 +54,20 @@ class Comparison(Result):
         return {name: _verdict(difference) for name, difference in self.outputs.items()}
 
     def __getitem__(self, name: Hashable) -> Estimate:
-        return super().__getitem__(" ".join(map(str, name)) if isinstance(name, tuple) else name)
+        joined = " ".join(map(str, name)) if isinstance(name, tuple) else name
+        return super().__getitem__(joined if joined in self.outputs else name)
 
     def headline(self) -> str:
         verdict = self.verdicts[self.name]
+        what, than, start = self.name, self.baseline, "On average, "
+        if self.rival is not None and self.statistic_name != "mean":
+            named = [self.output] * (self.output != SOLE_OUTPUT) + [self.statistic_name]
+            what, than, start = repr(" ".join(filter(None, named))), f"for {than}", ""
+            what += f" for {self.rival}"
         opening = (
-            f"This run cannot tell whether {self.name} is higher or lower than {self.baseline}"
+            f"This run cannot tell whether {what} is higher or lower than {than}"
             if verdict == "cannot tell"
-            else f"On average, {self.name} is {verdict} than {self.baseline}"
+            else f"{start}{what} is {verdict} than {than}"
         )
         return f"{opening}: the difference is {in_words(self)}, {self._extent()}"
 
@@ -73,11 +83,15 @@ class Comparison(Result):
 def compare(
     samplers: Mapping[str, SamplerLike],
     *,
-    tol: float | None = None,
-    rtol: float | None = None,
+    tol: Tol = None,
+    rtol: Tol = None,
     n: int | None = None,
+    statistics: Statistics = None,
+    derived: Mapping[str, Callable[[Any], float]] | None = None,
+    ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
     target: Hashable | Iterable[Hashable] | None = None,
     confidence_level: float = 0.95,
+    joint: bool | None = None,
     min_n: int | None = None,
     max_n: int | None = None,
     max_time: float | None = None,
@@ -86,7 +100,7 @@ def compare(
     checkpoint: PathLike | None = None,
     progress: bool = False,
 ) -> Comparison:
-    """Estimate how each sampler's mean differs from the first's, on common random numbers.
+    """Estimate how each sampler differs from the first's, on common random numbers.
 
     Every sampler gets the same random numbers for the same draw, so luck largely cancels. The
     intervals for the differences hold all at once.
@@ -95,11 +109,15 @@ def compare(
     ----------
     samplers : dict
         Two or more, by name. They must have the same outputs.
-    tol, rtol : float, optional
-        The half-width to reach for each difference: absolute, or as a share of the difference.
+    tol, rtol : float or dict, optional
+        The half-width to reach for each difference: absolute, or as a share of the difference. A
+        dict's keys may name a sampler, an output, a statistic, or several of those in that order.
+    statistics, derived, ratios
+        What to compare, as for `estimate`; by default the means. Each is found for every sampler,
+        and the first's is subtracted.
     target : str or list of str, optional
         The outputs to compare. By default all that are numbers.
-    n, confidence_level, min_n, max_n, max_time, seed, workers, checkpoint, progress
+    n, confidence_level, joint, min_n, max_n, max_time, seed, workers, checkpoint, progress
         As for `estimate`.
 
     Examples
@@ -110,18 +128,32 @@ def compare(
     >>> round(found["new"].value, 1), found.verdicts["new"], round(found.savings["new"])
     (-0.1, 'lower', 181)
     """
-    paired = Paired.of(samplers, None if target is None else target_names(target))
-    question = Question.checked(
+    is_plain = all(x is None for x in (statistics, derived, ratios))
+    is_plain &= not any(isinstance(x, Mapping) for x in (tol, rtol))
+    specification = Specification.checked(
         tol=tol,
         rtol=rtol,
         n=n,
+        statistics=statistics,
+        derived=derived,
+        ratios=ratios,
+        target=None if is_plain else target,
         confidence_level=confidence_level,
+        joint=joint,
         min_n=min_n,
         max_n=max_n,
         max_time=max_time,
     )
+    if is_plain:  # the differences are then the sampler's own outputs
+        paired = Paired.of(samplers, None if target is None else [*map(str, target_keys(target))])
+        estimator = specification.estimator(paired)
+    else:
+        paired = paired_for(samplers, specification)
+        selection = Differences(specification.request, paired)
+        estimator = dataclasses.replace(specification.estimator(paired), selection=selection)
+    how = {"seed": seed, "workers": workers, "checkpoint": checkpoint, "progress": progress}
     try:
-        result = Plan(paired, question, seed, workers, checkpoint, progress).finish()
+        result = final_result(paired, specification, estimator=estimator, **how)
     except Interrupted as interrupt:
         raise Interrupted(interrupt.result and _comparison(interrupt.result, paired)) from None
     except SamplerError as error:
@@ -132,13 +164,15 @@ def compare(
 def _comparison(result: Result, paired: Paired) -> Comparison:
     means = {
         name.removesuffix(ALONE): dataclasses.replace(
-            x, name=name.removesuffix(ALONE), draws=None, trace=None
+            x, name=name.removesuffix(ALONE), output=None, draws=None, trace=None
         )
         for name, x in result.outputs.items()
         if paired.is_auxiliary(name)
     }
     differences = {
-        name: dataclasses.replace(result[name], statistic="difference") for name in result.targets
+        name: dataclasses.replace(x, statistic="difference")
+        for name, x in result.outputs.items()
+        if not paired.is_auxiliary(name)
     }
     # The baseline's own means come first, in the order in which each rival's outputs come.
     baselines = [x for name, x in means.items() if name not in differences]
@@ -149,7 +183,7 @@ def _comparison(result: Result, paired: Paired) -> Comparison:
     fields: dict[str, Any] = vars(result) | {
         "statistic": "difference",
         "outputs": differences,
-        "settings": result.settings | ({"target": paired.outputs} if paired.outputs else {}),
+        "settings": ({"target": paired.outputs} if paired.outputs else {}) | result.settings,
         "notes": result.notes + _on_pairing(savings[result.name], result),
     }
     return Comparison(**fields, baseline=next(iter(paired.rivals)), means=means, savings=savings)

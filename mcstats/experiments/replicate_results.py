@@ -68,6 +68,9 @@ class ReplicateStudy(BaseResult):
         Of log variance on log n; -1 in theory. None if under two sizes have a variance.
     truth, std : float
         The mean that the intervals were to cover, and the standard deviation of all the draws.
+    statistic : str or None
+        What was estimated, unless a mean. `means` then holds its estimates, and `std` is √n times
+        their standard error.
     stop_reason : str
         "n", or else "max_time" or "interrupted", with only the sizes that were finished.
     """
@@ -84,6 +87,7 @@ class ReplicateStudy(BaseResult):
     confidence_level: float
     seed: int
     stop_reason: str = "n"
+    statistic: str | None = None
 
     @property
     def table(self) -> "pd.DataFrame":
@@ -109,8 +113,8 @@ class ReplicateStudy(BaseResult):
         if self.slope is None:
             return f"The draws have a standard deviation of {significant(self.std)}."
         return (
-            f"The variance of the mean falls as n to the power {in_words(self.slope)}; "
-            "theory says -1."
+            f"The variance of the {f'estimated {self.statistic}' if self.statistic else 'mean'} "
+            f"falls as n to the power {in_words(self.slope)}; theory says -1."
         )
 
     def to_table(self) -> Table:

@@ -2,21 +2,20 @@
 
 import math
 import time
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
-from mcstats.engine.audit import merged, unused_rng
-from mcstats.engine.blocks import START, Job, draw_blocks
+from mcstats.engine.audit import unused_rng
+from mcstats.engine.estimator import Estimator
 from mcstats.engine.resuming import CheckpointEntry
+from mcstats.engine.run import Run
 from mcstats.engine.source import Source
+from mcstats.engine.specification import Specification
 from mcstats.experiments.replicate_results import Level, ReplicateStudy
-from mcstats.inference.estimator import Estimator, Tally
-from mcstats.inference.means import Means
-from mcstats.inference.question import Question
-from mcstats.inference.verdict import Judge
 from mcstats.results.base import Interval
 from mcstats.runtime import checks
 from mcstats.runtime.errors import Interrupted, OutOfTime
@@ -25,13 +24,14 @@ from mcstats.runtime.progress import ProgressBar
 from mcstats.runtime.streams import Purpose
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded
-from mcstats.runtime.workers import ALONE, Pool, Workers, open_pool
-from mcstats.samplers.base import Dependence, check_clock
+from mcstats.runtime.workers import Pool, Workers, open_pool
+from mcstats.samplers.base import check_clock
 from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.statistics.intervals import normal_quantile
+from mcstats.statistics.request import Statistics
+from mcstats.stopping.precision import StoppingRule
 from mcstats.storage.checkpoints import PathLike, opened
 from mcstats.storage.records import Record
-from mcstats.summaries.column import Column
 from mcstats.summaries.moments import Moments
 
 SIZES = (10, 100, 1_000, 10_000, 100_000, 1_000_000)
@@ -47,6 +47,9 @@ def replicate_study(
     replicates: int = 40,
     *,
     target: Hashable | None = None,
+    statistics: Statistics = None,
+    derived: Mapping[str, Callable[[Any], float]] | None = None,
+    ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
     truth: float | None = None,
     confidence_level: float = 0.95,
     max_time: float | None = None,
@@ -55,7 +58,7 @@ def replicate_study(
     checkpoint: PathLike | None = None,
     progress: bool = False,
 ) -> ReplicateStudy:
-    """Estimate a mean many times over at each of several sizes, and see how its variance falls.
+    """Estimate something many times at each of several sizes, and see how its variance falls.
 
     Parameters
     ----------
@@ -65,10 +68,12 @@ def replicate_study(
         draws of its own, which adding others does not change.
     replicates : int
     target : str, optional
-        The output to study; by default the first.
+        The one output or statistic to study; by default the first.
+    statistics, derived, ratios
+        As for `estimate`, to study something other than a mean.
     truth : float, optional
-        The true mean, for counting the intervals that cover it. By default a game's exact mean,
-        or else the mean of all the study's draws.
+        The true value, for counting the intervals that cover it. By default a game's exact mean,
+        or else the study's own estimate.
     confidence_level, max_time, seed, workers, checkpoint, progress
         As for `estimate`. A checkpoint holds whole replicates, and may share the file of an
         estimate of the same model and seed.
@@ -84,22 +89,29 @@ def replicate_study(
     sizes, replicates = checked_design(sizes, replicates)
     sizes = sorted({sampler.usable(size) for size in sizes})
     truth = None if truth is None else checks.number("truth", truth)
-    if target is None and sampler.open_outputs:
+    if target is None and sampler.open_outputs and not (ratios or derived):
         raise ValueError("say which label to study: give target")
-    question = Question.checked(
+    specification = Specification.checked(
         n=sizes[-1],
         target=None if target is None else [target],
+        statistics=statistics,
+        derived=derived,
+        ratios=ratios,
         confidence_level=confidence_level,
+        joint=False,
         max_time=max_time,
     )
+    estimator = specification.estimator(sampler, retains_draws=False)
     places = [(size, index) for size in sizes for index in range(replicates)]
     with open_pool(workers) as pool, opened(checkpoint, sampler.identity, seed) as saved:
         source = Source(sampler, saved.seed)
-        fixed = question.fixed | {"confidence_level": question.goal.confidence_level}
-        slot = CheckpointEntry(saved, "replicates", source, fixed, pool, question.goal.max_time)
-        done: dict[Place, Replicate] = slot.saved or {}
-        task = _Task.of(source, question.judge(sampler, source.seed))
-        stop_reason = _draw(task, places, done, pool, slot, progress)
+        fixed = specification.fixed | {"confidence_level": specification.goal.confidence_level}
+        entry = CheckpointEntry(
+            saved, "replicates", source, fixed, pool, specification.goal.max_time
+        )
+        done: dict[Place, Replicate] = entry.saved or {}
+        task = _Task(source, estimator, max_time and time.time() + max_time)
+        stop_reason = _draw(task, places, done, pool, entry, progress)
 
     # A study cut short keeps its finished sizes, or else what there is of the first.
     found = {
@@ -108,7 +120,7 @@ def replicate_study(
     finished = {size: each for size, each in found.items() if len(each) == replicates}
     study = None
     if finished or len(found[sizes[0]]) > 1:
-        level = question.goal.confidence_level
+        level = specification.goal.confidence_level
         study = _study(source, finished or {sizes[0]: found[sizes[0]]}, truth, level)
         if stop_reason != "n":
             unfinished = Coded(
@@ -116,7 +128,7 @@ def replicate_study(
                 f"The study is unfinished ({keyword(stop_reason)}), and holds only what was done.",
             )
             study = replace(study, stop_reason=stop_reason, warnings=[unfinished, *study.warnings])
-        study = saved.with_save_warning(replace(study, warnings=study.warnings + slot.warnings))
+        study = saved.with_save_warning(replace(study, warnings=study.warnings + entry.warnings))
     if stop_reason == "interrupted":
         raise Interrupted(study)
     if study is None:
@@ -137,7 +149,7 @@ def checked_design(sizes: Iterable[int], replicates: int) -> tuple[list[int], in
 
 @dataclass(frozen=True, eq=False)
 class Replicate(Record):
-    """One run's figures. It has `moments` only if its draws were independent."""
+    """One run's figures. It has `moments` only if it is the mean of independent draws."""
 
     kind = "replicate"
 
@@ -148,46 +160,36 @@ class Replicate(Record):
     standard_error: float
     moments: Moments | None
     ignored_rng: bool = False
+    #: What it is, unless a mean.
+    statistic: str | None = None
 
 
 @dataclass(frozen=True)
 class _Task:
-    job: Job[Tally]
+    source: Source
     estimator: Estimator
-    judge: Judge
-
-    @classmethod
-    def of(cls, source: Source, judge: Judge) -> "_Task":
-        max_time, estimator = judge.rule.goal.max_time, judge.estimator
-        if source.sampler.dependence is Dependence.INDEPENDENT:  # no figure will need the draws
-            open_labels = source.sampler.open_labels
-            estimator = Means(sequential=False, open_labels=open_labels, first_draws=0)
-        return cls(
-            Job(source, estimator.summarise, max_time and time.time() + max_time), estimator, judge
-        )
+    deadline: float | None
 
     def __call__(self, place: Place) -> Replicate:
-        total, audit, series = None, None, (Purpose.REPLICATE, *place)
-        for _, tally, seen in draw_blocks(self.job, ALONE, place[0], START, series):
-            check_clock(self.job.deadline)
-            total, audit = self.estimator.fold(total, tally), merged(audit, seen)
-        assert total is not None
-        name = self.judge.targets(total)[0]
-        found = self.estimator.read(total, name, self.judge.rule.goal.confidence_level)
-        moments = None
-        if self.job.source.sampler.dependence is Dependence.INDEPENDENT:
-            column = total.parts.get(name)
-            moments = (
-                column.moments if isinstance(column, Column) else _of_event(found.value, total.n)
+        check_clock(self.deadline)
+        size, series = place[0], (Purpose.REPLICATE, *place)
+        rule = StoppingRule(replace(self.estimator.goal, cap=size), first_look=size, holds=False)
+        run = Run(self.source, self.estimator, rule, series=series, deadline=self.deadline)
+        (_,) = run.looks()
+        assert run.state.total is not None
+        target, found = next(iter(run.readings.items()))
+        if not math.isfinite(found.value):
+            raise ValueError(
+                f"{target.name!r} is undefined in a replicate of {size:,}, because {found.doubt}: "
+                "leave out so small a size"
             )
+        is_mean, found = target.statistic_name == "mean", found.clipped()
         return Replicate(
-            name,
-            found.value,
-            found.low,
-            found.high,
-            found.standard_error,
-            moments,
-            bool(audit and audit.unused),
+            target.output if is_mean else target.name,
+            *(found.value, found.low, found.high, found.standard_error),
+            self.estimator.design.pooled_moments(run.state.total.tally, target.statistic),
+            bool(run.audit and run.audit.unused),
+            None if is_mean else found.statistic,
         )
 
 
@@ -196,17 +198,17 @@ def _draw(
     places: list[Place],
     done: dict[Place, Replicate],
     pool: Pool,
-    slot: CheckpointEntry,
+    entry: CheckpointEntry,
     progress: bool,
 ) -> str:
     """Add to `done` the replicates that it lacks, and return the reason for stopping."""
     missing = [place for place in places if place not in done]
     drawn, in_all = 0, sum(size for size, _ in missing)
     try:
-        with ProgressBar(progress, task.job.source.sampler.unit) as bar:
-            for place, replicate in pool.map(task, missing, lambda x: x[0], task.job.deadline):
+        with ProgressBar(progress, task.source.sampler.unit) as bar:
+            for place, replicate in pool.map(task, missing, lambda x: x[0], task.deadline):
                 done[place] = replicate
-                slot.keep(done)
+                entry.keep(done)
                 drawn += place[0]
                 if bar.due():
                     bar.show(drawn, in_all)
@@ -234,17 +236,18 @@ def _study(
         mean, excess = spread.mean, 0.0
         std = (error if math.isfinite(error) else spread.std) * math.sqrt(largest)
     notes = []
-    if truth is None:
+    statistic = last[0].statistic
+    if truth is None and statistic is None:
         truth = source.sampler.exact_values().get(name)
     if truth is None:
         truth = mean
-        notes.append("The true mean is not known, so the study's own mean stands in for it.")
+        notes.append("The true value is not known, so the study's own estimate stands in for it.")
     # A sample variance is chi-square only for normal data; skewed means give it fewer degrees.
     degrees = [2 / (2 / (count - 1) + excess / (size * count)) for size in found]
     levels = [_level(*x, truth, df, level) for x, df in zip(found.items(), degrees, strict=True)]
     warnings: list[str] = []
     if still := [each.n for each in levels if not each.variance]:
-        warnings.append(Coded("constant", f"The means did not vary at n = {listing(still)}."))
+        warnings.append(Coded("constant", f"The estimates did not vary at n = {listing(still)}."))
     if std and all(x.ignored_rng for x in last):
         warnings.append(unused_rng(source.sampler.name))
     return ReplicateStudy(
@@ -257,14 +260,10 @@ def _study(
         std=std,
         confidence_level=level,
         seed=source.seed,
+        statistic=statistic,
         warnings=warnings,
         notes=notes,
     )
-
-
-def _of_event(share: float, n: int) -> Moments:
-    counts = np.array([n - round(share * n), round(share * n)])
-    return Moments.of(np.arange(2)[counts > 0], counts[counts > 0])
 
 
 def _level(n: int, found: list[Replicate], truth: float, degrees: float, level: float) -> Level:

@@ -10,9 +10,9 @@ import numpy as np
 
 from mcstats.analysis.power import Crossing, crossing
 from mcstats.engine import audit
-from mcstats.engine.plan import Plan
+from mcstats.engine.execution import final_result
 from mcstats.engine.replay import replayed_by
-from mcstats.inference.question import Question
+from mcstats.engine.specification import Specification
 from mcstats.results.base import Interval, in_words
 from mcstats.results.tables import Table
 from mcstats.runtime import checks
@@ -171,7 +171,9 @@ class _Search:
         sampler.name = f"{name_of(self.trial)} with n = {size}"
         seed = derived_seed(self.seed, Purpose.SEARCH, self.spent)
         try:
-            result = Plan(sampler, Question.checked(n=trials), seed, self.pool).finish()
+            result = final_result(
+                sampler, Specification.checked(n=trials), seed=seed, workers=self.pool
+            )
         except SamplerError as error:
             raise replayed_by(error, f"lambda rng: trial(rng, {size})") from error.__cause__
         self.spent += trials

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
-from mcstats.engine.plan import Plan
-from mcstats.inference.question import Question
+from mcstats.engine.execution import final_result
+from mcstats.engine.specification import Specification
 from mcstats.results.base import BaseResult
 from mcstats.results.estimates import Result, subject
 from mcstats.results.tables import Table
@@ -128,7 +128,7 @@ def sweep(
     seed, workers, checkpoint, progress
         As for `estimate`.
     **keywords
-        What each point is asked for: `estimate`'s ``tol``, ``max_time`` and so on.
+        What each point is asked for: `estimate`'s ``tol``, ``statistics`` and so on.
 
     Examples
     --------
@@ -137,7 +137,7 @@ def sweep(
     >>> found.table["value"].round().tolist()
     [4.0, 7.0, 18.0]
     """
-    question, combinations = Question.checked(**keywords), _combinations(grid)
+    specification, combinations = Specification.checked(**keywords), _combinations(grid)
     name = factory if isinstance(factory, str) else name_of(factory)
     make = registry.find_factory(factory) if isinstance(factory, str) else factory
     if not callable(make):
@@ -147,17 +147,18 @@ def sweep(
     points: list[Point] = []
     interrupted = False
     with open_pool(workers) as pool, opened(checkpoint, f"sweep({name})", seed) as saved:
+        how = {"workers": pool, "checkpoint": saved, "progress": progress}
         try:
             for values in combinations:
                 parameters = {name: x.value for name, x in values.items()}
                 labels = {name: x.label for name, x in values.items()}
-                key, slot = _keys(values)
+                key, entry = _keys(values)
                 place = hashlib.sha256(key.encode()).digest()[:16]
                 own_seed = derived_seed(saved.seed, Purpose.SWEEP, *place)
                 try:
                     sampler = registry.build(name, make, parameters)
-                    plan = Plan(sampler, question, own_seed, pool, saved, progress, slot)
-                    points.append(_point(labels, plan.finish()))
+                    result = final_result(sampler, specification, seed=own_seed, name=entry, **how)
+                    points.append(_point(labels, result))
                 except Refused:
                     raise
                 except MODEL_ERRORS as error:
@@ -173,7 +174,7 @@ def sweep(
         points=points,
         stop_reason="interrupted" if interrupted else _stop_reason(points),
         seed=saved.seed,
-        settings=question.settings,
+        settings=specification.settings,
         warnings=[warning for point in points for warning in _warnings(point)],
     )
     if interrupted:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
@@ -10,10 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.results.base import Interval, in_words, interval_table
+from mcstats.results.names import Index, StatisticName, parsed
 from mcstats.results.tables import Table
 from mcstats.runtime.text import listing
 from mcstats.samplers.base import SOLE_OUTPUT
 from mcstats.storage.records import Record
+
+# One sentence about many estimates names this many of them.
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +46,21 @@ class Trace(Record):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Estimate(Interval):
-    """One output's figures: those of an interval, and these.
+    """One statistic's figures: those of an interval, and these.
 
     Attributes
     ----------
     std : float
-        The standard deviation of the draws.
+        The standard deviation of single draws: their spread, and not the estimate's error.
     n : int
         How many draws were made.
     statistic : str
         What `value` is, such as "mean" or "probability".
+    output, statistic_name, rival : str or None
+        What it is of, and its name in `statistics`, such as "npv" and "10%"; and in a
+        comparison, whose it is.
+    n_needed : int or None
+        About how many draws its own tolerance takes, if it has one and that can be told.
     quantile : float or None
         Its level, if it is a quantile.
     effective_n : float or None
@@ -70,6 +79,10 @@ class Estimate(Interval):
     dropped: int | None = None
     draws: RetainedSample | None = None
     trace: Trace | None = None
+    output: str | None = None
+    statistic_name: str | None = None
+    rival: str | None = None
+    n_needed: int | None = None
 
     def headline(self) -> str:
         return f"{subject(self)} is {in_words(self)}."
@@ -86,18 +99,18 @@ class Result(Estimate):
     ----------
     stop_reason : str or None
         "tolerance", "n", "max_n", "max_time", "constant", "unsettled", "zero", "resolution",
-        "interrupted", or "data" where existing data fall short of the tolerance. None while
-        running.
+        "not_smooth", "interrupted", or "data" where existing data fall short of the tolerance.
+        None while running.
     converged : bool
         Whether the run stopped because it met the tolerance.
     seed : int
         Given again, it repeats the run.
     targets : list of str
-        The outputs that had to meet the tolerance.
+        The names of the estimates that had to meet their tolerances.
     joint : bool
         Whether `confidence_level` is for all the targets' intervals holding at once.
     n_needed : int or None
-        About how many draws the tolerance takes, if that can be told.
+        About how many draws all the tolerances take, if that can be told.
     history : list of tuple
         The first target's ``(n, value, low, high)`` at each look.
     model, unit, engine : str
@@ -112,7 +125,6 @@ class Result(Estimate):
     seed: int | None
     targets: list[str]
     joint: bool = False
-    n_needed: int | None = None
     model: str
     unit: str
     engine: str | None = None
@@ -125,14 +137,22 @@ class Result(Estimate):
         return self.stop_reason == "tolerance"
 
     def __getitem__(self, name: Hashable) -> Estimate:
-        """An output by name. Of several quantiles, one by ``level`` or by ``name, level``."""
+        """An estimate by its name, or by ``output, statistic``, or by either if that is enough.
+
+        An output alone stands for its first statistic. A quantile may be given by its level.
+        """
         if str(name) in self.outputs:
             return self.outputs[str(name)]
         output, level = name if isinstance(name, tuple) and len(name) == 2 else (None, name)
         found = [x for x in self.outputs.values() if output in (None, output_of(x))]
         if (level := nearest_level(level, (x.quantile for x in found))) is not None:
             return next(x for x in found if x.quantile == level)
-        raise KeyError(f"there is no output {name!r}; there are {listing(self.outputs)}")
+        found = Index(map(_with_names, self.outputs.values())).find(name)
+        if not found:
+            raise KeyError(f"there is no output {name!r}; there are {listing(self.outputs)}")
+        if len({x.output for x in found}) > 1 and str(name) != found[0].rival:
+            raise KeyError(f"{name!r} could be any of {listing(x.name for x in found)}")
+        return self.outputs[found[0].name]
 
     def __contains__(self, name: Hashable) -> bool:
         try:
@@ -156,7 +176,11 @@ class Result(Estimate):
         return f"{text} The run is unfinished."
 
     def to_table(self) -> Table:
-        return interval_table(list(self.outputs.values()), "std", "n")
+        rows = list(self.outputs.values())
+        if "statistics" not in self.settings:
+            return interval_table(rows, "std", "n")
+        # Beside a row for the standard deviation, a column of that name would only confuse.
+        return interval_table(rows, "n", *["n_needed"] * any(x.n_needed for x in rows))
 
 
 def nearest_level(wanted: object, levels: Iterable[float | None]) -> float | None:
@@ -168,14 +192,37 @@ def nearest_level(wanted: object, levels: Iterable[float | None]) -> float | Non
 
 
 def subject(estimate: Estimate) -> str:
-    output = output_of(estimate)
-    if estimate.statistic.endswith("ratio"):
+    """What it is, as the start of a sentence."""
+    output, name = output_of(estimate), parsed(estimate.statistic_name or "")
+    if estimate.statistic.endswith(("ratio", "derived value")):
         return f"The {estimate.statistic} {output!r}"
+    if name and name.is_event and estimate.statistic != "difference":
+        return f"The probability that {'a draw is' if output == SOLE_OUTPUT else output} {name}"
     return f"The {estimate.statistic}" + ("" if output == SOLE_OUTPUT else f" of {output}")
 
 
 def output_of(estimate: Estimate) -> str:
     """The sampler's own name for what was drawn."""
+    return str(_with_names(estimate).output)
+
+
+def _with_names(estimate: Estimate) -> Estimate:
+    """With the names that the first release did not store."""
+    if estimate.output is not None:
+        return estimate
     if estimate.quantile is None:
-        return estimate.name
-    return estimate.name.removesuffix(f" {estimate.quantile}")
+        return replace(estimate, output=estimate.name)
+    output = estimate.name.removesuffix(f" {estimate.quantile}")
+    name = str(StatisticName("quantile", estimate.quantile))
+    return replace(estimate, output=output, statistic_name=name)
+
+
+def gathered(outputs: dict[str, Estimate]) -> list[str]:
+    """Every estimate's warnings, each once, with the names that it is about."""
+    names_by_warning: dict[str, list[str]] = {}
+    for name, estimate in outputs.items():
+        for warning in estimate.warnings:
+            names_by_warning.setdefault(warning, []).append(name)
+    if len(outputs) == 1:
+        return list(names_by_warning)
+    return [f"{listing(names, _MOST_NAMED)}: " + text for text, names in names_by_warning.items()]

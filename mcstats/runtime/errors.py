@@ -62,3 +62,11 @@ def own_traceback(error: BaseException) -> TracebackType | None:
     while frames and frames.tb_frame.f_globals.get("__name__", "").startswith(_NOT_THE_USERS):
         frames = frames.tb_next
     return frames
+
+
+class Undefined(ValueError):
+    """A derived function has no value at the estimates. If `may_mend`, more draws may give one."""
+
+    def __init__(self, message: str, may_mend: bool = False) -> None:
+        super().__init__(message)
+        self.may_mend = may_mend

@@ -12,7 +12,6 @@ from enum import IntEnum
 import numpy as np
 
 from mcstats.runtime import checks
-from mcstats.storage.records import Record
 
 
 class Purpose(IntEnum):
@@ -46,11 +45,9 @@ def stream(seed: int, *key: int) -> np.random.Generator:
     return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=key)))
 
 
-@dataclass(frozen=True, eq=False)
-class Block(Record):
+@dataclass(frozen=True)
+class Block:
     """A unit of work: `size` draws after the first `start`, of which the first `keep` count."""
-
-    kind = "block"
 
     series: tuple[int, ...]
     index: int

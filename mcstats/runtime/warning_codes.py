@@ -28,6 +28,7 @@ Code = Literal[
     "not_enough_data",
     "not_independent",
     "not_repeatable",
+    "not_smooth",
     "other",
     "percentile_fallback",
     "point_failed",

@@ -63,6 +63,12 @@ class Model:
     signed = False
     #: The fewest draws that a run can have.
     fewest = 1
+    #: Whether the draws are data that already exist.
+    is_data = False
+
+    @property
+    def is_independent(self) -> bool:
+        return self.dependence is Dependence.INDEPENDENT
 
     @property
     def engine(self) -> str | None:
@@ -116,7 +122,7 @@ class Sampler(Model, ABC):
     @property
     def is_audited(self) -> bool:
         """Whether every block must take its chance from its generator, which can be checked."""
-        return self.dependence is Dependence.INDEPENDENT
+        return self.is_independent and not self.is_data
 
     @property
     @abstractmethod

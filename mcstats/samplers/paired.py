@@ -1,6 +1,6 @@
 """Several samplers on common random numbers, as one sampler of their differences."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -29,19 +29,31 @@ ALONE = ", alone"
 
 
 class Paired(Sampler):
-    """A difference has its rival's name, followed by the output's if several are compared."""
+    """It gives each rival's `outputs`, or all its numbers and `labels`, and their differences.
+
+    A difference has its rival's name, followed by the output's if several are compared or if
+    `qualified`.
+    """
 
     signed = True
 
     @classmethod
-    def of(cls, samplers: Any, outputs: list[str] | None = None) -> "Paired":
+    def of(cls, samplers: Any, outputs: list[str] | None = None, **more: Any) -> "Paired":
         if not isinstance(samplers, Mapping) or len(samplers) < 2:
             raise ValueError('give a dict of two or more samplers, such as {"old": f, "new": g}')
         names = map(str, distinct_labels(samplers))
-        return cls(dict(zip(names, map(as_sampler, samplers.values()), strict=True)), outputs)
+        return cls(
+            dict(zip(names, map(as_sampler, samplers.values()), strict=True)), outputs, **more
+        )
 
-    def __init__(self, rivals: dict[str, Sampler], outputs: list[str] | None) -> None:
-        self.rivals, self.outputs = rivals, outputs
+    def __init__(
+        self,
+        rivals: dict[str, Sampler],
+        outputs: list[str] | None,
+        labels: Sequence[str] = (),
+        qualified: bool = False,
+    ) -> None:
+        self.rivals, self.outputs, self.labels, self.qualified = rivals, outputs, labels, qualified
         (baseline, first), *others = rivals.items()
         for name, rival in rivals.items():
             if rival.dependence is Dependence.CYCLES:
@@ -58,7 +70,8 @@ class Paired(Sampler):
     @property
     def identity(self) -> str:
         rivals = ", ".join(f"{name}={rival.identity}" for name, rival in self.rivals.items())
-        return f"compare({rivals}, target={self.outputs})"
+        more = f", labels={list(self.labels)}" if self.qualified else ""
+        return f"compare({rivals}, target={self.outputs}{more})"
 
     @property
     def schedule(self) -> Schedule:
@@ -92,6 +105,17 @@ class Paired(Sampler):
     def is_auxiliary(self, name: str) -> bool:
         return name.endswith(ALONE)
 
+    def difference_column(self, rival: str, output: str) -> str:
+        return f"{rival} {output}"
+
+    def own_column(self, rival: str, output: str) -> str:
+        return f"{rival} {output}{ALONE}"
+
+    def outputs_in(self, columns: Sequence[str]) -> tuple[str, ...]:
+        """The outputs that are compared, given the `qualified` names of a block's columns."""
+        count, first = len(columns) // (2 * len(self.rivals) - 1), len(self.models[1]) + 1
+        return tuple(name[first:] for name in columns[:count])
+
     def draw_block(
         self, block: Block, seed: int, state: Any, deadline: float | None
     ) -> tuple[Draws, Any]:
@@ -101,7 +125,9 @@ class Paired(Sampler):
         (baseline, first), *others = own.items()
 
         def named(rival: str, output: str) -> str:
-            return rival if len(first) == 1 else f"{rival} {output}"
+            return (
+                self.difference_column(rival, output) if self.qualified or len(first) > 1 else rival
+            )
 
         draws: Draws = {}
         for rival, columns in others:
@@ -146,9 +172,11 @@ class Paired(Sampler):
     def _columns(self, name: str, draws: Draws, size: int) -> dict[str, NDArray[Any]]:
         numeric = [output for output, x in draws.items() if not isinstance(x, Labels)]
         columns = {}
-        for output in self.outputs or numeric:
+        is_open = self.rivals[name].open_labels
+        labels = [x for x in self.labels if is_open or numbers_of(draws, x) is not None]
+        for output in self.outputs or [*numeric, *labels]:
             found = numbers_of(draws, output)
-            if found is None and not self.rivals[name].open_labels:
+            if found is None and not is_open:
                 raise ValueError(f"{name!r} has no output {output!r}; it has {listing(numeric)}")
             columns[output] = np.zeros(size, bool) if found is None else found
         return columns

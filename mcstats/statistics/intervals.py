@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from mcstats.runtime.errors import Undefined
 from mcstats.runtime.warning_codes import Coded
 
 # SciPy's quantile of the beta distribution is kept if it is this near the root, relatively.
@@ -15,7 +16,7 @@ _FEW_STEPS = 1000
 
 @dataclass(frozen=True)
 class Reading:
-    """One output's interval at one look, and what a stopping rule must know to trust it."""
+    """One statistic's interval at one look, and what a stopping rule must know to trust it."""
 
     statistic: str
     value: float
@@ -39,6 +40,15 @@ class Reading:
     #: What to tell a user whose run ends with this interval still too wide.
     advice: str | None = None
     quantile: float | None = None
+    #: Whether it is a quantile among so few distinct values that it moves in steps.
+    is_tied: bool = False
+    #: Whether it lies from 0 to 1 by its nature.
+    is_probability: bool = False
+    #: Whether it is the share of independent trials that succeeded.
+    is_binomial: bool = False
+    #: How many values of a series were left out as warm-up.
+    dropped: int | None = None
+    failure: Undefined | None = None
 
     def __post_init__(self) -> None:
         # Whatever formula failed, an inverted or NaN interval must not pass for a narrow one.
@@ -49,6 +59,17 @@ class Reading:
     @property
     def half_width(self) -> float:
         return self.high / 2 - self.low / 2
+
+    def moved_to(self, value: float) -> "Reading":
+        by = value - self.value
+        return replace(self, value=value, low=self.low + by, high=self.high + by)
+
+    def clipped(self) -> "Reading":
+        """A probability within 0 and 1; anything else as it is."""
+        if not self.is_probability or (self.low >= 0 and self.high <= 1):
+            return self
+        value, low, high = (min(max(x, 0.0), 1.0) for x in (self.value, self.low, self.high))
+        return replace(self, value=value, low=low, high=high)
 
     def interval_fields(self, level: float) -> dict[str, Any]:
         """What every kind of `Interval` takes from a reading made at this `level`."""
@@ -87,6 +108,11 @@ def normal_quantile(level: float) -> float:
     return -float(ndtri((1 - level) / 2))
 
 
+def variance_error(kurtosis: float, n: int) -> float:
+    """The relative standard error of the variance of `n` independent values."""
+    return math.sqrt(max(kurtosis - 1, 0) / n)
+
+
 def t_reading(
     statistic: str,
     value: float,
@@ -109,12 +135,12 @@ def t_reading(
     if std == 0:
         return unvaried(statistic, value, method)
     error = std / math.sqrt(n)
-    variance_error = math.sqrt(max(kurtosis - 1, 0) / n)
+    uncertainty = variance_error(kurtosis, n)
     margin = t_quantile(n - fitted, level) * error
     if sequential:
-        margin *= math.sqrt(1 + variance_error)
+        margin *= math.sqrt(1 + uncertainty)
     low, high = ends_around(value, margin)
-    return Reading(statistic, value, low, high, error, std, method, variance_error)
+    return Reading(statistic, value, low, high, error, std, method, uncertainty)
 
 
 def clopper_pearson(successes: int, n: int, level: float) -> tuple[float, float]:
@@ -149,7 +175,9 @@ def event_reading(successes: int, n: int, level: float) -> Reading:
     low, high = clopper_pearson(successes, n, level)
     # Until both outcomes are common, the width falls faster than 1/√n.
     predictable = min(successes, n - successes) >= 25
-    method = "Clopper–Pearson"
     return Reading(
-        "probability", share, low, high, std / math.sqrt(n), std, method, predictable=predictable
+        *("probability", share, low, high, std / math.sqrt(n), std, "Clopper–Pearson"),
+        predictable=predictable,
+        is_probability=True,
+        is_binomial=True,
     )

@@ -15,6 +15,7 @@ from mcstats.runtime import files, locks
 from mcstats.runtime.streams import resolve_seed
 from mcstats.runtime.version import CHECKPOINT_FORMAT
 from mcstats.runtime.warning_codes import Coded
+from mcstats.storage.checkpoint_migrations import upgraded
 from mcstats.storage.packing import pack
 
 PathLike = str | os.PathLike[str]
@@ -139,10 +140,10 @@ def _read(path: Path) -> dict[str, Any]:
             return {
                 "model": str(body["model"]),
                 "seed": int(body["seed"]),
-                "runs": {**body["runs"]},
+                "runs": upgraded({**body["runs"]}, version),
             }
         is_newer = version > CHECKPOINT_FORMAT
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except (ValueError, LookupError, TypeError, RecursionError):
         is_newer = False
     if is_newer:
         problem = f"has the newer format {version}, and this mcstats reads {CHECKPOINT_FORMAT}"

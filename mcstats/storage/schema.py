@@ -45,7 +45,10 @@ _ANY_RESULT = Keys("warnings notes extras", computed="warning_codes", added="war
 _INTERVAL = _ANY_RESULT.extended(
     "name value low high standard_error confidence_level method", computed="half_width"
 )
-_ESTIMATE = _INTERVAL.extended("std n statistic quantile effective_n dropped draws trace")
+_ESTIMATE = _INTERVAL.extended(
+    "std n statistic quantile effective_n dropped draws trace output statistic_name rival n_needed",
+    added="output statistic_name rival n_needed",
+)
 _RESULT = _ESTIMATE.extended(
     "stop_reason seed targets joint n_needed model unit engine settings history outputs",
     computed="converged",
@@ -75,7 +78,8 @@ RESULTS = {
     "ranking": _ANY_RESULT.extended("name fits seed"),
     "recommendation": _ANY_RESULT.extended("tol n size unit"),
     "replicate-study": _ANY_RESULT.extended(
-        "name model unit levels slope truth std confidence_level seed stop_reason"
+        "name model unit levels slope truth std confidence_level seed stop_reason statistic",
+        added="statistic",
     ),
     "replicate-level": Keys("n means variance variance_low variance_high covered"),
     "sweep": _ANY_RESULT.extended("model points stop_reason seed settings"),
@@ -90,10 +94,8 @@ RESULTS = {
 }
 
 CHECKPOINTS = {
-    "run": Keys("last keys total watch history"),
-    "block": Keys("series index start size keep"),
     "watch": Keys("n released_at held_at held_because"),
-    "tally": Keys("n parts joint"),
+    "tally": Keys("n columns joint controls windows sketches bets units raw"),
     "column": Keys("moments shape first is_boolean"),
     "moments": Keys("n origin sums minimum maximum"),
     "counts": Keys("values counts"),
@@ -101,10 +103,11 @@ CHECKPOINTS = {
     "tails": Keys("n lowest highest"),
     "regressions": Keys("names n scale mean slopes sums"),
     "replicate-means": Keys("n means"),
-    "window": Keys("level n below low high inside pending"),
-    "batches": Keys("size counts means squares recent"),
+    "window": Keys("level n below low high inside pending side tail"),
+    "sketch": Keys("size values weights pending"),
+    "batches": Keys("size counts means squares recent is_boolean is_binary"),
     "bets": Keys("moments stakes gains best"),
-    "replicate": Keys("name value low high standard_error moments ignored_rng"),
+    "replicate": Keys("name value low high standard_error moments ignored_rng statistic"),
 }
 
 SCHEMA = RESULTS | CHECKPOINTS

@@ -29,12 +29,17 @@ class Batches(Record):
     means: Floats
     squares: Floats
     recent: tuple[Floats, ...]
+    is_boolean: bool = False
+    #: Whether every value has been 0 or 1.
+    is_binary: bool = False
 
     @classmethod
     def empty(cls) -> Self:
-        return cls(1, np.empty(0), np.empty(0), np.empty(0), ())
+        return cls(1, np.empty(0), np.empty(0), np.empty(0), (), True, True)
 
     def add(self, values: NDArray[Any], keep_recent: int = RECENT_VALUES) -> Self:
+        is_boolean = self.is_boolean and values.dtype == bool
+        is_binary = self.is_binary and bool(is_boolean or ((values == 0) | (values == 1)).all())
         values = values.astype(float, copy=False)
         n, size = int(self.counts.sum()), self.size
         while n + len(values) >= (MOST_BATCHES + 1) * size:
@@ -49,7 +54,12 @@ class Batches(Record):
         recent = (*self.recent, values[-keep_recent:].copy())
         while sum(map(len, recent[1:])) >= keep_recent:
             recent = recent[1:]
-        return type(self)(size, *_pooled(counts, means, squares, firsts), recent)
+        pooled = _pooled(counts, means, squares, firsts)
+        return type(self)(size, *pooled, recent, is_boolean, is_binary)
+
+    @property
+    def is_event(self) -> bool:
+        return self.is_boolean or (self.is_binary and 0 < self.means.mean() < 1)
 
     @property
     def full(self) -> int:

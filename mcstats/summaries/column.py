@@ -61,15 +61,16 @@ class Column(Record):
 
     @property
     def successes(self) -> int | None:
-        """How many draws were true, if the output is an event; else None.
-
-        Numbers count only once they have been both 0 and 1: all zeros may hide a payout.
-        """
-        if not isinstance(self.shape, Counts):
-            return None
-        if self.is_boolean or (self.moments.minimum, self.moments.maximum) == (0, 1):
+        """How many draws were true, if the output is an event; else None."""
+        if isinstance(self.shape, Counts) and self.is_event:
             return int(self.shape.counts[self.shape.values == 1].sum())
         return None
+
+    @property
+    def is_event(self) -> bool:
+        """Numbers count only once they have been both 0 and 1: all zeros may hide a payout."""
+        extremes = self.moments.minimum, self.moments.maximum
+        return self.is_boolean or (isinstance(self.shape, Counts) and extremes == (0, 1))
 
 
 def kept_of_each(outputs: int, most: int) -> int:

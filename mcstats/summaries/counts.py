@@ -1,5 +1,6 @@
 """How often each value occurred."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -33,6 +34,14 @@ class Counts(Record):
             if high - low < most_bins:
                 return cls._from_bins(np.bincount(values - low), low)
         return cls(*np.unique(values, return_counts=True))
+
+    @classmethod
+    def weighted(cls, values: NDArray[Any], counts: NDArray[np.int64]) -> Self:
+        """From values in any order, which may repeat, each with a count."""
+        order = values.argsort()
+        values = values[order]
+        firsts = np.flatnonzero(np.diff(values, prepend=math.nan) != 0)
+        return cls(values[firsts], np.add.reduceat(counts[order], firsts))
 
     @classmethod
     def _from_bins(cls, bins: NDArray[np.int64], first: int) -> Self:

@@ -70,6 +70,11 @@ class Moments(Record):
         sums = tuple(a + b for a, b in zip(mine, theirs, strict=True))
         return type(self)(n, origin, sums, low, high)
 
+    def shifted(self, by: float) -> Self:
+        """The moments of ``x + by``."""
+        ends = self.minimum + by, self.maximum + by
+        return type(self)(self.n, self.origin + by, self.sums, *ends)
+
     @property
     def mean(self) -> float:
         return self.origin + self.sums[0] / self.n * self._scale

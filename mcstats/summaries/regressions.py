@@ -1,6 +1,7 @@
-"""The joint moments of an output and some others, up to the fourth: for ratios and controls."""
+"""The joint moments of an output and some others, up to the fourth: for the delta method."""
 
 import math
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -16,6 +17,7 @@ Floats = NDArray[np.float64]
 ROUNDING = 1e-14
 
 _MOST_NUMBERS_AT_ONCE = 2**18
+_MOST_PRODUCTS_AT_ONCE = 2**25
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,7 @@ class Regressions(Record):
 
     kind = "regressions"
 
-    names: list[str]
+    names: list[Any]
     n: int
     scale: Floats
     mean: Floats
@@ -37,10 +39,16 @@ class Regressions(Record):
     sums: Floats
 
     @classmethod
-    def of(cls, variables: dict[str, list[NDArray[Any]]]) -> Self:
+    def of(cls, variables: dict[Any, list[NDArray[Any]]]) -> Self:
         """From each regression's columns, y last."""
         rows = list(variables.values())
         n = len(rows[0][0])
+        if n > 1 and n * len(rows[0]) ** 2 > _MOST_PRODUCTS_AT_ONCE:
+            halves = (slice(n // 2), slice(n // 2, None))
+            first, second = (
+                {k: [x[half] for x in variables[k]] for k in variables} for half in halves
+            )
+            return cls.of(first).merge(cls.of(second))
         step = max(_MOST_NUMBERS_AT_ONCE // (n * len(rows[0])), 1)
         parts = [_fields(np.array(rows[i : i + step], float)) for i in range(0, len(rows), step)]
         return cls(list(variables), n, *map(np.concatenate, zip(*parts, strict=True)))
@@ -69,20 +77,34 @@ class Regressions(Record):
         )
         return type(self)(self.names, n, scale, mean, slopes, first + second)
 
-    def spread(self, name: str, weights: Floats) -> tuple[float, float]:
-        """The sum of squared deviations, and the kurtosis, of ``y - weights @ x``."""
+    def means(self, name: Hashable) -> list[float]:
         row = self.rows[name]
-        mix = np.concatenate([[0], self.slopes[row] - weights, [1]])
+        found: list[float] = (self.mean[row] * self.scale[row]).tolist()
+        return found
+
+    def spread(self, name: Hashable, weights: Iterable[float]) -> tuple[float, float]:
+        """The root of the sum of squared deviations, and the kurtosis, of a weighted sum."""
+        scales = self.scale[self.rows[name]].tolist()
+        return self.scaled_spread(name, [w * x for w, x in zip(weights, scales, strict=True)])
+
+    def scaled_spread(self, name: Hashable, scaled: list[float]) -> tuple[float, float]:
+        """`spread`, for weights on the variables in units of `scale`."""
+        row = self.rows[name]
+        if not 0 < (size := sum(map(abs, scaled))) < math.inf:
+            return size, math.nan
+        mix = np.array([0.0, *scaled]) / size
+        mix[1:-1] += mix[-1] * self.slopes[row]
         squares = float(mix @ self.sums[row, 0, 0] @ mix)
-        if squares <= self.n * (ROUNDING * (1 + np.abs(weights).sum())) ** 2:
+        if squares <= self.n * ROUNDING**2:
             return 0.0, math.nan
-        return squares, self.n * float(self.sums[row] @ mix @ mix @ mix @ mix) / squares**2
+        fourths = float(self.sums[row] @ mix @ mix @ mix @ mix)
+        return math.sqrt(squares) * size, self.n * fourths / squares**2
 
     @cached_property
-    def rows(self) -> dict[str, int]:
+    def rows(self) -> dict[Hashable, int]:
         return {name: row for row, name in enumerate(self.names)}
 
-    def _with_names(self, names: list[str]) -> Self:
+    def _with_names(self, names: list[Any]) -> Self:
         rows = [self.rows.get(name, 0) for name in names]
         fields = (field[rows] for field in (self.scale, self.mean, self.slopes, self.sums))
         return type(self)(names, self.n, *fields)
@@ -93,7 +115,7 @@ def inverse(squares: Floats) -> Floats:
     size = np.sqrt(np.einsum("...ii->...i", squares).clip(0))
     shrink = np.divide(1, size, out=np.zeros_like(size), where=size > ROUNDING)
     both = shrink[..., :, None] * shrink[..., None, :]
-    if squares.shape[-1] == 1:
+    if squares.shape[-1] <= 1:
         return np.asarray(both)
     return np.asarray(np.linalg.pinv(squares * both, rcond=1e-10, hermitian=True) * both)
 

@@ -1,20 +1,36 @@
 """The draws near one quantile, in memory that grows only as √n."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.storage.records import Record
 from mcstats.summaries.counts import Counts
+from mcstats.summaries.moments import Moments
 
 # The window reaches this many standard deviations of the quantile's rank either way: seven for
 # the widest interval, and seven for the true quantile's distance from the estimate.
 _REACH = 14
 # Far out in a tail, ranks are Poisson and stray further than their standard deviation suggests.
 _SPARE_RANKS = 100
+_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
+
+
+class Excess(NamedTuple):
+    """How far each draw lies beyond a threshold, on its upper (1) or lower (-1) side; else 0."""
+
+    threshold: float
+    side: int
+    sign_only: bool = False
+
+    def __call__(self, values: NDArray[Any]) -> NDArray[np.float64]:
+        beyond = (np.maximum if self.side > 0 else np.minimum)(values - self.threshold, 0.0)
+        return np.asarray(np.sign(beyond) if self.sign_only else beyond)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +50,41 @@ class Window(Record):
     inside: Counts
     #: Kept draws that are not yet sorted into `inside`: doing so for every block would be slow.
     pending: tuple[NDArray[np.float64], ...]
+    #: The side, 1 or -1, on which the draws beyond the window are summed in `tail`; or 0.
+    side: int = 0
+    tail: Moments | None = None
 
     @classmethod
-    def around(cls, level: float) -> Self:
-        return cls(level, 0, 0, -math.inf, math.inf, Counts(np.empty(0), np.empty(0, int)), ())
+    def around(cls, level: float, side: int = 0) -> Self:
+        nothing = Counts(np.empty(0), np.empty(0, int))
+        return cls(level, 0, 0, -math.inf, math.inf, nothing, (), side)
+
+    @classmethod
+    def over(cls, counts: Counts) -> Self:
+        """A window that holds everything."""
+        return cls(math.nan, counts.n, 0, -math.inf, math.inf, counts, ())
+
+    @classmethod
+    def pooled(cls, windows: Sequence[Self]) -> Self:
+        """The ranks of several windows' draws together, over the range that all of them keep."""
+        windows = [window.narrowed() for window in windows]
+        low, high = max(x.low for x in windows), min(x.high for x in windows)
+        values = np.concatenate([x.inside.values for x in windows])
+        counts = np.concatenate([x.inside.counts for x in windows])
+        below = sum(x.below for x in windows) + int(counts[values < low].sum())
+        kept = (low <= values) & (values <= high)
+        inside = Counts.weighted(values[kept], counts[kept])
+        return cls(windows[0].level, sum(x.n for x in windows), below, low, high, inside, ())
 
     def add(self, values: NDArray[Any]) -> Self:
         under = values < self.low
         kept = values[(values <= self.high) & ~under].astype(float)
+        tail = self.tail
+        if self.side:
+            tail = _joined(tail, values[values > self.high if self.side > 0 else under])
         grown = replace(
             self,
+            tail=tail,
             n=self.n + len(values),
             below=self.below + int(np.count_nonzero(under)),
             pending=(*self.pending, kept) if len(kept) else self.pending,
@@ -53,15 +94,19 @@ class Window(Record):
 
     def narrowed(self) -> Self:
         """With nothing pending, and nothing kept that cannot matter again."""
-        if not self.pending:
-            return self
+        return self._narrowed if self.pending else self
+
+    @cached_property
+    def _narrowed(self) -> Self:
         inside = self.inside.merge(Counts.of(np.concatenate(self.pending)))
         reached = self.below + np.cumsum(inside.counts)
         reach = _REACH * math.sqrt(self.n * self.level * (1 - self.level)) + _SPARE_RANKS
         wanted = self.n * self.level + np.array([-reach, reach])
         first, last = reached.searchsorted(wanted).clip(0, len(reached) - 1).tolist()
+        shed = {1: slice(last + 1, None), -1: slice(first), 0: slice(0)}[self.side]
         return replace(
             self,
+            tail=_joined(self.tail, inside.values[shed], inside.counts[shed]),
             below=int(reached[first] - inside.counts[first]),
             low=float(inside.values[first]) if first else self.low,
             high=float(inside.values[last]) if last < len(reached) - 1 else self.high,
@@ -73,6 +118,46 @@ class Window(Record):
         """The draw of this rank, from 1; infinite beyond those kept. Call it once `narrowed`."""
         if rank <= self.below:
             return -math.inf
-        if rank > self.below + self.inside.n:
+        if rank > self._reached[-1]:
             return math.inf
-        return float(self.inside.ranked(rank - self.below - 1))
+        return float(self.inside.values[self._reached.searchsorted(rank) - 1])
+
+    def counts_beyond(self, value: float) -> tuple[int, int]:
+        """How many draws are under a value within the window, and how many over it."""
+        ends = [self.inside.values.searchsorted(value, side) for side in _SIDES]
+        under, up_to = self._reached[ends].tolist()
+        return under, self.n - up_to
+
+    def distinct(self, low: float, high: float) -> float:
+        """How many different values lie from `low` to `high`."""
+        if math.isinf(high - low):
+            return math.inf
+        values = self.inside.values
+        return float(values.searchsorted(high, "right") - values.searchsorted(low))
+
+    def moments(self, excess: Excess) -> Moments:
+        """Those of every draw's excess over a threshold within the window."""
+        beyond = self.counts_beyond(excess.threshold)[excess.side > 0]
+        if excess.sign_only:
+            found = _joined(None, np.array([excess.side]), np.array([beyond]))
+        else:
+            tail = self.tail and self.tail.shifted(-excess.threshold)
+            values = excess(self.inside.values)
+            found = _joined(tail, values, self.inside.counts * (values != 0))
+        found = _joined(found, np.zeros(1), np.array([self.n - beyond]))
+        assert found is not None
+        return found
+
+    @cached_property
+    def _reached(self) -> NDArray[np.int64]:
+        """How many draws are under each kept value, and then up to the last."""
+        return np.cumsum(np.append(self.below, self.inside.counts))
+
+
+def _joined(moments: Moments | None, values: NDArray[Any], counts: Any = None) -> Moments | None:
+    if counts is not None:
+        values, counts = values[counts > 0], counts[counts > 0]
+    if not len(values):
+        return moments
+    more = Moments.of(values.astype(float), counts)
+    return moments.merge(more) if moments else more

@@ -46,7 +46,7 @@ def test_the_binomial_interval_is_a_root_of_betainc_to_seven_digits(size, level)
 def test_an_inverted_or_nan_interval_never_ends_a_run(monkeypatch, ends):
     monkeypatch.setattr(intervals, "clopper_pearson", lambda *_: ends)
     found = mc.estimate(lambda rng: rng.random() < 0.5, tol=0.2, max_n=3000, seed=1)
-    assert (found.n, found.converged, found.low, found.high) == (3000, False, -math.inf, math.inf)
+    assert (found.n, found.converged, found.low, found.high) == (3000, False, 0, 1)
     assert warned(found, "could not be computed")
 
 

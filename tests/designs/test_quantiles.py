@@ -73,7 +73,7 @@ def test_a_window_keeps_the_right_ranks_in_little_memory(seed, level, ties):
         ({"bounds": (0, math.inf)}, "finite"),
         ({"bounds": 1}, "a pair"),
         ({"bounds": (0, 1), "quantile": 0.5}, "cannot be combined"),
-        ({"controls": {"a": 1}, "ratios": {"r": ("a", "b")}}, "cannot be combined"),
+        ({"controls": {"a": 1}, "quantile": 0.5}, "cannot be combined"),
         ({"controls": {"a": "half"}}, "finite number"),
     ],
 )
@@ -82,6 +82,7 @@ def test_bad_questions_are_refused_before_any_draw(keywords, words):
         mc.estimate(never_called, tol=0.1, **keywords)
 
 
-def test_a_chain_has_no_quantile():
+@pytest.mark.parametrize("keywords", [{"bounds": (0, 1)}, {"controls": {"value": 1}}])
+def test_a_chain_has_no_bounds_or_controls(keywords):
     with pytest.raises(ValueError, match="needs independent draws"):
-        mc.estimate(queue(0.5), tol=0.1, quantile=0.5)
+        mc.estimate(queue(0.5), tol=0.1, **keywords)

@@ -74,7 +74,7 @@ def test_dividing_by_nothing_is_never_converged(spread):
 
 
 def test_bad_ratios_are_refused_by_name():
-    with pytest.raises(ValueError, match=r"name: \(top, bottom"):
+    with pytest.raises(ValueError, match=r"name: \(numerator, denominator"):
         mc.estimate(never_called, n=10, ratios={"a": "b"})
     with pytest.raises(ValueError, match=r"needs 'price'.*'cost', 'customers'"):
         mc.estimate(day, n=10, ratios={"a": ("price", "cost")})
@@ -95,10 +95,7 @@ def test_joint_moments_survive_any_split_scale_and_closeness_of_fit(cuts, size, 
     joint, *others = (Regressions.of({"r": list(part)}) for part in parts)
     for other in others:
         joint = joint.merge(other)
-    units = joint.scale[0, 1] / joint.scale[0, 0]
-    squares, kurtosis = joint.spread("r", np.array([3 * size / units]))
+    spread, kurtosis = joint.spread("r", [-3 * size, 1])
     error -= error.mean()
-    assert np.sqrt(squares) * joint.scale[0, 1] / size == pytest.approx(
-        noise * np.sqrt(np.sum(error**2)), rel=1e-6
-    )
+    assert spread / size == pytest.approx(noise * np.sqrt(np.sum(error**2)), rel=1e-6)
     assert kurtosis == pytest.approx(np.mean(error**4) / np.mean(error**2) ** 2, rel=1e-5)

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 def replicate_means(study: ReplicateStudy, *, ax: "Axes | None" = None) -> "Axes":
     """Every replicate's mean at each size, and the range that theory gives for them."""
-    ax = style.axes(ax, f"{study.unit} in a replicate (log scale)", f"mean of {study.name}")
+    label = f"estimate of {study.name}" if study.statistic else f"mean of {study.name}"
+    ax = style.axes(ax, f"{study.unit} in a replicate (log scale)", label)
     sizes = np.array(list(study.means))
     n = np.geomspace(sizes[0] / 1.3, sizes[-1] * 1.3, 100)
     reach = normal_quantile(study.confidence_level) * study.std / np.sqrt(n)
@@ -44,8 +45,9 @@ def replicate_variance(study: ReplicateStudy, *, ax: "Axes | None" = None) -> "A
     levels = [level for level in study.levels if level.variance]
     if not levels:
         raise ValueError("the means did not vary, so there is no variance to draw")
+    what = "estimates" if study.statistic else "means"
     ax = style.axes(
-        ax, f"{study.unit} in a replicate (log scale)", "variance of the means (log scale)"
+        ax, f"{study.unit} in a replicate (log scale)", f"variance of the {what} (log scale)"
     )
     rows = [(x.n, x.variance, x.variance_low, x.variance_high) for x in levels]
     n, variance, low, high = np.array(rows).T

@@ -1,0 +1,83 @@
+"""Antithetic points: each pair of rows is a unit."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mcstats.designs.base import Bound, Design, Influence
+from mcstats.designs.independent import Independent, columns_of, length_of, mean_reading, sketched
+from mcstats.designs.tally import Needs, Tally, merged
+from mcstats.statistics.base import Key, Rows, column_of
+from mcstats.statistics.intervals import Reading
+from mcstats.statistics.ranked import Ranked
+from mcstats.statistics.smooth import Linear, Smooth
+from mcstats.summaries.column import FIRST_DRAWS, Column
+from mcstats.summaries.moments import Moments
+
+
+@dataclass(frozen=True)
+class Antithetic(Design):
+    """`pairs` reads the pairs' means. The tally's own columns are of the first of each pair.
+
+    Those are independent, as figures and fits need.
+    """
+
+    pairs: Independent
+
+    method_prefix = "antithetic pairs, "
+
+    def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
+        columns = {key: np.asarray(x) for key, x in rows.items()}
+        firsts: Rows = {key: x[::2] for key, x in columns.items()}
+        means: Rows = {key: x[::2] / 2 + x[1::2] / 2 for key, x in columns.items()}
+        return Tally(
+            length_of(rows),
+            columns_of(firsts, start // 2, needs, FIRST_DRAWS),
+            units=self.pairs.summarise(means, start // 2, _unranked(needs)),
+            raw={output: column_of(rows, output).copy() for output in needs.ranked},
+        )
+
+    def merge(self, total: Tally | None, block: Tally, needs: Needs) -> Tally:
+        return Tally(
+            block.n + (total.n if total else 0),
+            merged(total.columns, block.columns) if total else block.columns,
+            sketches=sketched(total, block, needs.ranked, size=2),  # no batch splits a pair
+            units=self.pairs.merge(total and total.units, block.units, _unranked(needs)),
+        )
+
+    def mean(self, total: Tally, key: Key, level: float) -> Reading:
+        return self.pairs.mean(total.units, key, level)
+
+    def delta_method(
+        self, total: Tally, statistic: Smooth, level: float, bound: Bound
+    ) -> tuple[Reading, Linear]:
+        return self.pairs.delta_method(total.units, statistic, level, bound)
+
+    def influence(self, total: Tally, statistic: Ranked, level: float) -> Influence:
+        sketch = total.sketches[statistic.output]
+        window = sketch.window()
+        series, value = sketch.means(statistic.influence(window))
+        mean = mean_reading(Moments.of(series), level, self.sequential)
+        return Influence(window, mean.moved_to(value), lambda: series)
+
+    def trials(self, total: Tally) -> int:
+        return total.n // 2
+
+    def tuning(self) -> Any:
+        return self.pairs.tuning()
+
+    def check(self, total: Tally) -> None:
+        self.pairs.check(total.units)
+
+    def tail_sample(self, total: Tally, output: str, is_mean: bool) -> Column | None:
+        # The tails of a symmetric output may cancel within each pair.
+        return super().tail_sample(total.units if is_mean else total, output, is_mean)
+
+    def dependence_warnings(self, total: Tally, output: str) -> list[str]:
+        return self.pairs.dependence_warnings(total.units, output)
+
+
+def _unranked(needs: Needs) -> Needs:
+    """A quantile of the pairs' means is not a quantile of the output."""
+    return replace(needs, quantiles={}, paired=()) if needs.quantiles else needs

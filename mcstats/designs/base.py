@@ -1,0 +1,242 @@
+"""What every design does, and the guards that hold under all of them."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.designs import diagnostics
+from mcstats.designs.tally import Needs, Tally
+from mcstats.results.estimates import RetainedSample
+from mcstats.runtime.text import about
+from mcstats.samplers.base import Draws, Labels, Model
+from mcstats.statistics.base import Key, MomentCondition, Rows, Statistic
+from mcstats.statistics.differences import RankedDifference
+from mcstats.statistics.intervals import Reading, event_reading
+from mcstats.statistics.ranked import Ranked
+from mcstats.statistics.request import Request
+from mcstats.statistics.selection import Outputs, Selection
+from mcstats.statistics.smooth import Linear, Mean, Smooth
+from mcstats.summaries.column import Column
+from mcstats.summaries.counts import Counts
+from mcstats.summaries.moments import Moments
+from mcstats.summaries.windows import Window
+
+Bound = Callable[[Smooth, float], float | None]
+
+
+class Influence(NamedTuple):
+    """What a design knows for a statistic that rests on a quantile."""
+
+    window: Window
+    #: The interval for the mean of its influence function; None if the quantile was lost.
+    mean: Reading | None
+    #: That function's mean in each unit.
+    series: Callable[[], NDArray[Any]]
+
+
+class Inspection(NamedTuple):
+    """What a closer look at one statistic finds: warnings, and further fields of its estimate."""
+
+    warnings: list[str]
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Design(ABC):
+    """Turns rows that depend on one another into nearly independent units, and those to intervals.
+
+    It holds no state of the run, so `summarise` can be called anywhere, in any order.
+    """
+
+    model: Model
+    #: Whether the run stops on its intervals' widths, which must then allow for that.
+    sequential: bool
+
+    #: The draws before the first look, unless the caller sets `min_n`.
+    first_look: ClassVar[int] = 1024
+    #: Whether `n` counts independent draws, and so says how rare a thing can have been missed.
+    has_independent_draws: ClassVar[bool] = False
+    #: Whether the targets' intervals hold all at once even at a fixed n, unless the caller says.
+    is_joint: ClassVar[bool] = False
+    #: What comes before the name of an interval's method.
+    method_prefix: ClassVar[str] = ""
+
+    @abstractmethod
+    def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
+        """What to keep of a block that follows `start` earlier draws."""
+
+    @abstractmethod
+    def merge(self, total: Tally | None, block: Tally, needs: Needs) -> Tally:
+        """The run's tally with one more block. Called in block order."""
+
+    def mean(self, total: Tally, key: Key, level: float) -> Reading:
+        """The interval for the mean of one output or term."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def delta_method(
+        self, total: Tally, statistic: Smooth, level: float, bound: Bound
+    ) -> tuple[Reading, Linear]:
+        """The interval for a smooth statistic, from the spread of its linear part."""
+
+    def influence(self, total: Tally, statistic: Ranked, level: float) -> Influence:
+        raise NotImplementedError
+
+    @abstractmethod
+    def trials(self, total: Tally) -> int:
+        """How many independent chances an event has had to happen."""
+
+    def interval(self, total: Tally, statistic: Statistic, level: float) -> Reading:
+        """Any statistic's interval. Called at every look, so it must be quick."""
+        if isinstance(statistic, Smooth):
+            found = self._smooth(total, statistic, level)
+            if not found.is_probability and self.is_probability(total, statistic):
+                found = self._as_probability(total, statistic, found, level)
+        elif isinstance(statistic, Ranked):
+            found = self.ranked(total, statistic, level)
+        else:
+            assert isinstance(statistic, RankedDifference)
+            found = statistic.interval(
+                partial(self.ranked, total),
+                lambda part: self.influence(total, part, level).series(),
+                total.n,
+                level,
+            )
+        if self.method_prefix:
+            return replace(found, method=self.method_prefix + found.method)
+        return found
+
+    def ranked(self, total: Tally, statistic: Ranked, level: float) -> Reading:
+        window, mean, _ = self.influence(total, statistic, level)
+        if mean is None:
+            return statistic.lost()
+        return statistic.interval(window, mean, level, self.sequential)
+
+    def is_probability(self, total: Tally, statistic: Smooth) -> bool:
+        if statistic.is_probability or not isinstance(statistic, Mean):
+            return statistic.is_probability
+        column = total.columns.get(statistic.keys[0])
+        if column is None:
+            return True  # a label
+        return bool(column.is_boolean if self.model.signed else column.is_event)
+
+    def _smooth(self, total: Tally, statistic: Smooth, level: float) -> Reading:
+        if isinstance(statistic, Mean):
+            return self.mean(total, statistic.keys[0], level)
+
+        def bound(part: Smooth, value: float) -> float | None:
+            if value not in (0, 1) or not self.is_probability(total, part):
+                return None
+            found = self._never_varied(total, value, level)
+            return found.low if value else found.high
+
+        found, linear = self.delta_method(total, statistic, level, bound)
+        if linear.doubt or linear.slack:
+            slack = linear.slack
+            doubt = linear.doubt if math.isnan(linear.value) else found.doubt or linear.doubt
+            low, high = found.low - slack, found.high + slack
+            return replace(found, low=low, high=high, doubt=doubt, failure=linear.failure)
+        return found
+
+    def _as_probability(
+        self, total: Tally, statistic: Smooth, found: Reading, level: float
+    ) -> Reading:
+        label = statistic.label if statistic.is_probability else found.statistic
+        if not (found.constant and found.value in (0, 1)):
+            return replace(found, statistic=label, is_probability=True)
+        bounded = self._never_varied(total, found.value, level)
+        label = label if statistic.is_probability else bounded.statistic
+        return replace(bounded, statistic=label, constant=True, dropped=found.dropped)
+
+    def _never_varied(self, total: Tally, value: float, level: float) -> Reading:
+        """The bound on an event that has never happened, or always has."""
+        trials = self.trials(total)
+        return event_reading(int(value) * trials, trials, level)
+
+    def outputs(self, draws: Draws) -> Outputs:
+        labels = [str(name) for x in draws.values() if isinstance(x, Labels) for name in x.names]
+        return Outputs(tuple(k for k, x in draws.items() if not isinstance(x, Labels)), (*labels,))
+
+    def selection(self, request: Request) -> Selection:
+        """Raises `ValueError` if it has no valid interval for something in the request."""
+        return Selection(request, self.model)
+
+    def tuning(self) -> Any:
+        """Whatever of the goal has shaped the tally, which is then of no use for another goal."""
+        return None
+
+    def may_look(self, n: int) -> bool:
+        """Whether a run may stop of its own accord after `n` draws."""
+        return True
+
+    def check(self, total: Tally) -> None:  # noqa: B027
+        """Raise `ValueError` if the draws contradict what the caller said. Called at each look."""
+
+    def pooled_moments(self, total: Tally, statistic: Statistic) -> Moments | None:
+        """The moments of the draws whose plain mean the statistic is, if those are independent."""
+        return None
+
+    def std(self, total: Tally, statistic: Statistic, reading: Reading) -> float:
+        """The standard deviation of single draws, which a result shows beside the estimate."""
+        key = statistic.keys[0] if isinstance(statistic, Mean) else statistic.outputs[0]
+        if len(statistic.outputs) == 1 and isinstance(column := total.columns.get(key), Column):
+            return column.moments.std
+        return reading.std if self.has_independent_draws else math.nan
+
+    def inspect(
+        self, total: Tally, readings: Sequence[tuple[Statistic, Reading]]
+    ) -> Iterator[Inspection]:
+        """The slower checks, made once, when the run stops."""
+
+        @cache
+        def heavy_tail(condition: MomentCondition, is_mean: bool) -> list[str]:
+            column = self.tail_sample(total, condition.output, is_mean)
+            return diagnostics.tail_warnings(column, condition) if column else []
+
+        dependence = cache(partial(self.dependence_warnings, total))
+        for statistic, reading in readings:
+            is_mean = isinstance(statistic, Mean)
+            warnings = [x for each in statistic.conditions for x in heavy_tail(each, is_mean)]
+            warnings += [x for output in statistic.outputs for x in dependence(output)]
+            yield Inspection(list(dict.fromkeys(warnings)), self.fields(total, statistic, reading))
+
+    def tail_sample(self, total: Tally, output: str, is_mean: bool) -> Column | None:
+        """The draws by which to judge how heavy an output's tails are."""
+        column = total.columns.get(output)
+        return column if isinstance(column, Column) else None
+
+    def dependence_warnings(self, total: Tally, output: str) -> list[str]:
+        """Signs that an output depends on itself in a way that the design does not allow for."""
+        return []
+
+    def fields(self, total: Tally, statistic: Statistic, reading: Reading) -> dict[str, Any]:
+        """What else its estimate should say."""
+        return effective_size(reading) if isinstance(statistic, Mean) else {}
+
+    def retained(self, total: Tally, output: str, reading: Reading) -> dict[str, Any]:
+        """The fields that hold an output's draws, for figures and fits."""
+        column = total.columns.get(output)
+        return {"draws": retained_sample(column)} if isinstance(column, Column) else {}
+
+
+def retained_sample(column: Column) -> RetainedSample:
+    if isinstance(column.shape, Counts):
+        return RetainedSample(column.shape.values, column.shape.counts)
+    first, n = np.concatenate(column.first), column.moments.n
+    part = f"the first {len(first):,} of {n:,} draws" if len(first) < n else None
+    return RetainedSample(first, part=part)
+
+
+def effective_size(reading: Reading) -> dict[str, Any]:
+    """The fields that say how many plain independent draws would give the same error."""
+    if not reading.standard_error > 0 or not reading.std > 0 or reading.doubt:
+        return {}
+    ratio = reading.std / reading.standard_error
+    note = f"The run is worth about {about(math.ceil(ratio * ratio))} plain independent draws."
+    return {"effective_n": ratio * ratio, "notes": [note]}

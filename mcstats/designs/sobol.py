@@ -1,0 +1,122 @@
+"""Randomised quasi-Monte Carlo: each independently scrambled Sobol replicate is a unit."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.designs.base import Bound, Design, Influence, retained_sample
+from mcstats.designs.independent import (
+    Independent,
+    columns_of,
+    delta_reading,
+    length_of,
+    mean_reading,
+)
+from mcstats.designs.tally import Needs, Tally, merged
+from mcstats.samplers.integrand import REPLICATES
+from mcstats.statistics.base import Key, Rows, column_of
+from mcstats.statistics.intervals import Reading, variance_error
+from mcstats.statistics.ranked import Ranked
+from mcstats.statistics.smooth import Linear, Smooth
+from mcstats.storage.records import Record
+from mcstats.summaries.column import FIRST_DRAWS, Column
+from mcstats.summaries.moments import Moments
+from mcstats.summaries.regressions import Regressions
+from mcstats.summaries.windows import Window
+
+
+@dataclass(frozen=True, eq=False)
+class ReplicateMeans(Record):
+    """Each column's mean in each replicate, over `n` points in all."""
+
+    kind = "replicate-means"
+
+    n: int
+    means: dict[Key, NDArray[Any]]
+
+    def merge(self, other: Self) -> Self:
+        n = self.n + other.n
+        means = {k: x + (other.means[k] - x) * (other.n / n) for k, x in self.means.items()}
+        return type(self)(n, means)
+
+
+class Sobol(Design):
+    """Rows take turns among the replicates. The tally's own columns are of single points."""
+
+    method_prefix = f"{REPLICATES} scrambled Sobol replicates, "
+
+    def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
+        means = {key: _by_replicate(x).mean(axis=0) for key, x in rows.items()}
+        return Tally(
+            length_of(rows),
+            columns_of(rows, start, needs, FIRST_DRAWS),
+            units=ReplicateMeans(length_of(rows), means),
+            raw={
+                output: _by_replicate(column_of(rows, output)).T.copy() for output in needs.ranked
+            },
+        )
+
+    def merge(self, total: Tally | None, block: Tally, needs: Needs) -> Tally:
+        windows = {}
+        for key, side in needs.quantiles.items():
+            each = total.windows[key] if total else [Window.around(key[1], side)] * REPLICATES
+            windows[key] = list(map(Window.add, each, block.raw[key[0]]))
+        if total is None:
+            return replace(block, windows=windows, raw={})
+        columns, units = merged(total.columns, block.columns), total.units.merge(block.units)
+        return Tally(total.n + block.n, columns, windows=windows, units=units)
+
+    def mean(self, total: Tally, key: Key, level: float) -> Reading:
+        replicates = Tally(REPLICATES, {key: Column.of(total.units.means[key], 0)})
+        found = Independent(self.model, self.sequential).mean(replicates, key, level)
+        return _guarded(found, [total.columns[key].moments])
+
+    def delta_method(
+        self, total: Tally, statistic: Smooth, level: float, bound: Bound
+    ) -> tuple[Reading, Linear]:
+        keys = statistic.keys
+        joint = Regressions.of({keys: [total.units.means[key] for key in keys]})
+        found, linear = delta_reading(joint, keys, statistic, level, self.sequential, bound)
+        return _guarded(found, [total.columns[key].moments for key in keys]), linear
+
+    def influence(self, total: Tally, statistic: Ranked, level: float) -> Influence:
+        windows = [x.narrowed() for x in total.windows[statistic.output, statistic.level]]
+        window = Window.pooled(windows)
+        if math.isinf(statistic.quantile(window)):
+            return Influence(window, None, lambda: np.empty(0))
+        excess = statistic.influence(window)
+        each = [x.moments(excess) for x in windows]
+        series = np.array([x.mean for x in each])
+        mean = mean_reading(Moments.of(series), level, self.sequential)
+        # The replicates may agree exactly, as in one dimension, though the points do vary.
+        points = reduce(Moments.merge, each)
+        mean = replace(mean, constant=points.minimum == points.maximum)
+        return Influence(window, _guarded(mean, [points]), lambda: series)
+
+    def trials(self, total: Tally) -> int:
+        return total.n
+
+    def may_look(self, n: int) -> bool:
+        return n.bit_count() == 1  # only there are the points balanced
+
+    def retained(self, total: Tally, output: str, reading: Reading) -> dict[str, Any]:
+        return {"draws": replace(retained_sample(total.columns[output]), balanced=True)}
+
+
+def _by_replicate(column: Any) -> NDArray[Any]:
+    return np.asarray(column).reshape(-1, REPLICATES)
+
+
+def _guarded(found: Reading, points: list[Moments]) -> Reading:
+    """With the guard on the variance of single `points`, in place of that of the replicates.
+
+    So few replicates never pin their variance down, which the t interval allows for. What the guard
+    must still catch is a function whose mean rests on a few rare points.
+    """
+    errors = [variance_error(x.kurtosis, x.n) for x in points if x.minimum < x.maximum]
+    error = None if found.constant else max(errors, default=None)
+    return replace(found, variance_error=error, predictable=False)

@@ -1,0 +1,61 @@
+"""One estimate, with the workers and the checkpoint that it holds while it lasts."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from mcstats.engine.estimator import Estimator
+from mcstats.engine.resuming import CheckpointEntry
+from mcstats.engine.run import Run
+from mcstats.engine.source import Source
+from mcstats.engine.specification import Specification, precision_rule
+from mcstats.results.estimates import Result
+from mcstats.runtime.streams import resolve_seed
+from mcstats.runtime.workers import Workers, check_workers, open_pool
+from mcstats.samplers.base import Sampler
+from mcstats.storage.checkpoints import Checkpoint, PathLike, opened
+
+
+def final_result(sampler: Sampler, specification: Specification, **how: Any) -> Result:
+    """The last of `results`, without the cost of building the others."""
+    (result,) = results(sampler, specification, at_each_look=False, **how)
+    return result
+
+
+def results(
+    sampler: Sampler,
+    specification: Specification,
+    *,
+    at_each_look: bool,
+    seed: int | None = None,
+    workers: Workers = None,
+    checkpoint: PathLike | Checkpoint | None = None,
+    progress: bool = False,
+    name: str = "estimate",
+    estimator: Estimator | None = None,
+) -> Iterator[Result]:
+    """Given an open `checkpoint`, the run is kept there under `name`, with a seed of its own.
+
+    Bad arguments are refused at once, and not when the first result is asked for.
+    """
+    resolve_seed(seed)
+    check_workers(workers)
+    chosen = estimator or specification.estimator(sampler)
+
+    def looks() -> Iterator[Result]:
+        max_time, notes = chosen.goal.max_time, specification.notes(sampler)
+        with open_pool(workers) as pool, opened(checkpoint, sampler.identity, seed) as saved:
+            source = Source(sampler, saved.seed if seed is None else resolve_seed(seed))
+            if sampler.is_stateful and pool.backend is not None:
+                notes.append("A chain is one run, step after step, so the workers were not used.")
+            entry = CheckpointEntry(saved, name, source, specification.fixed, pool, max_time)
+            run = Run(source, chosen, precision_rule(chosen), pool, entry)
+            run.deadline = max_time and time.time() + max_time
+            about = {"seed": source.seed, "settings": specification.settings, "notes": notes}
+            for result in run.results(at_each_look, progress, **about):
+                if not result.stop_reason:
+                    yield result
+        # Whoever has the last result may never ask for another, so all is put away first.
+        yield saved.with_save_warning(result)
+
+    return looks()

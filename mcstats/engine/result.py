@@ -1,0 +1,104 @@
+"""From where a run stands to its result."""
+
+from dataclasses import replace
+from typing import Any
+
+from mcstats.designs.base import Inspection
+from mcstats.engine.estimator import Estimator, Summary
+from mcstats.results.estimates import Estimate, Result, gathered
+from mcstats.runtime.text import percent
+from mcstats.runtime.warning_codes import Coded
+from mcstats.statistics.selection import Estimand
+from mcstats.stopping import explanations
+from mcstats.stopping.precision import Readings, RuleState, StoppingRule
+
+
+def result_of(
+    estimator: Estimator,
+    rule: StoppingRule,
+    total: Summary,
+    state: RuleState,
+    stop_reason: str | None,
+    **about: Any,
+) -> Result:
+    """`about` has the result's other fields. The slower checks wait for a `stop_reason`."""
+    model, n, level = estimator.design.model, total.tally.n, rule.goal.confidence_level
+    targets = estimator.read_targets(total)
+    outputs = _estimates(estimator, rule, total, state, targets, is_last=stop_reason is not None)
+    lead, needed = outputs[next(iter(targets)).name], rule.draws_needed(state, targets, n)
+    is_joint = estimator.joint and len(targets) > 1
+    notes = [*about.pop("notes"), *lead.notes]
+    if is_joint:
+        notes.append(
+            f"The {len(targets)} targets' intervals hold all at once, at {percent(level)}."
+        )
+    stopping = explanations.why_it_stopped(rule, state, targets, n, model.unit, stop_reason)
+    figures: dict[str, Any] = vars(lead) | {
+        "confidence_level": level,
+        "n_needed": needed,
+        "warnings": stopping + gathered(outputs),
+        "notes": notes + explanations.on_waiting(rule, state, needed, n, model.unit),
+        "draws": None,
+        "trace": None,
+    }
+    return Result(
+        **figures,
+        **about,
+        model=model.name,
+        unit=model.unit,
+        engine=model.engine,
+        stop_reason=stop_reason,
+        targets=[x.name for x in targets],
+        joint=is_joint,
+        outputs=outputs,
+    )
+
+
+def _estimates(
+    estimator: Estimator,
+    rule: StoppingRule,
+    total: Summary,
+    state: RuleState,
+    targets: Readings,
+    *,
+    is_last: bool,
+) -> dict[str, Estimate]:
+    design, tally, level = estimator.design, total.tally, rule.goal.confidence_level
+    by_name = {x.name: reading for x, reading in targets.items()}
+    readings: Readings = {}
+    for x in estimator.estimands(total.outputs).all:
+        reading = by_name.get(x.name) or estimator.read(total, x)
+        readings[x] = replace(reading, std=design.std(tally, x.statistic, reading))
+    inspections = [Inspection([], {})] * len(readings)
+    if is_last:
+        inspections = list(design.inspect(tally, [(k.statistic, x) for k, x in readings.items()]))
+
+    found, known = {}, {*total.outputs.numeric, *total.outputs.labels}
+    unshown = set(total.outputs.numeric) if is_last else set()
+    for (x, reading), (warnings, fields) in zip(readings.items(), inspections, strict=True):
+        if x.output in unshown and x.rival is None:  # its first estimate holds an output's draws
+            unshown.remove(x.output)
+            fields = fields | design.retained(tally, x.output, reading)
+        if is_last and _is_unknown_label(x, known) and not reading.constant:
+            text = f"No game has ended as {x.name!r}: check that it is spelled right."
+            warnings = [*warnings, Coded("event_not_seen", text)]
+        own_level = estimator.target_level(len(targets)) if x.is_target else level
+        found[x.name] = Estimate(
+            name=x.name,
+            statistic=reading.statistic,
+            **reading.clipped().interval_fields(own_level),
+            std=reading.std,
+            n=tally.n,
+            quantile=reading.quantile,
+            output=x.output,
+            statistic_name=x.statistic_name,
+            rival=x.rival,
+            n_needed=rule.draws_needed(state, {x: reading}, tally.n),
+            warnings=explanations.caveats(reading, design, tally.n, level) + warnings,
+            **fields,
+        )
+    return found
+
+
+def _is_unknown_label(estimand: Estimand, known: set[str]) -> bool:
+    return estimand.statistic_name == "mean" and not estimand.rival and estimand.output not in known

@@ -1,0 +1,66 @@
+"""Where a run stands, and the form in which a checkpoint keeps that."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from mcstats.engine.blocks import START, Position
+from mcstats.engine.estimator import Estimator, Summary
+from mcstats.engine.resuming import CheckpointEntry
+from mcstats.runtime.streams import Block
+from mcstats.statistics.selection import Outputs
+from mcstats.stopping.precision import RuleState
+
+
+@dataclass(frozen=True)
+class RunState:
+    """It is replaced, never changed, so an interrupt cannot leave it half updated."""
+
+    position: Position = START
+    total: Summary | None = None
+    rule: RuleState = field(default_factory=RuleState)
+    #: The first target's ``(n, value, low, high)`` at each look.
+    history: list[tuple[Any, ...]] = field(default_factory=list)
+
+    def keep_in(self, entry: CheckpointEntry, estimator: Estimator) -> None:
+        last, _, keys, sampler_state = self.position
+        assert last is not None
+        assert self.total is not None
+        stored = {
+            "block": vars(last).copy(),
+            "keys": list(keys),
+            "chain": entry.freeze(sampler_state),
+            "tally": self.total.tally,
+            "outputs": self.total.outputs._asdict(),
+            "origins": dict(self.total.origins),
+            "rule": self.rule,
+            "history": self.history,
+            "lead": _lead(estimator, self.total),
+            "aim": estimator.goal.aim,
+            "tuning": estimator.design.tuning(),
+        }
+        entry.keep(stored)
+
+    @classmethod
+    def resumed(cls, entry: CheckpointEntry, estimator: Estimator) -> Self:
+        """What the entry holds, or else the state of a run that has not begun."""
+        saved, goal = entry.saved, estimator.goal
+        if saved is None:
+            return cls()
+        if saved["tuning"] != estimator.design.tuning():
+            entry.discard()  # the same draws must be made again, and kept in another way
+            return cls()
+        total = Summary(saved["tally"], Outputs(**saved["outputs"]), saved["origins"])
+        if (n := total.tally.n) > goal.cap:
+            problem = f"already holds {n:,} draws, more than the {goal.cap:,} asked for"
+            raise entry.checkpoint.refusal(problem)
+        rule: RuleState = saved["rule"]
+        if saved["aim"] != goal.aim:
+            rule = replace(rule, held_at=None, held_because="")
+        history = saved["history"] if saved["lead"] in (None, _lead(estimator, total)) else []
+        block, chain = Block(**saved["block"]), entry.thaw(saved["chain"])
+        return cls(Position(block, n, tuple(saved["keys"]), chain), total, rule, history)
+
+
+def _lead(estimator: Estimator, total: Summary) -> str | None:
+    """The first target, if other tolerances could make it another."""
+    return estimator.estimands(total.outputs).targets[0].name

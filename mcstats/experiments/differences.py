@@ -1,0 +1,70 @@
+"""What a comparison estimates: each rival's statistics, and their differences from the first's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from mcstats.engine.specification import Specification
+from mcstats.results.names import parsed, split_key
+from mcstats.samplers.paired import ALONE, Paired
+from mcstats.statistics.differences import difference
+from mcstats.statistics.selection import Estimand, Outputs, Selection
+from mcstats.statistics.smooth import Mean
+
+
+@dataclass(frozen=True)
+class Differences(Selection):
+    """Each rival's differences in turn, and then every sampler's own estimates, in one order."""
+
+    model: Paired
+
+    def estimands(self, outputs: Outputs) -> list[Estimand]:
+        paired = self.model
+        shared = Outputs(paired.outputs_in(outputs.numeric))
+        own = {
+            rival: Selection(self.request, paired, partial(paired.own_column, rival)).estimands(
+                shared
+            )
+            for rival in paired.rivals
+        }
+        (_, baseline), *others = own.items()
+
+        def named(rival: str, x: Estimand) -> str:
+            return rival if len(baseline) == 1 else f"{rival} {x.name}"
+
+        found = []
+        for rival, estimands in others:
+            for x, base in zip(estimands, baseline, strict=True):
+                statistic = difference(x.statistic, base.statistic)
+                if x.statistic_name == "mean":
+                    statistic = Mean(paired.difference_column(rival, x.output))
+                names = x.output, x.statistic_name, rival
+                found.append(Estimand(named(rival, x), statistic, *names, is_target=x.is_target))
+        for rival, estimands in own.items():
+            for x in estimands:
+                name = named(rival, x) + ALONE
+                found.append(Estimand(name, x.statistic, name, is_target=False))
+        return found
+
+
+def paired_for(samplers: Any, specification: Specification) -> Paired:
+    """The samplers together, giving whichever outputs and labels the specification names."""
+    request, goal = specification.request, specification.goal
+    rivals = [str(name) for name in samplers] if isinstance(samplers, Mapping) else []
+
+    def outputs_in(*keys: Any) -> list[str]:
+        parts = (part for key in keys for part in split_key(key))
+        return [x for x in parts if not parsed(x) and x not in rivals]
+
+    combined = {**request.ratios, **{name: x.keys for name, x in request.derived.items()}}
+    named = [x for x in request.statistics if x is not None]
+    named += outputs_in(*(goal.targets or ()), *goal.named)
+    named += outputs_in(*(key for keys in combined.values() for key in keys))
+    named = [x for x in dict.fromkeys(named) if x not in combined]
+    # Where the caller has said what to compare, the samplers need share no other output.
+    is_complete = bool(request.statistics) and None not in request.statistics
+    is_complete |= bool(goal.targets) and all(outputs_in(key) for key in goal.targets or ())
+    if is_complete and named:
+        return Paired.of(samplers, named, qualified=True)
+    return Paired.of(samplers, None, labels=named, qualified=True)

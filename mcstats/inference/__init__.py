@@ -1,1 +1,0 @@
-"""What follows from data or a summary: intervals, stopping rules, results and tests."""

@@ -1,0 +1,125 @@
+"""Quantiles, between two order statistics."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import replace
+
+from mcstats.runtime.text import significant
+from mcstats.statistics.base import MomentCondition
+from mcstats.statistics.intervals import Reading, normal_quantile, unbounded, unvaried
+from mcstats.statistics.ranked import Ranked
+from mcstats.summaries.windows import Excess, Window
+
+# Where a step of the distribution lies almost on the level, a run has many looks in which to
+# settle on the wrong side. So an interval over this few tied values is this much stricter.
+_FEW_VALUES = 4
+_STRICTNESS = 100
+# An interval that spans fewer ranks has too noisy a width to project from.
+_RANKS_TO_PROJECT = 25
+
+
+class Quantile(Ranked):
+    def __init__(self, output: str, level: float) -> None:
+        super().__init__(output, level)
+        self.label = f"{level} quantile"
+
+    @property
+    def conditions(self) -> list[MomentCondition]:
+        return []
+
+    def influence(self, window: Window) -> Excess:
+        """Whether a draw is beyond the quantile: on whichever side has nearer the level's share."""
+        quantile = self.quantile(window)
+        under, over = window.counts_beyond(quantile)
+        wanted = window.n * self.level
+        is_upper = not under or (over and window.n - over - wanted <= wanted - under)
+        return Excess(quantile, 1 if is_upper else -1, sign_only=True)
+
+    def interval(self, window: Window, mean: Reading, level: float, sequential: bool) -> Reading:
+        """Woodruff's method: the ends of the indicator's interval, read off the distribution."""
+        share, n, value = abs(mean.value), window.n, self.quantile(window)
+        if math.isinf(mean.half_width):
+            found = unbounded(self.label, value, mean.doubt)
+        elif not 0 < share < 1:
+            found = unvaried(self.label, value, mean.method)
+        else:
+            # Among ties the indicator's share is not the level, so only its design effect is used.
+            scale = math.sqrt(self.level * (1 - self.level) / (share * (1 - share)))
+            spread = n * mean.half_width * scale / normal_quantile(level)
+
+            def ranks(tail: float) -> tuple[int, int]:
+                reach = normal_quantile(1 - 2 * tail) * spread
+                return math.floor(n * self.level - reach), math.ceil(n * self.level + reach) + 1
+
+            found = self._between(window, ranks, spread, level, sequential)
+            found = replace(
+                found,
+                standard_error=found.standard_error * _unwidened(mean, level),
+                method=f"Woodruff's method, {mean.method}",
+                variance_error=mean.variance_error,
+                doubt=mean.doubt,
+                nonstationary=mean.nonstationary,
+                predictable=found.predictable and mean.predictable,
+            )
+        return replace(found, quantile=self.level, dropped=mean.dropped)
+
+    def binomial_interval(self, window: Window, level: float, sequential: bool) -> Reading:
+        """The exact interval, for draws of which a binomial number lie below the quantile."""
+        from scipy.special import betainc
+
+        n = window.n
+
+        def rank(share: float, tail: float) -> int:
+            # The least k for which k or fewer draws fall below the quantile more often than `tail`.
+            return bisect_left(range(n), tail, key=lambda k: betainc(n - k, k + 1, 1 - share))
+
+        def ranks(tail: float) -> tuple[int, int]:
+            return rank(self.level, tail), n + 1 - rank(1 - self.level, tail)
+
+        spread = math.sqrt(n * self.level * (1 - self.level))
+        return self._between(window, ranks, spread, level, sequential)
+
+    def lost(self) -> Reading:
+        return replace(super().lost(), quantile=self.level)
+
+    def _between(
+        self,
+        window: Window,
+        ranks: Callable[[float], tuple[int, int]],
+        spread: float,
+        level: float,
+        sequential: bool,
+    ) -> Reading:
+        """`ranks(tail)` miss on either side with that chance. A rank's deviation is `spread`."""
+        from scipy.special import ndtr
+
+        z, tail = normal_quantile(level), (1 - level) / 2
+        span = 2 * z * spread
+        if sequential:
+            # As for a mean, allow for the noise in the width on which the run stops.
+            z *= math.sqrt(1 + 1 / math.sqrt(max(span, 1)))
+            tail = float(ndtr(-z))
+        low, high = map(window.ranked, ranks(tail))
+        error = (high / 2 - low / 2) / z
+        is_tied = window.distinct(low, high) <= min(_FEW_VALUES, span / 2)
+        if is_tied and sequential:
+            low, high = map(window.ranked, ranks(tail / _STRICTNESS))
+        advice = None
+        if is_tied and window.distinct(low, high) == 2:
+            advice = (
+                f"The {self.label} is {significant(low, 12)} or {significant(high, 12)}: a step of "
+                "the distribution lies so near that level that these draws cannot tell which."
+            )
+        return Reading(
+            *(self.label, self.quantile(window), low, high, error, math.nan, "order statistics"),
+            predictable=span >= _RANKS_TO_PROJECT and not is_tied,
+            advice=advice,
+            quantile=self.level,
+            is_tied=is_tied,
+        )
+
+
+def _unwidened(mean: Reading, level: float) -> float:
+    """The share of an interval's width that its standard error alone accounts for."""
+    return normal_quantile(level) * mean.standard_error / mean.half_width if mean.half_width else 1

@@ -1,0 +1,72 @@
+"""Statistics that rest on a quantile. Each errs as the mean of its influence function does."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+from mcstats.runtime.warning_codes import Coded
+from mcstats.statistics.base import MomentCondition, Statistic
+from mcstats.statistics.intervals import Reading, ends_around, unbounded
+from mcstats.summaries.windows import Excess, Window
+
+# With fewer draws than this in the tail, no excess is a sign of too few draws, not of a bound.
+_LEAST_IN_TAIL = 10
+
+
+class Ranked(Statistic, ABC):
+    """A design hands it a `Window` of the draws around its quantile."""
+
+    #: The tail whose sums it needs: 1 for the upper, -1 for the lower, or 0 for neither.
+    side = 0
+
+    def __init__(self, output: str, level: float) -> None:
+        self.output, self.level, self.outputs = output, level, (output,)
+
+    def quantile(self, window: Window) -> float:
+        """The ⌈np⌉-th smallest draw; infinite if the window has lost it."""
+        return window.ranked(math.ceil(window.n * self.level * (1 - 1e-15)))  # undoes rounding
+
+    @abstractmethod
+    def influence(self, window: Window) -> Excess:
+        """The function of a draw whose mean errs as the statistic does, but for a factor."""
+
+    @abstractmethod
+    def interval(self, window: Window, mean: Reading, level: float, sequential: bool) -> Reading:
+        """From the design's interval for the `mean` of the influence function."""
+
+    def lost(self) -> Reading:
+        """The reading once the quantile has left its window."""
+        doubt = Coded("unsettled", "the draws have drifted far from the early ones")
+        return replace(unbounded(self.label, math.nan, doubt), nonstationary=True)
+
+
+class Shortfall(Ranked):
+    """The mean of the tail beyond the quantile q: q + E[max(x - q, 0)] / (1 - p) for the upper."""
+
+    def __init__(self, output: str, level: float) -> None:
+        super().__init__(output, level)
+        self.label = f"{level} expected shortfall"
+        self.side = 1 if level > 0.5 else -1
+
+    @property
+    def conditions(self) -> list[MomentCondition]:
+        return [MomentCondition(self.output, side=self.side)]
+
+    def influence(self, window: Window) -> Excess:
+        return Excess(self.quantile(window), self.side)
+
+    def interval(self, window: Window, mean: Reading, level: float, sequential: bool) -> Reading:
+        tail = min(self.level, 1 - self.level)
+        value = self.quantile(window) + mean.value / tail
+        if mean.constant and window.n * tail < _LEAST_IN_TAIL:
+            return unbounded(self.label, value)
+        low, high = (value, value) if mean.constant else ends_around(value, mean.half_width / tail)
+        return replace(
+            mean,
+            statistic=self.label,
+            value=value,
+            low=low,
+            high=high,
+            standard_error=mean.standard_error / tail,
+            method=f"influence function, {mean.method}",
+        )

@@ -1,0 +1,128 @@
+"""The sentences that say why a run stopped, and how far to trust each interval."""
+
+import math
+
+from mcstats.designs.base import Design
+from mcstats.runtime.keywords import can_set, in_command, keyword
+from mcstats.runtime.text import about, percent, significant
+from mcstats.runtime.warning_codes import Coded
+from mcstats.statistics.intervals import Reading
+from mcstats.stopping.precision import MOST_VARIANCE_ERROR, Readings, RuleState, StoppingRule
+
+
+def caveats(reading: Reading, design: Design, n: int, level: float) -> list[str]:
+    """What is wrong with one interval."""
+    unit = design.model.unit
+    if reading.constant and reading.is_probability and reading.value in (0, 1):
+        text = (
+            f"The event {'always' if reading.value else 'never'} happened, so the interval is "
+            "only a bound, and does not count towards the tolerance."
+        )
+        return [Coded("event_not_seen", text)]
+    if reading.constant and not (reading.statistic == "mean" and design.has_independent_draws):
+        text = (
+            f"The {reading.statistic} has never varied from {significant(reading.value)}, so "
+            "the interval means nothing: something rare, of any size, may have been missed."
+        )
+        return [Coded("constant", text)]
+    if reading.constant:
+        rarest = -math.expm1(math.log(1 - level) / n)
+        as_event = "return a bool"
+        if design.model.is_data:
+            as_event = "write its cells as TRUE and FALSE" if in_command() else "pass bools"
+        text = (
+            f"Every one of the {n:,} {unit} gave {significant(reading.value)}, so the interval "
+            f"means nothing. Another value, of any size, may have a chance of up to {rarest:.2g} "
+            f"and have been missed ({percent(level)} bound). If this is an event, {as_event}."
+        )
+        return [Coded("constant", text)]
+    if reading.doubt:
+        return ["The interval cannot be trusted, because " + reading.doubt + "."]
+    if math.isinf(reading.half_width):
+        return [Coded("few_draws", f"There are too few {unit} for an interval.")]
+    if (reading.variance_error or 0) > MOST_VARIANCE_ERROR:
+        text = (
+            "The variance is known only roughly, so the interval may be too narrow: there are "
+            "few draws, or a few extreme ones dominate."
+        )
+        return [Coded("uncertain_variance", text)]
+    return []
+
+
+def why_it_stopped(
+    rule: StoppingRule, state: RuleState, readings: Readings, n: int, unit: str, reason: str | None
+) -> list[str]:
+    goal = rule.goal
+    sentences: list[str] = []
+    short_of = "the tolerance was met" if goal.tolerances else f"it reached {goal.cap:,}"
+    max_n = keyword("max_n")
+    capped = f"reached {max_n}" if n >= goal.cap else f"gave up on {max_n} = {goal.cap:,}"
+    unless = f"(a {max_n} would make it go on)"
+    causes = {
+        "max_n": Coded("max_n", capped),
+        "max_time": Coded("max_time", f"reached {keyword('max_time')}"),
+        "interrupted": Coded("interrupted", "was interrupted"),
+        "unsettled": Coded("unsettled", f"gave up on a series that is not settling {unless}"),
+        "zero": Coded("mean_near_zero", f"gave up {unless}"),
+        "not_smooth": Coded("not_smooth", f"gave up {unless}"),
+        "resolution": Coded("below_resolution", "gave up"),
+    }
+    if reason in causes:
+        sentences = ["The run " + causes[reason] + f" after {n:,} {unit}, before {short_of}."]
+    elif reason == "data":
+        sentences = [Coded("not_enough_data", f"The {n:,} {unit} do not meet the tolerance.")]
+    if sentences:
+        needed = rule.draws_needed(state, readings, n) or 0
+        projection = f"It would take about {about(needed)} {unit}." if needed > n else None
+        if advice := _advice(readings) or projection:
+            sentences[0] += f" {advice}"
+    if state.held_at and reason not in (None, "constant"):
+        text = (
+            f"The interval looked narrow enough after {state.held_at:,} {unit}, but that did "
+            f"not end the run, because {state.held_because}."
+        )
+        sentences.append(Coded("run_extended", text))
+    return sentences
+
+
+def on_waiting(
+    rule: StoppingRule, state: RuleState, needed: int | None, n: int, unit: str
+) -> list[str]:
+    """A note, if the run went on well past its tolerance only to reach its first look."""
+    if (
+        needed is None
+        or not 2 * needed < n < 2 * rule.first_look
+        or not rule.holds
+        or state.held_at
+    ):
+        return []
+    advice = f" For a slow model, lower {keyword('min_n')}." if can_set("min_n") else ""
+    return [
+        f"The tolerance takes only about {about(max(needed, 2))} {unit}, but a run makes at least "
+        f"{rule.first_look:,}, to see what is rare.{advice}"
+    ]
+
+
+def _advice(readings: Readings) -> str | None:
+    for target, reading in readings.items():
+        tolerance = target.tolerance
+        if tolerance is None or tolerance.met_by(reading):
+            continue
+        which = f" ({target.name!r})" if len(readings) > 1 else ""
+        if tolerance.too_fine_for(reading):
+            return (
+                f"The tolerance{which} is below the resolution of numbers of this size, which are "
+                f"{math.ulp(reading.value):.3g} apart: loosen it, or subtract a constant."
+            )
+        if reading.advice:
+            return reading.advice
+        if reading.is_binomial and reading.value == 0:
+            return (
+                f"The event{which} was never seen: its probability is at most {reading.high:.3g}."
+            )
+        if tolerance.may_vanish_at(reading):
+            return (
+                f"The {reading.statistic}{which} cannot be told from zero, where {keyword('rtol')} "
+                f"alone can never be met: an absolute {keyword('tol')} is needed."
+            )
+    return None

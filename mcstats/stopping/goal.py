@@ -1,0 +1,194 @@
+"""When a caller wants a run to stop, checked."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass, replace
+from typing import Any, Self
+
+from mcstats.results.names import Index, parsed, split_key
+from mcstats.runtime import checks
+from mcstats.runtime.keywords import keyword
+from mcstats.runtime.text import listing
+from mcstats.statistics.selection import Estimand
+from mcstats.statistics.tolerance import Tolerance
+
+DEFAULT_MAX_N = 10**10
+# Counts stay exact in a float, and so in any JSON reader.
+_MOST_DRAWS = 2**53
+
+#: One tolerance for all the targets, or each one's by name.
+Tol = float | Mapping[Any, float] | None
+
+
+@dataclass(frozen=True)
+class Tolerances:
+    """Those that are `named`, and the `default` for the rest."""
+
+    default: Tolerance | None
+    named: dict[Hashable, Tolerance]
+
+    @classmethod
+    def checked(cls, tol: Tol, rtol: Tol) -> Self | None:
+        if tol is None and rtol is None:
+            return None
+        found: dict[Hashable, dict[str, float]] = {}
+        default: dict[str, float] = {}
+        for name, part, given in (("tol", "absolute", tol), ("rtol", "relative", rtol)):
+            if isinstance(given, Mapping):
+                if not given:
+                    raise ValueError(f"{name} is empty: give a number, or a dict of name: number")
+                for key, x in given.items():
+                    found.setdefault(key, {})[part] = checks.positive(f"{name} for {key!r}", x)
+            elif given is not None:
+                default[part] = checks.positive(name, given)
+        named = {key: Tolerance(**parts) for key, parts in found.items()}
+        return cls(Tolerance(**default) if default else None, named)
+
+    def by_name(
+        self, find: Callable[[Hashable], Sequence[tuple[int, Any]]]
+    ) -> dict[str, Tolerance]:
+        """The tolerance of each estimate that a key stands for. The more specific key wins."""
+        best: dict[str, tuple[int, Tolerance]] = {}
+        for key, tolerance in self.named.items():
+            for weight, x in find(key):
+                least, other = best.get(x.name, (0, tolerance))
+                if weight > least:
+                    best[x.name] = weight, tolerance
+                elif weight == least:  # two spellings of one key
+                    best[x.name] = weight, Tolerance(*map(max, astuple(tolerance), astuple(other)))
+        return {name: tolerance for name, (_, tolerance) in best.items()}
+
+
+@dataclass(frozen=True)
+class Goal:
+    """When a run may stop, and when it must. Without `tolerances`, `cap` is its fixed size."""
+
+    tolerances: Tolerances | None
+    cap: int
+    min_n: int | None
+    max_time: float | None
+    #: The keys of the targets. A tuple may instead be one key, such as ``("npv", "10%")``.
+    targets: Sequence[Hashable] | None
+    confidence_level: float
+    joint: bool | None
+    #: Whether the caller left the cap to us.
+    open_ended: bool
+
+    @classmethod
+    def checked(
+        cls,
+        *,
+        tol: Tol = None,
+        rtol: Tol = None,
+        n: int | None = None,
+        min_n: int | None = None,
+        max_n: int | None = None,
+        max_time: float | None = None,
+        target: Hashable | Iterable[Hashable] | None = None,
+        confidence_level: float = 0.95,
+        joint: bool | None = None,
+    ) -> Self:
+        tolerances = Tolerances.checked(tol, rtol)
+        if tolerances is None and n is None:
+            raise ValueError("say when to stop: give tol or rtol for a precision, or a fixed n")
+        if tolerances is not None and n is not None:
+            raise ValueError("give either a tolerance or a fixed n; to cap a run, use max_n")
+        cap = DEFAULT_MAX_N if max_n is None else checks.whole("max_n", max_n, 1, _MOST_DRAWS)
+        if n is not None:
+            cap = checks.whole("n", n, 1, _MOST_DRAWS if max_n is None else cap)
+        if min_n is not None:
+            min_n = checks.whole("min_n", min_n, 2)
+            if min_n > cap:
+                limit = "max_n" if n is None else "n"
+                raise ValueError(f"min_n must be at most {limit}, got {min_n:,} and {cap:,}")
+        if joint not in (None, True, False):
+            raise ValueError(f"joint must be True or False, got {joint!r}")
+        return cls(
+            tolerances,
+            cap,
+            min_n,
+            None if max_time is None else checks.positive("max_time", max_time),
+            None if target is None else target_keys(target),
+            checks.fraction("confidence_level", confidence_level),
+            None if joint is None else bool(joint),
+            open_ended=n is None and max_n is None,
+        )
+
+    @property
+    def named(self) -> dict[Hashable, Tolerance]:
+        return self.tolerances.named if self.tolerances else {}
+
+    @property
+    def aim(self) -> list[Any]:
+        """The precision that is asked for, as a checkpoint stores it."""
+        default = self.tolerances and self.tolerances.default
+        aim: list[Any] = [default and list(astuple(default)), self.confidence_level]
+        if self.named or self.joint is not None:
+            aim += [{str(key): astuple(x) for key, x in self.named.items()}, self.joint]
+        return aim
+
+    def applied(
+        self, estimands: list[Estimand], of_label: Callable[[str], Estimand] | None
+    ) -> tuple[list[Estimand], list[Estimand]]:
+        """The estimands with their tolerances, and the targets among them in their own order.
+
+        If labels may yet turn up, `of_label` makes the estimand of one that has not.
+        """
+        default = self.tolerances.default if self.tolerances else None
+        chosen = [x.name for x in estimands if x.is_target]
+        own: dict[str, Tolerance] = {}
+        if self.targets is not None or self.named:
+            estimands, chosen, own = self._chosen(estimands, of_label)
+        is_chosen = set(chosen)
+        found = {
+            x.name: replace(x, is_target=x.name in is_chosen, tolerance=own.get(x.name, default))
+            for x in estimands
+        }
+        return list(found.values()), [found[name] for name in chosen]
+
+    def _chosen(
+        self, estimands: list[Estimand], of_label: Callable[[str], Estimand] | None
+    ) -> tuple[list[Estimand], list[str], dict[str, Tolerance]]:
+        index, targets = Index(estimands), self.targets
+        if isinstance(targets, tuple) and index.find(targets):
+            is_list = all(any(x.name == str(key) for x in estimands) for key in targets)
+            targets = targets if is_list else [targets]
+        for what, key in [*(("target", x) for x in targets or ()), *(("", x) for x in self.named)]:
+            if index.find(key):
+                continue
+            if of_label is None or parsed(split_key(key)[-1]):
+                known = listing(x.name for x in estimands)
+                if what:
+                    raise ValueError(f"target {key!r} is not among the outputs {known}")
+                raise ValueError(
+                    f"there is a tolerance for {key!r}, which is not estimated. The estimates are "
+                    f"{known}; {keyword('statistics')} asks for more"
+                )
+            estimands = [*estimands, replace(of_label(str(key)), is_target=False)]
+            index = Index(estimands)
+
+        own = self.tolerances.by_name(index.matches) if self.tolerances else {}
+        rest_too = self.tolerances is None or self.tolerances.default is not None
+        if targets is None:
+            chosen = [x.name for x in estimands if x.name in own or (x.is_target and rest_too)]
+            return estimands, chosen, own
+        chosen = []
+        for key in targets:
+            names = [x.name for x in index.find(key) if rest_too or x.name in own]
+            if not names:
+                raise ValueError(f"the target {key!r} has no tolerance: give it one")
+            chosen += names
+        for key in self.named:
+            if not any(x.name in chosen for x in index.find(key)):
+                raise ValueError(f"there is a tolerance for {key!r}, but target leaves that out")
+        return estimands, list(dict.fromkeys(chosen)), own
+
+
+def target_keys(target: Hashable | Iterable[Hashable]) -> Sequence[Hashable]:
+    if isinstance(target, str) or not isinstance(target, Iterable):
+        return [str(target)]
+    keys = list({str(key): key if isinstance(key, tuple) else str(key) for key in target}.values())
+    if not keys:
+        raise ValueError("target must name at least one output")
+    if isinstance(target, set | frozenset):
+        return sorted(keys, key=str)
+    return tuple(keys) if isinstance(target, tuple) else keys

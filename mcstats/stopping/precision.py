@@ -1,0 +1,150 @@
+"""Stopping once every target's interval is narrow enough.
+
+That alone favours runs that happened to miss the tail. So a run also waits until each target's
+variance is well known. docs/methods.md has the reasons in full.
+"""
+
+import math
+from dataclasses import dataclass, field, replace
+
+from mcstats.statistics.intervals import Reading
+from mcstats.statistics.selection import Estimand
+from mcstats.statistics.tolerance import Tolerance
+from mcstats.stopping.goal import Goal
+from mcstats.storage.records import Record
+
+#: A look comes before the draws have grown by more than this factor.
+LOOK_GROWTH = 1.05
+#: The relative error up to which a variance counts as known.
+MOST_VARIANCE_ERROR = 0.2
+#: If the variance was not known at the first look, run this many times as far as it took.
+HOLD_FACTOR = 4
+#: A run whose targets have never varied gives up after this many draws.
+MOST_CONSTANT_DRAWS = 1_000_000
+#: Unless it was given a cap, a run gives up after this many draws on a nonstationary series, on a
+#: relative tolerance for what cannot be told from zero, or on a function that is not smooth.
+PATIENCE = 10_000_000
+#: A run gives up once it is seen to need this many times its cap.
+OUT_OF_REACH = 10
+
+#: Each target's interval at one look.
+Readings = dict[Estimand, Reading]
+
+
+@dataclass(frozen=True, eq=False)
+class RuleState(Record):
+    """What the rule remembers from one look to the next."""
+
+    kind = "watch"
+
+    #: The draws at the latest look; 0 before the first.
+    n: int = 0
+    #: For each target whose variance has been known, the draws after which it may stop.
+    released_at: dict[str, int] = field(default_factory=dict)
+    #: When a guard first kept the run going past its tolerance, and why.
+    held_at: int | None = None
+    held_because: str = ""
+
+
+@dataclass(frozen=True)
+class StoppingRule:
+    """`first_look` is the goal's `min_n` or its default. Unless `holds`, guards only warn."""
+
+    goal: Goal
+    first_look: int
+    holds: bool
+
+    def is_look(self, state: RuleState, n: int, next_block: int) -> bool:
+        if n >= self.goal.cap:
+            return True
+        return n >= self.first_look and n + next_block > LOOK_GROWTH * state.n
+
+    def look(self, state: RuleState, readings: Readings, n: int) -> tuple[RuleState, str | None]:
+        """The next state, and the reason to stop if there is one."""
+        # The test is not made again once passed: stopping at the first pass, or only while it
+        # passes, selects the runs that missed the tail, and is worse than no guard at all.
+        newly_known = {
+            target.name: HOLD_FACTOR * n if state.n else n
+            for target, x in readings.items()
+            if x.variance_error is not None and x.variance_error <= MOST_VARIANCE_ERROR
+        }
+        state = replace(state, n=n, released_at=newly_known | state.released_at)
+        at_cap = n >= self.goal.cap
+        if self.goal.tolerances is None:
+            return state, "n" if at_cap else None
+
+        varied = judged(readings)
+        impatient = self.goal.open_ended and n >= PATIENCE
+        if not varied:
+            if n >= MOST_CONSTANT_DRAWS:
+                return state, "constant"
+            state = _held(state, "every draw had been the same")
+        elif impatient and any(x.nonstationary for _, _, x in varied):
+            return state, "unsettled"
+        elif impatient and any(tolerance.may_vanish_at(x) for _, tolerance, x in varied):
+            return state, "zero"
+        elif impatient and any(x.doubt and x.doubt.code == "not_smooth" for _, _, x in varied):
+            return state, "not_smooth"
+        elif any(tolerance.too_fine_for(x) and not x.doubt for _, tolerance, x in varied):
+            return state, "resolution"
+        elif all(tolerance.met_by(x) for _, tolerance, x in varied):
+            doubts = (self.doubt(state, target, x) for target, _, x in varied)
+            if (doubt := next(filter(None, doubts), None)) is None:
+                return state, "tolerance"
+            state = _held(state, doubt)
+        elif any(self._out_of_reach(state, *each) for each in varied):
+            return state, "max_n"
+        return state, "max_n" if at_cap else None
+
+    def doubt(self, state: RuleState, estimand: Estimand, reading: Reading) -> str | None:
+        """Why this interval may not end the run yet, to follow "because"."""
+        if reading.doubt or reading.variance_error is None or not self.holds:
+            return reading.doubt
+        if estimand.is_target and state.n < state.released_at.get(estimand.name, math.inf):
+            return "a few extreme draws made up most of the variance, which was poorly known"
+        return None
+
+    def can_project(self, state: RuleState, estimand: Estimand, reading: Reading) -> bool:
+        """Whether this interval says how many draws a narrower one would take."""
+        known = (reading.variance_error or 0) <= MOST_VARIANCE_ERROR
+        return reading.predictable and known and not self.doubt(state, estimand, reading)
+
+    def draws_needed(self, state: RuleState, readings: Readings, n: int) -> int | None:
+        """About how many draws these intervals' tolerances take, if that can be told."""
+        varied = judged(readings)
+        if not (varied and all(self.can_project(state, each, x) for each, _, x in varied)):
+            return None
+        needed = max(tolerance.draws_needed(x, n) for _, tolerance, x in varied)
+        return math.ceil(needed) if math.isfinite(needed) else None
+
+    def _out_of_reach(
+        self, state: RuleState, target: Estimand, tolerance: Tolerance, reading: Reading
+    ) -> bool:
+        needed = tolerance.draws_needed(reading, state.n, at_best=True)
+        return needed > OUT_OF_REACH * self.goal.cap and self.can_project(state, target, reading)
+
+
+class ExistingData(StoppingRule):
+    """Looks after every block of data that cannot grow, and at their end says if they suffice."""
+
+    def is_look(self, state: RuleState, n: int, next_block: int) -> bool:
+        return True
+
+    def look(self, state: RuleState, readings: Readings, n: int) -> tuple[RuleState, str | None]:
+        if n < self.goal.cap or self.goal.tolerances is None:
+            return state, None if n < self.goal.cap else "n"
+        varied = judged(readings)
+        enough = varied and all(tolerance.met_by(x) and not x.doubt for _, tolerance, x in varied)
+        return state, "tolerance" if enough else "data"
+
+    def can_project(self, state: RuleState, estimand: Estimand, reading: Reading) -> bool:
+        return not reading.doubt  # a rough figure is better than none, as no run will go on
+
+
+def judged(readings: Readings) -> list[tuple[Estimand, Tolerance, Reading]]:
+    """Those with a tolerance. One that has never varied cannot be judged, and holds up no other."""
+    return [(k, k.tolerance, x) for k, x in readings.items() if k.tolerance and not x.constant]
+
+
+def _held(state: RuleState, because: str) -> RuleState:
+    return state if state.held_at else replace(state, held_at=state.n, held_because=str(because))
