@@ -23,7 +23,8 @@ def test_importing_loads_no_scientific_library():
 
 
 def test_type_checkers_see_the_names_that_load_lazily():
-    nodes = ast.walk(ast.parse(Path(mc.__file__).read_text()))
+    nodes = ast.walk(ast.parse(Path(mc.__file__).with_suffix(".pyi").read_text()))
     typed = {node.asname for node in nodes if isinstance(node, ast.alias) and node.asname}
     assert typed == {*mc.__all__, "plots"}
     assert all(getattr(mc, name).__doc__ for name in typed)
+    assert set(dir(mc)) == {*typed, "__version__"}
