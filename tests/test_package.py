@@ -15,7 +15,7 @@ def loaded_after(code, modules):
 
 def test_an_estimate_loads_no_heavy_library():
     code = "from studies.dicecoin.__main__ import main; main(['--tol', '1', '--no-report'])"
-    assert loaded_after(code, HEAVY) == []
+    assert loaded_after(code, (*HEAVY, "filelock")) == []
 
 
 def test_importing_loads_no_scientific_library():

@@ -208,18 +208,21 @@ def test_the_command_that_repeats_a_run_suits_cmd_exe(monkeypatch):
 
 
 def test_a_lock_file_is_removed_where_an_open_file_cannot_be(monkeypatch, folder):
-    from mcstats.runtime import locks
+    import filelock
 
-    held, close, unlink = set(), os.close, Path.unlink
+    unlink = Path.unlink
 
-    def unlink_unless_open(path, **more):
-        if held and path.name.endswith("lock"):
+    def unlink_unless_lock(path, **more):
+        if path.name.endswith("lock"):
             raise PermissionError
         unlink(path, **more)
 
-    monkeypatch.setattr(locks, "sys", SimpleNamespace(platform="win32"))
-    monkeypatch.setattr(locks, "_lock", held.add)
-    monkeypatch.setattr(os, "close", lambda file: (held.discard(file), close(file)))
-    monkeypatch.setattr(Path, "unlink", unlink_unless_open)
+    class AsOnWindows(filelock.FileLock):
+        def _release(self):
+            super()._release()
+            os.unlink(self.lock_file)
+
+    monkeypatch.setattr(filelock, "FileLock", AsOnWindows)
+    monkeypatch.setattr(Path, "unlink", unlink_unless_lock)
     mc.estimate(exponential, n=50, checkpoint="run")
     assert os.listdir(folder) == ["run"]

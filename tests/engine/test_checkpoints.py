@@ -344,7 +344,7 @@ def test_a_file_system_without_locks_takes_checkpoints_and_reports(path, monkeyp
     def refuse(*_):
         raise OSError(number, os.strerror(number))
 
-    monkeypatch.setattr("fcntl.lockf", refuse)
+    monkeypatch.setattr("fcntl.flock", refuse)
     mc.estimate(exponential, n=2000, seed=1, checkpoint=path)
     result = mc.estimate(exponential, n=3000, checkpoint=path)
     assert (result.seed, list(path.parent.iterdir())) == (1, [path])
