@@ -1,5 +1,6 @@
 """A progress bar that appears only on a terminal, and only once a run has proved long."""
 
+import math
 import sys
 import time
 from datetime import timedelta
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
 
 _QUIET_SECONDS = 0.7
 _REFRESH_SECONDS = 0.15
+# Beyond these, Rich's estimate and `timedelta` would overflow.
+_MOST_TOTAL, _MOST_SECONDS = 1e100, 1e10
 
 
 class ProgressBar:
@@ -18,9 +21,7 @@ class ProgressBar:
     def __init__(self, wanted: bool, unit: str) -> None:
         self._enabled = wanted and sys.stderr is not None and sys.stderr.isatty()
         self._unit = unit
-        self._began = time.monotonic()
-        self._next_refresh = self._began + _QUIET_SECONDS
-        self._first_seen: tuple[float, int] | None = None
+        self._next_refresh = time.monotonic() + _QUIET_SECONDS
         self._bar: Progress | None = None
 
     def __enter__(self) -> Self:
@@ -35,18 +36,17 @@ class ProgressBar:
 
     def show(self, done: int, total: float | None, detail: str = "") -> None:
         """Show `done` of about `total`, which is None while it cannot be told."""
-        now = time.monotonic()
-        self._next_refresh = now + _REFRESH_SECONDS
-        # Time the pace from the first refresh, to leave set-up out of it.
-        self._first_seen = self._first_seen or (now, done)
-        since, done_then = self._first_seen
-        parts = [f"{done:,} {self._unit}", detail]
-        if total is not None and done > done_then:
-            left = max(total - done, 0) * (now - since) / (done - done_then)
-            parts.append(f"{timedelta(seconds=round(min(left, 1e10)))} left")
+        self._next_refresh = time.monotonic() + _REFRESH_SECONDS
         bar = self._bar = self._bar or _start_bar()
-        text = "  ".join(filter(None, parts))
-        bar.update(bar.task_ids[0], completed=done, total=total, description=text, refresh=True)
+        [task] = bar.tasks
+        # `update` would clear its samples of the speed at each new total, and would ignore None.
+        task.total = None if total is None else min(total, _MOST_TOTAL)
+        task.finished_time = None  # a total that was reached may grow again
+        bar.update(task.id, completed=done)
+        parts = [f"{done:,} {self._unit}", detail]
+        if (left := task.time_remaining) is not None:
+            parts.append(f"{timedelta(seconds=min(left, _MOST_SECONDS))} left")
+        bar.update(task.id, description="  ".join(filter(None, parts)), refresh=True)
 
 
 def _start_bar() -> "Progress":
@@ -58,6 +58,7 @@ def _start_bar() -> "Progress":
         TextColumn("{task.description}", markup=False),
         console=Console(stderr=True),
         auto_refresh=False,
+        speed_estimate_period=math.inf,  # a slow model's refreshes may be minutes apart
         transient=True,
         redirect_stdout=False,
     )
