@@ -146,6 +146,7 @@ def _analyze(parser: argparse.ArgumentParser) -> None:
     add("--sep", type=_separator, help="between cells: a character, tab, space or none")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--header-line", type=_line, metavar="N", help="the line of the names, or 0 for none")
+    add("--encoding", metavar="NAME", help="of text that is not Unicode or Windows-1252")
     add("--sheet", metavar="NAME", help="of a workbook")
     add("--keep-totals", action="store_true", help="count last rows that look like totals")
     options.add_output_options(parser, lambda args: _folder(Path(args.file).name.partition(".")[0]))

@@ -179,6 +179,40 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(load, data, words, o
     assert next(iter(load(data, **option).columns.values()))[0] == first
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-32"])
+def test_a_column_that_is_mostly_signs_is_still_text(load, encoding):
+    data = load(("coût\n" + "£1\n£2\n" * 300).encode(encoding))
+    assert data.columns["coût"].tolist() == [1, 2] * 300
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("čekání", "cp1250"), ("время", "KOI8-R"), ("待ち", "shift_jis"), ("待ち", "iso2022_jp")],
+)
+def test_any_other_encoding_can_be_named(load, name, encoding):
+    data = load(CLEAN.replace("wait", name).encode(encoding), encoding=encoding)
+    assert data.columns[name].tolist() == WAITS
+
+
+@pytest.mark.parametrize(
+    ("data", "encoding", "words"),
+    [
+        (CLEAN, "klingon", "--encoding must name a text encoding.*'klingon'"),
+        (CLEAN, "hex", "--encoding must name a text encoding"),
+        (CLEAN, "", "--encoding must name a text encoding"),
+        (SAME["Windows-1252"], "utf-8", "does not fit --encoding utf-8.*position 3"),
+        (SAME["UTF-16"], "cp1252", "--encoding"),
+        (CLEAN.replace("wait", "待ち、").encode("shift_jis"), None, "--encoding"),
+        (CLEAN.replace("wait", "待ち、 ").encode("shift_jis"), None, "--encoding"),
+        (SAME["UTF-16"][:-1], None, "cut short"),
+    ],
+    ids=briefly,
+)
+def test_text_that_cannot_be_decoded_is_refused_with_its_cause(load, data, encoding, words):
+    with pytest.raises(ValueError, match=words):
+        load(data, encoding=encoding)
+
+
 def test_a_header_of_numbers_can_be_pointed_out(load):
     assert list(load("2020,2021\n1.5,2.5\n", header_line=1).columns) == ["2020", "2021"]
 

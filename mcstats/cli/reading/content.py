@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import math
 import mmap
 import os
 import re
@@ -20,14 +21,13 @@ _UNPACKERS: dict[bytes, Any] = {
     b"BZh91AY": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+# Left to choose among every code page, charset_normalizer takes Windows-1252 for others.
+# It stops early at clean UTF-8 only if it has also tried ASCII.
+_USUAL = ["ascii", "utf_8", "cp1252"]
+_USUAL += ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
 _CHUNK = 2**25
 _LARGE = 2**20
+_ASCII = re.compile(rb"[\x00-\x7f]")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 
@@ -97,31 +97,48 @@ def _within_limit(stream: IO[bytes], packed: IO[bytes] | None = None, size: int 
     return content.getvalue()
 
 
-def as_utf8(content: bytes) -> bytes:
-    """Text in any usual encoding, with every line ending in a line feed alone."""
-    encoding = next((name for mark, name in _MARKS.items() if content.startswith(mark)), None)
-    head = content[:2000]
-    for name, highs, lows in (
-        ("utf-16-le", head[1::2], head[::2]),
-        ("utf-16-be", head[::2], head[1::2]),
-    ):
-        if encoding is None and highs.count(0) > 0.7 * len(highs) and 0 not in lows:
-            encoding = name
-    if encoding:
-        try:
-            content = content.decode(encoding).encode()
-        except UnicodeError:
-            raise ValueError(f"it starts as {encoding} text, but is damaged or cut short") from None
-    if b"\0" in content or _CONTROL.search(content, 0, 2**16):
+def check_encoding(name: str) -> None:
+    try:
+        "0".encode(name)
+    except (LookupError, ValueError):
         raise ValueError(
-            "it is binary, and not text, xlsx, Parquet or .npy: save it as one of those"
-        )
-    if not content.isascii():
-        try:
-            content.decode()
-        except UnicodeDecodeError:
-            content = content.decode("cp1252", errors="replace").encode()
-        content = content.replace(codecs.BOM_UTF8, b"")  # files joined end to end have several
+            f"--encoding must name a text encoding, such as cp1250 or shift_jis; got {name!r}"
+        ) from None
+
+
+def as_utf8(content: bytes, encoding: str | None = None) -> bytes:
+    """Text in `encoding` or any usual one, with every line ending in a line feed alone."""
+    # Plain ASCII is UTF-8 already, and may be gigabytes.
+    if encoding is not None or b"\0" in content or not content.isascii():
+        # Files joined end to end have several byte-order marks.
+        content = _recoded(content, encoding).replace(codecs.BOM_UTF8, b"")
+        # Other bytes that were taken for UTF-16 come out with no digit, separator or line end.
+        if b"\0" in content or (content and not _ASCII.search(content)):
+            raise _not_text()
+    if _CONTROL.search(content, 0, 2**16):
+        raise _not_text()
     if b"\r" in content:
         content = content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return content.removesuffix(b"\x1a")  # DOS marks the end of a file so
+
+
+def _recoded(content: bytes, encoding: str | None) -> bytes:
+    if encoding is not None:
+        try:
+            return content.decode(encoding).encode()
+        except UnicodeError as error:
+            raise ValueError(f"it does not fit --encoding {encoding} ({error})") from None
+    from charset_normalizer import from_bytes
+
+    # Its limit on noise is meant for prose, and would refuse a column of signs such as £.
+    match = from_bytes(content, cp_isolation=_USUAL, threshold=math.inf).best()
+    if match is None:
+        raise _not_text()
+    return str(match).encode()
+
+
+def _not_text() -> ValueError:
+    return ValueError(
+        "it is binary, cut short, or text in another encoding: name that with --encoding, or save "
+        "it as UTF-8 text, xlsx, Parquet or .npy"
+    )

@@ -39,7 +39,7 @@ def read_sheet(content: bytes, options: Options) -> Sheet:
         return _npy(content)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise ValueError("it is an old or password-protected workbook: save it as xlsx or CSV")
-    content = as_utf8(content)
+    content = as_utf8(content, options.encoding)
     if not re.search(rb"\S", content):
         raise ValueError("it is empty")
     if re.match(rb'(\s*#.*\n)*\s*(\{\s*"|\[\s*[-\d{\[][^\]]*[,\]])', content):

@@ -23,6 +23,7 @@ class Options:
     decimal: str | None = None
     header_line: int | None = None
     sheet: str | None = None
+    encoding: str | None = None
     keep_totals: bool = False
 
 
