@@ -18,6 +18,11 @@ def test_an_estimate_loads_no_heavy_library():
     assert loaded_after(code, (*HEAVY, "filelock")) == []
 
 
+def test_statsmodels_loads_only_when_it_is_used():
+    code = "import mcstats as mc; mc.find_sample_size, mc.report, mc.plots.autocorrelation"
+    assert loaded_after(code, ("statsmodels",)) == []
+
+
 def test_importing_loads_no_scientific_library():
     assert loaded_after("import mcstats, mcstats.cli", (*HEAVY, "numpy", "scipy")) == []
 

@@ -90,10 +90,15 @@ def crossing(
 
 
 class _Line:
-    """A probit regression, less the target's probit, by a few steps of Fisher scoring."""
+    """A probit regression, less the target's probit, by a few steps of Fisher scoring.
+
+    Each step is a weighted least-squares fit. A GLM run to convergence has no finite answer
+    where the power jumps from 0 to 1.
+    """
 
     def __init__(self, x: Floats, successes: Floats, trials: Floats, goal: float) -> None:
         from scipy.special import chdtrc, ndtr, ndtri
+        from statsmodels.regression.linear_model import WLS
 
         # Weights from the observed shares alone would favour the low ones, and overstate n.
         probits = ndtri((successes + 0.5) / (trials + 1))
@@ -101,18 +106,19 @@ class _Line:
             chances, density = ndtr(probits), np.exp(-(probits**2) / 2) / math.sqrt(2 * math.pi)
             weights = trials * density**2 / (chances * (1 - chances))
             working = probits + (successes / trials - chances) / density - goal
-            self._weight, self._centre = weights.sum(), np.average(x, weights=weights)
-            self._spread = np.sum(weights * (x - self._centre) ** 2)
-            self._height = np.average(working, weights=weights)
-            self.slope = np.sum(weights * (x - self._centre) * working) / self._spread
-            # Where the power jumps from 0 to 1, the best line would be vertical.
+            # Large sizes that lie close together would be collinear with the constant.
+            self._centre = np.average(x, weights=weights)
+            self._fit = WLS(working, self._design(x), weights, hasconst=True).fit()
             probits = (self.at(x)[0] + goal).clip(-_MOST_PROBIT, _MOST_PROBIT)
-        misfit = np.sum(weights * (working - self.at(x)[0]) ** 2)
-        self.fits = bool(len(x) == 2 or chdtrc(len(x) - 2, misfit) > _LACK_OF_FIT)
+        self.slope = self._fit.params[1]
+        self.fits = bool(len(x) == 2 or chdtrc(len(x) - 2, self._fit.ssr) > _LACK_OF_FIT)
 
     def at(self, x: Floats) -> tuple[Floats, Floats]:
         """The line, and its standard error."""
-        along = x - self._centre
-        return self._height + self.slope * along, np.sqrt(
-            1 / self._weight + along**2 / self._spread
-        )
+        design = self._design(x)
+        # The weights are inverse variances, so the covariance needs no estimate of scale.
+        variance = np.sum(design @ self._fit.normalized_cov_params * design, axis=1)
+        return design @ self._fit.params, np.sqrt(variance)
+
+    def _design(self, x: Floats) -> Floats:
+        return np.column_stack([np.ones_like(x), x - self._centre])

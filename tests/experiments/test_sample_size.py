@@ -5,6 +5,7 @@ import pytest
 from scipy import special
 
 import mcstats as mc
+from mcstats.analysis import power
 from mcstats.experiments import sample_size
 from tests.support import assert_near, assert_rate_at_least, warned
 
@@ -64,3 +65,16 @@ def test_the_range_covers_a_large_n_at_a_high_power(monkeypatch):
     truth = math.ceil(((1.96 + special.ndtri(0.95)) / 0.02) ** 2)
     found = [mc.find_sample_size(t_test, 0.95, seed=seed) for seed in range(100)]
     assert_rate_at_least(sum(x.n_low <= truth <= (x.n_high or truth) for x in found), 100, 0.95)
+
+
+def test_the_power_curve_is_the_probit_regression():
+    from statsmodels.api import GLM, add_constant, families
+
+    x, trials = np.sqrt([40.0, 55, 64, 70, 90]), np.array([100, 900, 4000, 2000, 100])
+    successes = np.random.default_rng(1).binomial(trials, special.ndtr(0.35 * x - 1.96))
+    probit = families.Binomial(families.links.Probit())
+    fit = GLM(np.column_stack([successes, trials - successes]), add_constant(x), probit).fit()
+    expected = fit.get_prediction(add_constant(x)).linpred
+    excess, error = power._Line(x, successes, trials, goal=0.84).at(x)
+    assert excess + 0.84 == pytest.approx(expected.predicted_mean, rel=1e-5)
+    assert error == pytest.approx(expected.se_mean, rel=1e-4)

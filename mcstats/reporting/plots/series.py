@@ -32,15 +32,16 @@ def trace(result: Estimate, *, ax: "Axes | None" = None) -> "Axes":
 
 def autocorrelation(result: Estimate, *, ax: "Axes | None" = None) -> "Axes":
     """The autocorrelation of the kept values, to half as far again as it first reaches zero."""
+    from statsmodels.tsa.stattools import acf
+
     sample = as_sample(result)
     if sample.counts is not None or not np.ptp(sample.values) > 0:
         raise ValueError("an autocorrelation needs values that vary, kept in their order")
+    # Scaled, so that the squares neither overflow nor vanish.
     deviations = (sample.values - sample.values.mean()) / np.ptp(sample.values)
-    # By Fourier transform, as statsmodels' acf does, without its second of importing.
-    power = np.abs(np.fft.rfft(deviations, 2 * len(deviations))) ** 2
-    covariances = np.fft.irfft(power)[: len(deviations)]
-    lags = max(int(1.5 * np.argmax(covariances <= 0)), _FEWEST_LAGS)
-    shown = covariances[: lags + 1] / covariances[0]
+    correlations = acf(deviations, nlags=len(sample.values) - 1)
+    lags = max(int(1.5 * np.argmax(correlations <= 0)), _FEWEST_LAGS)
+    shown = correlations[: lags + 1]
     ax = style.axes(ax, "lag, in steps", "autocorrelation")
     ax.axhline(0, color=style.GREY, linewidth=1)
     ax.plot(shown, ".-" if lags < 60 else "-", color=style.BLUE)
