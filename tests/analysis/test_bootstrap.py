@@ -12,6 +12,7 @@ from tests.support import FALSE_ALARM, Z, assert_rate_at_least, covers, referenc
 
 SKEWED = [10, 12, 12.5, 12.5, 13.9, 15, 21, 22, 23, 34, 50, 81, 89, 121, 134, 213]
 NAMES = ["mean", "median", "variance", "std", "skewness", "kurtosis", "90%"]
+NAMES += ["> 1", "<= 1", "shortfall 90%", "shortfall 25%", "shortfall 50%"]
 
 
 def assert_same_ends(ours, theirs):
@@ -144,6 +145,8 @@ def test_few_or_tied_values_never_give_nan(method, name, data):
     [
         (([1],), {}, "at least 2"),
         (([1, 2], "average"), {}, "mean, median"),
+        (([1, 2], "shortfall 100%"), {}, "below 100%"),
+        (([1, 2], "== 1"), {}, "'> 240'"),
         (([1, 2], "mean", "bc"), {}, "percentile, basic"),
         (([1, 2], np.sort), {}, "one number"),
         (([1, 1], "skewness"), {}, "undefined"),
@@ -253,3 +256,74 @@ def test_a_tables_columns_reach_the_parameters_of_their_names():
         frame, lambda premium, paid: paid.sum() / premium.sum(), n_resamples=9, seed=1
     )
     assert found.value == 0.1
+
+
+def shortfall(x, p, axis=-1):
+    q = np.quantile(x, p, axis=axis, method="inverted_cdf", keepdims=True)
+    if p > 0.5:
+        return np.mean(q + np.maximum(x - q, 0) / (1 - p), axis=axis)
+    return np.mean(q - np.maximum(q - x, 0) / p, axis=axis)
+
+
+BY_NUMPY = {
+    "> 3": lambda x: np.mean(x > 3),
+    ">=3": lambda x: np.mean(x >= 3),
+    "< 2.0": lambda x: np.mean(x < 2),
+    " <= 2": lambda x: np.mean(x <= 2),
+    "shortfall 99%": partial(shortfall, p=0.99),
+    "shortfall 97.25%": partial(shortfall, p=0.9725),
+    "shortfall 50%": partial(shortfall, p=0.5),
+    "shortfall 5%": partial(shortfall, p=0.05),
+    "90 %": partial(np.quantile, q=0.9),
+}
+
+
+@pytest.mark.parametrize("name", BY_NUMPY)
+@pytest.mark.parametrize("tied", [False, True])
+def test_probabilities_and_shortfalls_are_numpys(name, tied):
+    x, y = np.random.default_rng(1).gamma(2, 2, (2, 1500))
+    x, y = (x.astype(int), y.astype(int)) if tied else (x, y)
+    run, right = partial(mc.bootstrap, statistic=name, n_resamples=20, seed=1), BY_NUMPY[name]
+    for found in (run(x), run(x, block_size=5)):
+        assert found.value == pytest.approx(right(x), rel=1e-12)
+    for found in (run((x, y)), run((x, y), paired=True)):
+        assert found.value == pytest.approx(right(x) - right(y))
+
+
+@pytest.mark.parametrize("level", [0.98, 0.1])
+def test_a_shortfall_of_many_values_matches_scipy(level):
+    x = np.random.default_rng(1).gamma(2, 2, 1200)
+    theirs = stats.bootstrap((x,), partial(shortfall, p=level), n_resamples=4999, random_state=2)
+    ours = mc.bootstrap(x, f"shortfall {level:.0%}", n_resamples=4999, seed=3)
+    assert_same_ends(ours, theirs)
+    assert ours.warnings == []
+
+
+@pytest.mark.parametrize("name", ["> 1", "shortfall 80%", "shortfall 20%"])
+def test_a_resample_s_own_error_is_its_jackknife_s(name):
+    x, statistic = np.random.default_rng(1).exponential(size=40), resolve(name)
+    resamples = np.random.default_rng(2).choice(x, (1500, len(x)))
+    plain = [statistic.shortcut(Counts.of(row)).standard_error(None) for row in resamples]
+    quick = statistic.shortcut(Counts.of(x)).resample(np.random.default_rng(3), 5000, True)[1]
+    assert stats.ks_2samp(np.round(plain, 9), quick.round(9)).pvalue > FALSE_ALARM
+
+
+@pytest.mark.parametrize("method", ["percentile", "basic", "bca", "studentized"])
+def test_a_probability_s_interval_stays_within_0_and_1(method):
+    x = np.random.default_rng(1).permutation(50)
+    for name in ("< 2", ">= 2"):
+        found = mc.bootstrap(x, name, method, seed=1)
+        assert 0 <= found.low <= found.value <= found.high <= 1
+    assert -1 <= mc.bootstrap((x, x + 46), "> 47", method, seed=1).low < -0.9
+
+
+@pytest.mark.parametrize(("name", "unseen"), [("> 213", True), (">= 10", True), (">= 213", False)])
+def test_an_event_that_never_or_always_happened_is_warned_about(name, unseen):
+    for data in (SKEWED, ([0, 300] * 8, SKEWED)):
+        assert ("event_not_seen" in mc.bootstrap(data, name, seed=1).warning_codes) == unseen
+
+
+@pytest.mark.parametrize(("level", "few"), [(99, True), (91, True), (90, False), (2, True)])
+def test_a_shortfall_with_few_values_in_its_tail_is_an_extreme(level, few):
+    found = mc.bootstrap(np.random.default_rng(1).random(100), f"shortfall {level}%", seed=1)
+    assert ("extreme_statistic" in found.warning_codes) == few

@@ -23,6 +23,8 @@ from mcstats.samplers.functions import accepts
 _MOST_EXPANDED = 50_000_000
 # A resample holds a given value with a chance of 0.63, and both of two with 0.40.
 _TIES_OF_AN_EXTREME = 0.25
+# A shortfall is a mean of the values in its tail, so it needs more of them than a quantile does.
+_FEWEST_IN_TAIL = 10
 
 _NEEDS_PAIRS = "if the samples' rows belong together, give paired=True"
 
@@ -34,15 +36,18 @@ class Problem:
     samples: list[RetainedSample]
     #: For each sample, why it is known not to be independent draws.
     dependence: list[Coded | None]
-    quantile: float | None
+    statistic: Statistic
     #: The statistic, if it is the user's own.
     evaluate: "_Evaluate | None" = None
 
     def rests_on_extremes(self, resampled: Floats, level: float) -> bool:
         """Whether the statistic is, in effect, a function of the least and greatest values."""
-        if self.quantile is not None:
+        least = min(map(_size, self.samples))
+        if (p := self.statistic.shortfall) is not None:
+            return round(least * min(p, 1 - p), 9) < _FEWEST_IN_TAIL
+        if (p := self.statistic.quantile) is not None:
             # The chance that the true quantile lies beyond every value of the smallest sample.
-            beyond: float = max(self.quantile, 1 - self.quantile) ** min(map(_size, self.samples))
+            beyond: float = max(p, 1 - p) ** least
             return beyond > (1 - level) / 2
         value = self.scheme.value
         if self.evaluate is None:
@@ -87,7 +92,7 @@ def set_up(data: Any, statistic: Statistic, paired: bool | None, block_size: int
 
     compares = statistic.shortcut is not None and len(kept) == 2
     name = f"difference in {statistic.name}" if compares else statistic.name
-    known = kept, [samples.known_dependence(x) for x in given], statistic.quantile
+    known = kept, [samples.known_dependence(x) for x in given], statistic
     if statistic.shortcut and not paired and block_size is None:
         schemes = [statistic.shortcut(samples.tallied(x)) for x in kept]
         return Problem(name, DifferenceScheme(*schemes) if compares else schemes[0], *known)

@@ -31,6 +31,11 @@ _EXTREME = Coded(
     "The bootstrap fails for extremes, such as a maximum, a minimum or a quantile beyond the data: "
     "no resample goes past the values seen, so the interval may well miss the truth.",
 )
+_NOT_SEEN = Coded(
+    "event_not_seen",
+    "The event never happened in a sample, or always did, so no resample shows how likely the "
+    "opposite is. Among n independent values, its probability could still be about 3 / n.",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -65,7 +70,8 @@ def bootstrap(
         name if its parameters have their names. One that takes a single argument gets the table.
     statistic : str or callable
         A function of the samples that returns a number. Or "mean", "median", "variance", "std"
-        (both with n - 1), "skewness", "kurtosis", "correlation", or a quantile such as "90%".
+        (both with n - 1), "skewness", "kurtosis", "correlation", a quantile such as "90%", a
+        probability such as "> 240", ">= 240", "< 0" or "<= 0", or "shortfall 99%" (see Notes).
         Of two samples, a named statistic gives the first's less the second's. The names are
         fast, and so are NumPy's own `mean`, `median`, `var` and `std`.
     method : {"bca", "percentile", "basic", "studentized"}
@@ -81,6 +87,16 @@ def bootstrap(
     workers : int, executor or Dask client, optional
         As for `estimate`.
 
+    Notes
+    -----
+    The expected shortfall at level p is the mean of the tail beyond the p quantile q (NumPy's
+    ``method="inverted_cdf"``). It is ``q + mean(max(x - q, 0)) / (1 - p)`` for p over 50%, and
+    ``q - mean(max(q - x, 0)) / p`` otherwise. With under 10 values in that tail, it gets the
+    warning `extreme_statistic`.
+
+    A probability's interval stays within 0 and 1, and a difference of two within -1 and 1. An
+    event that never happened, or always did, gets the warning `event_not_seen`.
+
     References
     ----------
     B. Efron and R. Tibshirani (1993), *An Introduction to the Bootstrap*, chapters 12 to 14.
@@ -91,6 +107,8 @@ def bootstrap(
     >>> days = [94, 197, 16, 38, 99, 141, 23, 52, 104, 146, 10, 50]
     >>> interval = mc.bootstrap(days, "median", seed=1)
     >>> interval.low < interval.value == 73 < interval.high
+    True
+    >>> mc.bootstrap(days, "> 100", seed=1).value == 4 / 12
     True
     """
     method = checks.one_of("method", str(method).lower(), METHODS)
@@ -112,6 +130,11 @@ def bootstrap(
         if problem.rests_on_extremes(drawn[:, 0], level):
             # No number of resamples would help.
             warnings = [_EXTREME, *(x for x in warnings if code_of(x) != "few_resamples")]
+    if event := problem.statistic.event:
+        least = 0.0 if len(problem.samples) == 1 else -1.0  # of a difference
+        low, high = (min(max(end, least), 1.0) for end in (low, high))
+        if any(len(np.unique(event(sample.values))) == 1 for sample in problem.samples):
+            warnings.insert(0, _NOT_SEEN)
     if lost := n_resamples - len(drawn):
         text = f"The statistic was undefined on {lost:,} resamples, which were left out."
         warnings.append(Coded("resamples_undefined", text))

@@ -1,4 +1,4 @@
-"""Ways to resample a statistic: a general one, and shortcuts for moments and quantiles."""
+"""Ways to resample a statistic: a general one, and shortcuts for the named statistics."""
 
 import math
 from abc import ABC, abstractmethod
@@ -148,6 +148,68 @@ class QuantileScheme(Scheme):
     def standard_error(self, rng: np.random.Generator) -> float:
         low, _, _, high = self._counts.ranked(self._ranks).astype(float)
         return float(high - low) / 2
+
+
+class ProbabilityScheme(Scheme):
+    """The share of the values for which `happens` is true. A resample's count is binomial."""
+
+    width = 1
+
+    def __init__(self, counts: Counts, happens: Callable[[Any], Any]) -> None:
+        self._n, self._events = counts.n, int(counts.counts[happens(counts.values)].sum())
+        self.value = self._events / self._n
+
+    def resample(self, rng: np.random.Generator, count: int, errors: bool) -> tuple[Floats, Any]:
+        shares = rng.binomial(self._n, self.value, count) / self._n
+        return shares, np.sqrt(shares * (1 - shares) / (self._n - 1)) if errors else None
+
+    def jackknives(self, rng: np.random.Generator) -> list[Jackknife]:
+        values = np.array([self._events - 1, self._events]) / (self._n - 1)
+        return [(values, np.array([self._events, self._n - self._events]))]
+
+
+class ShortfallScheme(Scheme):
+    """The expected shortfall, from the counts of the values in and near its tail."""
+
+    def __init__(self, counts: Counts, level: float) -> None:
+        # A lower tail is the upper tail of the negated values. Either way, the extremes come first.
+        self._sign, self._tail = (1, 1 - level) if level > 0.5 else (-1, level)
+        values = self._sign * counts.values[:: -self._sign].astype(float)
+        weights, self._n = counts.counts[:: -self._sign], counts.n
+        # A resample's quantile lies further in than this with a chance below 1e-20 (by Chernoff's
+        # bound), so the values there need not be told apart.
+        reach = (math.sqrt(self._n * self._tail + 2) + 10) ** 2
+        self.width = min(int(weights.cumsum().searchsorted(reach)) + 1, len(values))
+        self._values = values[: self.width]
+        self._counts = np.add.reduceat(weights, np.arange(self.width))
+        self.value = float(self._shortfall(self._counts))
+
+    def resample(self, rng: np.random.Generator, count: int, errors: bool) -> tuple[Floats, Any]:
+        weights = rng.multinomial(self._n, self._counts / self._n, count)
+        error = jackknife_error(self._left_out(weights), weights) if errors else None
+        return self._shortfall(weights), error
+
+    def jackknives(self, rng: np.random.Generator) -> list[Jackknife]:
+        return [(self._left_out(self._counts), self._counts)]
+
+    def _beyond(self, weights: Any, rank: float) -> tuple[Floats, Floats, Floats]:
+        """The value at `rank` from the extreme, each value's excess over it, and their total."""
+        quantile = self._values[(weights.cumsum(axis=-1) > rank).argmax(axis=-1, keepdims=True)]
+        excess = np.maximum(self._values - quantile, 0)
+        return quantile, excess, (weights * excess).sum(axis=-1, keepdims=True)
+
+    def _shortfall(self, weights: Any) -> Floats:
+        size = self._n * self._tail
+        quantile, _, total = self._beyond(weights, size)
+        return self._sign * (quantile + total / size)[..., 0]
+
+    def _left_out(self, weights: Any) -> Floats:
+        # Leaving out a value at or beyond the quantile moves the quantile in by one rank.
+        size = (self._n - 1) * self._tail
+        quantile, _, total = self._beyond(weights, size)
+        inner, excess, inner_total = self._beyond(weights, size + 1)
+        moved = inner + (inner_total - excess) / size
+        return self._sign * np.where(self._values >= quantile, moved, quantile + total / size)
 
 
 class DifferenceScheme(Scheme):

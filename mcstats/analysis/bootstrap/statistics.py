@@ -1,5 +1,6 @@
 """The statistics that are known by name, or as NumPy's functions, and so can take a shortcut."""
 
+import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from mcstats.analysis.bootstrap.schemes import MomentScheme, QuantileScheme, Scheme
+from mcstats.analysis.bootstrap.schemes import (
+    MomentScheme,
+    ProbabilityScheme,
+    QuantileScheme,
+    Scheme,
+    ShortfallScheme,
+)
+from mcstats.results.names import StatisticName, parsed
 from mcstats.runtime import checks
 from mcstats.runtime.text import percent
 from mcstats.samplers.base import name_of
@@ -17,6 +25,7 @@ from mcstats.summaries.moments import Moments
 
 # Standardised data have a variance of 1. A resample's that is below this is rounding error.
 _NO_VARIANCE = 1e-13
+_COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,10 @@ class Statistic:
     shortcut: Callable[[Counts], Scheme] | None = None
     #: Its level, if it is a quantile.
     quantile: float | None = None
+    #: Its level, if it is an expected shortfall.
+    shortfall: float | None = None
+    #: Which values count, if it is a probability.
+    event: Callable[[Any], Any] | None = None
 
 
 def _spread(means: list[Any]) -> Any:
@@ -79,6 +92,25 @@ def _quantile(level: float) -> Statistic:
     )
 
 
+def _probability(name: StatisticName) -> Statistic:
+    def event(values: Any) -> Any:
+        return _COMPARISONS[name.kind](values, name.number)
+
+    shortcut = partial(ProbabilityScheme, happens=event)
+    return Statistic(f"probability of {name}", lambda x: np.mean(event(x)), shortcut, event=event)
+
+
+def _shortfall(level: float) -> Statistic:
+    def function(x: Any) -> Any:
+        q = np.quantile(x, level, method="inverted_cdf")
+        if level > 0.5:
+            return q + np.maximum(x - q, 0).mean() / (1 - level)
+        return q - np.maximum(q - x, 0).mean() / level
+
+    shortcut = partial(ShortfallScheme, level=level)
+    return Statistic(f"{percent(level)} expected shortfall", function, shortcut, shortfall=level)
+
+
 CORRELATION = Statistic("correlation", lambda x, y: np.corrcoef(x, y)[0, 1])
 
 _BY_NAME = {
@@ -98,18 +130,29 @@ _BY_NAME = {
 def resolve(statistic: str | Callable[..., Any]) -> Statistic:
     """What a caller's `statistic` stands for."""
     if isinstance(statistic, str):
-        if match := re.fullmatch(r"(\d+(?:\.\d+)?)%", statistic):
-            return _quantile(float(match[1]) / 100)
-        if statistic not in _BY_NAME:
-            known = ", ".join(_BY_NAME)
-            raise ValueError(f"no statistic is named {statistic!r}: try {known}, or as in '90%'")
-        return _BY_NAME[statistic]
+        return _named(statistic)
     if not callable(statistic):
         raise ValueError(f"statistic must be a function or a name, got {statistic!r}")
     name = name_of(statistic)
     return _recognised(statistic) or Statistic(
         name if name.isidentifier() else "statistic", statistic
     )
+
+
+def _named(text: str) -> Statistic:
+    # `parsed` may round a level's last bit otherwise, which would change a seed's resamples.
+    if match := re.fullmatch(r"(\d+(?:\.\d+)?)%", text):
+        return _quantile(float(match[1]) / 100)
+    if known := _BY_NAME.get(text.strip()):
+        return known
+    if (name := parsed(text)) is None:
+        raise ValueError(
+            f"no statistic is named {text!r}: try {', '.join(_BY_NAME)}, or as in '90%', "
+            "'> 240', '<= 0' or 'shortfall 99%', with a level above 0% and below 100%"
+        )
+    if name.kind in _COMPARISONS:
+        return _probability(name)
+    return (_shortfall if name.kind == "shortfall" else _quantile)(name.number)
 
 
 def _recognised(statistic: Callable[..., Any]) -> Statistic | None:
