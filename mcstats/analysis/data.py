@@ -143,7 +143,7 @@ def object_columns(frame: Any) -> list[Any]:
     return [
         name
         for name, column in frame.items()
-        if column.dtype == object and all(_is_number(x) and math.isfinite(x) for x in column)
+        if column.dtype == object and all(map(_is_finite, column))
     ]
 
 
@@ -175,6 +175,13 @@ def _sole_column(frame: Any, what: str) -> Any:
 
 def _is_number(item: Any) -> bool:
     return isinstance(item, Real | Decimal | np.bool_) and not isinstance(item, np.timedelta64)
+
+
+def _is_finite(item: Any) -> bool:
+    try:
+        return _is_number(item) and math.isfinite(item)
+    except OverflowError:  # an int or a Fraction beyond the range of floats
+        return False
 
 
 def _number(item: Any, place: int, what: str) -> float:

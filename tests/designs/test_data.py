@@ -114,3 +114,10 @@ def test_a_level_is_found_whatever_its_rounding():
     assert mc.describe(x, quantiles=levels).quantiles[0.6] == pytest.approx(59.4)
     with pytest.raises(KeyError):
         mc.describe(x).quantiles[0.6]
+
+
+def test_a_column_of_integers_beyond_the_floats_is_left_out_with_a_note():
+    frame = pd.DataFrame({"x": [1.0, 2, 4], "key": pd.Series([1, 2, 10**400], dtype=object)})
+    result = mc.analyze(frame)
+    assert list(result.outputs) == ["x"]
+    assert any("Left out" in note and "'key'" in note for note in result.notes)
