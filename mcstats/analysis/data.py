@@ -85,21 +85,24 @@ def provenance(data: Any, *kept: RetainedSample) -> list[str]:
     return [f"This is from {sample.part}." for sample in kept if sample.part]
 
 
-def dependence_warnings(data: Any, sample: RetainedSample, what: str) -> list[str]:
+def dependence_warnings(
+    data: Any, sample: RetainedSample, what: str, *, advice: str = "", even_if_sorted: bool = False
+) -> list[str]:
     """A warning if `sample`, which came from `data`, is not the independent draws that it needs.
 
-    `what` names the thing at stake, such as "band".
+    `what` names the thing at stake, such as "band". `advice` follows a warning of correlation.
     """
-    cause = known_dependence(data)
-    in_order_drawn = sample.counts is None and not _is_sorted(sample.values)
+    cause = _known_dependence(data)
+    in_order_drawn = sample.counts is None and (even_if_sorted or not _is_sorted(sample.values))
     if cause is None and in_order_drawn and clear_autocorrelation(sample.values):
         cause = Coded("correlated", "Neighbouring values are correlated")
-    return (
-        [cause + f", but were taken as independent, so the {what} may be wrong."] if cause else []
-    )
+    if cause is None:
+        return []
+    warning = cause + f", but were taken as independent, so the {what} may be wrong."
+    return [warning + f" {advice}" if advice and cause.code == "correlated" else warning]
 
 
-def known_dependence(data: Any) -> Coded | None:
+def _known_dependence(data: Any) -> Coded | None:
     """What a result says of itself that rules out independent draws, as the start of a sentence."""
     if not isinstance(data, Estimate):
         return None

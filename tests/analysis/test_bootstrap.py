@@ -327,3 +327,11 @@ def test_an_event_that_never_or_always_happened_is_warned_about(name, unseen):
 def test_a_shortfall_with_few_values_in_its_tail_is_an_extreme(level, few):
     found = mc.bootstrap(np.random.default_rng(1).random(100), f"shortfall {level}%", seed=1)
     assert ("extreme_statistic" in found.warning_codes) == few
+
+
+@pytest.mark.parametrize("step", ["normal", "exponential"])  # the second walk is also sorted
+def test_a_correlated_series_is_told_once_to_give_a_block_size(step):
+    walk = getattr(np.random.default_rng(1), step)(size=300).cumsum()
+    found = mc.bootstrap((walk, walk), seed=1)
+    assert (found.warning_codes, warned(found, "give block_size")) == (["correlated"], True)
+    assert "correlated" not in mc.bootstrap(walk, block_size=30, n_resamples=99).warning_codes

@@ -16,7 +16,6 @@ from mcstats.results.estimates import Estimate, RetainedSample
 from mcstats.runtime import checks
 from mcstats.runtime.errors import raised
 from mcstats.runtime.streams import Purpose, stream
-from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.functions import accepts
 
 # A function of the user's own needs every value in memory, not just the counts.
@@ -34,8 +33,8 @@ class Problem:
     name: str
     scheme: Scheme
     samples: list[RetainedSample]
-    #: For each sample, why it is known not to be independent draws.
-    dependence: list[Coded | None]
+    #: What the caller passed for each sample.
+    given: list[Any]
     statistic: Statistic
     #: The statistic, if it is the user's own.
     evaluate: "_Evaluate | None" = None
@@ -92,7 +91,7 @@ def set_up(data: Any, statistic: Statistic, paired: bool | None, block_size: int
 
     compares = statistic.shortcut is not None and len(kept) == 2
     name = f"difference in {statistic.name}" if compares else statistic.name
-    known = kept, [samples.known_dependence(x) for x in given], statistic
+    known = kept, given, statistic
     if statistic.shortcut and not paired and block_size is None:
         schemes = [statistic.shortcut(samples.tallied(x)) for x in kept]
         return Problem(name, DifferenceScheme(*schemes) if compares else schemes[0], *known)

@@ -11,7 +11,6 @@ from mcstats.analysis import data as samples
 from mcstats.analysis.bootstrap import inputs, statistics
 from mcstats.analysis.bootstrap.schemes import Floats, Jackknife, Scheme
 from mcstats.analysis.resampling import checked_resamples, resample
-from mcstats.designs import diagnostics
 from mcstats.results.base import Interval
 from mcstats.runtime import checks
 from mcstats.runtime.keywords import can_set
@@ -257,17 +256,12 @@ def _warnings_about(problem: inputs.Problem, block_size: int | None) -> list[str
     if any(len(values) < _FEW_VALUES for values in ordered):
         text = f"With under {_FEW_VALUES} values, bootstrap intervals are often too narrow."
         found.append(Coded("few_draws", text))
-    if block_size is None and (cause := next(filter(None, problem.dependence), None)):
-        advice = (
-            " Give block_size to resample runs of values." if cause.code == "correlated" else ""
-        )
-        found.append(
-            cause + f", but were taken as independent, so the interval may be wrong.{advice}"
-        )
-    elif block_size is None and any(map(diagnostics.clear_autocorrelation, ordered)):
-        text = (
-            "Neighbouring values are correlated. Unless the data were merely sorted, the interval "
-            "is wrong: give block_size to resample runs of values."
-        )
-        found.append(Coded("correlated", text))
+    if block_size is not None:
+        return found
+    advice = "Unless the data were merely sorted, give block_size to resample runs of values."
+    for data, sample in zip(problem.given, problem.samples, strict=True):
+        if dependence := samples.dependence_warnings(
+            data, sample, "interval", advice=advice, even_if_sorted=True
+        ):
+            return found + dependence
     return found
