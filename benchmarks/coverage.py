@@ -10,7 +10,7 @@ from loky import get_reusable_executor
 from scipy import stats
 
 import mcstats as mc
-from benchmarks import experiments, models, peers, tables
+from benchmarks import experiments, models, peers, statistics, tables
 from benchmarks.models import ZOO, Animal
 from benchmarks.tables import Rows
 
@@ -157,5 +157,6 @@ def kim() -> Rows:
 
 
 if __name__ == "__main__":
-    sections = (zoo, variations, cases, hopeless, chains, kim, *experiments.SECTIONS)
+    sections = (zoo, variations, cases, hopeless, chains, kim)
+    sections += statistics.SECTIONS + experiments.SECTIONS
     tables.main(__doc__, {section.__name__: section for section in sections})

@@ -12,9 +12,9 @@ from .analysis.fit.results import Fit as Fit
 from .analysis.fit.results import Ranking as Ranking
 from .analysis.fit.two_sample import two_sample_test as two_sample_test
 from .engine.analyze import analyze as analyze
-from .engine.replay import replay as replay
 from .engine.estimate import estimate as estimate
 from .engine.estimate import iter_estimates as iter_estimates
+from .engine.replay import replay as replay
 from .engine.sample import sample as sample
 from .engine.sample import save_draws as save_draws
 from .experiments.calibration import Calibration as Calibration

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.designs.diagnostics import clear_autocorrelation
-from mcstats.results.estimates import Estimate, Result, RetainedSample, output_of
+from mcstats.results.estimates import Estimate, RetainedSample, holding_draws, output_of
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded
 from mcstats.summaries.column import whole_numbers
@@ -22,11 +22,10 @@ _CELLS_SEEN = 1000
 
 def as_sample(data: Any, what: str = "data") -> RetainedSample:
     """One sample, from a list, an array, a pandas object, or the draws that a result kept."""
-    if isinstance(data, Result):
-        data = data[data.name]
     if isinstance(data, Estimate):
-        if data.draws is None:
-            raise ValueError(f"the result holds no draws of {data.name!r}")
+        if (data := holding_draws(data)).draws is None:
+            where = ": an output's first statistic holds them" * (data.statistic_name is not None)
+            raise ValueError(f"the result holds no draws of {data.name!r}{where}")
         return data.draws
     return data if isinstance(data, RetainedSample) else RetainedSample(as_numbers(data, what))
 
@@ -106,7 +105,7 @@ def _known_dependence(data: Any) -> Coded | None:
     """What a result says of itself that rules out independent draws, as the start of a sentence."""
     if not isinstance(data, Estimate):
         return None
-    output = data[data.name] if isinstance(data, Result) else data
+    output = holding_draws(data)
     if output.dropped is not None or "correlated" in output.warning_codes:
         return Coded("correlated", "The run's draws are correlated")
     if output.draws is not None and output.draws.balanced:

@@ -16,16 +16,17 @@ from mcstats.cli import reading
 from mcstats.cli.command import Outcome
 from mcstats.cli.fitting import check_families, with_fits
 from mcstats.engine.analyze import analyze as analyze_columns
+from mcstats.engine.specification import Specification
 from mcstats.reporting.document import Figure, Section
 from mcstats.reporting.folder import previous_files
 from mcstats.reporting.standard import MOST_OUTPUTS_DRAWN, standard_sections
-from mcstats.results.estimates import Result, gathered
+from mcstats.results.estimates import Estimate, Result, gathered
 from mcstats.results.tables import Table
 from mcstats.runtime.streams import resolve_seed
 from mcstats.runtime.text import about
 from mcstats.runtime.warning_codes import Coded
-from mcstats.statistics.request import checked_quantiles
-from mcstats.stopping.goal import Tolerances
+from mcstats.samplers.base import Model
+from mcstats.statistics.selection import Estimand, Outputs
 
 MOST_GROUPS = 10_000
 _MOST_GROUPS_DRAWN = 50
@@ -42,16 +43,22 @@ class _Part:
 
 
 def analyze(args: Namespace) -> Outcome:
-    has_tolerance = Tolerances.checked(args.tol, args.rtol) is not None
-    if args.quantile is not None:
-        checked_quantiles(args.quantile)
+    has_tolerance = args.tol is not None or args.rtol is not None
+    specification = Specification.checked(
+        tol=args.tol,
+        rtol=args.rtol,
+        n=None if has_tolerance else 1,
+        statistics=args.statistics,
+        quantile=args.quantile,
+    )
     check_families(args.fit, independent=not args.correlated)
     _check_input_is_safe(args)
     options = reading.Options(**{x.name: getattr(args, x.name) for x in fields(reading.Options)})
     data = reading.read(args.file, options)
 
-    parts = list(_parts(data, args))
-    judged = [x for x in parts if (x.group is None) == (data.groups is None)] or parts
+    parts = list(_parts(data, _estimands(specification, list(data.columns)), args))
+    judged = [x for x in parts if x.result.stop_reason != "n" or not has_tolerance]
+    judged = [x for x in judged if (x.group is None) == (data.groups is None)] or judged or parts
     result = _combined(parts, judged, data, args)
     table = _table(parts, has_tolerance)
     result = result.with_extras(
@@ -81,13 +88,35 @@ def _check_input_is_safe(args: Namespace) -> None:
             raise ValueError(f"the new report would replace {args.file}: choose another --out")
 
 
-def _parts(data: reading.Data, args: Namespace) -> Iterator[_Part]:
+def _estimands(specification: Specification, columns: list[str]) -> dict[str, list[Estimand]]:
+    """What is asked of each column. Columns are analysed apart, as each has its own gaps."""
+    found: dict[str, list[Estimand]] = {}
+    for x in specification.estimator(Model()).estimands(Outputs(tuple(columns))).all:
+        found.setdefault(x.output, []).append(x)
+    return found
+
+
+def _keywords(name: str, estimands: list[Estimand], args: Namespace) -> dict[str, Any]:
+    """What `analyze` is asked of one column, which it knows by this `name`."""
+    found = {"tol": args.tol, "rtol": args.rtol, "quantile": args.quantile}
+    if args.statistics:
+        found |= {"statistics": [x.statistic_name for x in estimands], "quantile": None}
+    if isinstance(args.tol, dict) or isinstance(args.rtol, dict):
+        each = {(name, x.statistic_name): x.tolerance for x in estimands if x.tolerance}
+        found["tol"] = {key: x.absolute for key, x in each.items() if x.absolute} or None
+        found["rtol"] = {key: x.relative for key, x in each.items() if x.relative} or None
+    return found
+
+
+def _parts(
+    data: reading.Data, estimands: dict[str, list[Estimand]], args: Namespace
+) -> Iterator[_Part]:
     rows_of: dict[str | None, Any] = {None: slice(None)}
     if data.groups is not None:
         rows_of |= _rows_by_group(data.groups)
-    for column, values in data.columns.items():
+    for column, asked in estimands.items():
         for group, rows in rows_of.items():
-            own: NDArray[Any] = values[rows]
+            own: NDArray[Any] = data.columns[column][rows]
             gaps = np.isnan(own) if own.dtype.kind == "f" else np.False_
             if gaps.all():
                 empty = f"The group {group!r} has no value of {column!r}."
@@ -97,10 +126,8 @@ def _parts(data: reading.Data, args: Namespace) -> Iterator[_Part]:
             result = analyze_columns(
                 {name: own[~gaps] if gaps.any() else own},
                 args.correlated,
-                tol=args.tol,
-                rtol=args.rtol,
-                quantile=args.quantile,
                 confidence_level=args.confidence,
+                **_keywords(name, asked, args),
             )
             yield _Part(column, group, int(gaps.sum()), result)
 
@@ -153,11 +180,22 @@ def _more_needed(result: Result) -> int | None:
     return None if result.n_needed is None else max(result.n_needed - result.n, 1)
 
 
+def _sufficiency(estimate: Estimate, result: Result) -> list[Any]:
+    """Whether there are enough runs for one estimate, and how many more it needs."""
+    if estimate.name not in result.targets or result.stop_reason == "n":
+        return [None, None]
+    if result.converged or len(result.targets) == 1:
+        return [result.converged, _more_needed(result)]
+    if estimate.n_needed is None:
+        return [False, None]
+    return [estimate.n_needed <= estimate.n, max(estimate.n_needed - estimate.n, 0)]
+
+
 def _table(parts: list[_Part], has_tolerance: bool) -> Table:
     columns = ["name", "n", "missing", "value", "low", "high", "std"]
     rows = [
         [x.name, x.n, part.missing, x.value, x.low, x.high, x.std]
-        + [part.result.converged, _more_needed(part.result)] * has_tolerance
+        + _sufficiency(x, part.result) * has_tolerance
         for part in parts
         for x in part.result.outputs.values()
     ]

@@ -28,7 +28,8 @@ def with_fits(outcome: Outcome, args: Namespace, seed: int | None) -> Outcome:
     if args.fit is None or outcome.result.stop_reason == "interrupted":
         return outcome
     result = outcome.result
-    drawn = [x for name in result.targets if (x := result[name]).draws is not None and x.n > 1]
+    outputs = {output_of(result[name]) for name in result.targets}
+    drawn = [x for x in result.outputs.values() if x.draws and x.n > 1 and output_of(x) in outputs]
     workers = getattr(args, "workers", None)
     shared: dict[str, Any] = {"n_resamples": _RESAMPLES, "seed": seed, "workers": workers}
     try:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mcstats.cli import command, options
+from mcstats.cli.statistics import add_statistics
 from mcstats.runtime.version import VERSION
 
 EXAMPLES = {
@@ -16,6 +17,7 @@ EXAMPLES = {
     "run": [
         "run model.py:wait --tol 0.01 --set load=0.8",
         "run dicecoin --set coins=10 --quantile 0.5 0.9 --tol 0.5",
+        "run model.py:project --statistics npv=mean,10%,'< 0' --tol npv=5 --tol 'npv < 0=0.005'",
     ],
     "replicates": ["replicates model.py:wait --sizes 10 100 1000 --tol 0.01"],
     "compare": [
@@ -91,7 +93,8 @@ def _run(parser: argparse.ArgumentParser) -> None:
 def _replicates(parser: argparse.ArgumentParser) -> None:
     _add_model(parser)
     parser.add_argument("--target", metavar="OUTPUT", help="the one to study (default: the first)")
-    parser.add_argument("--truth", type=float, help="the true mean, if it is known")
+    add_statistics(parser, joint=False)
+    parser.add_argument("--truth", type=float, help="the true value, if it is known")
     parser.add_argument("--tol", type=float, help="say how many draws this half-width takes")
     parser.add_argument("--rtol", type=float, help="the same, as a share of the mean")
     parser.add_argument("--n", type=options.count, help="end the sizes with this one")
@@ -110,6 +113,7 @@ def _compare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--vary", type=_values, metavar="NAME=A,B", help="compare these values of a parameter"
     )
+    add_statistics(parser)
     _add_target(parser)
     options.add_stopping_options(parser, None)
     options.add_worker_options(parser)
@@ -138,8 +142,8 @@ def _analyze(parser: argparse.ArgumentParser) -> None:
     add("--column", metavar="NAME", help="the one to analyse (default: every numeric column)")
     add("--by", metavar="NAME", help="also analyse each group of rows that share this column")
     add("--correlated", action="store_true", help="the rows are one long run, in order")
-    add("--tol", type=float, help="say whether there are enough runs for this half-width")
-    add("--rtol", type=float, help="the same, as a share of the estimate")
+    options.add_named_tolerances(parser, "say whether there are enough runs for this half-width")
+    add_statistics(parser, ratios=False, joint=False)
     _add_quantile(parser)
     _add_fit(parser)
     add = parser.add_argument_group("where the file is ambiguous").add_argument
@@ -177,6 +181,7 @@ def _add_set(parser: argparse.ArgumentParser) -> None:
 
 def _add_question(parser: argparse.ArgumentParser) -> Any:
     group = parser.add_argument_group("what to estimate")
+    add_statistics(group)
     _add_quantile(group)
     _add_target(group)
     group.add_argument(
@@ -197,7 +202,9 @@ def _add_quantile(group: Any) -> None:
 
 
 def _add_target(group: Any) -> None:
-    explained = "the outputs that must meet the tolerance (default: all)"
+    explained = (
+        "the outputs, or statistics such as 'npv 10%%', to meet the tolerance (default: all)"
+    )
     group.add_argument("--target", nargs="+", action="extend", metavar="OUTPUT", help=explained)
     explained = "the draws before the first look (default: 1024); lower it for a slow model"
     group.add_argument("--min-n", type=options.count, metavar="N", help=explained)

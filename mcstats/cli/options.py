@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
+from mcstats.cli.statistics import NamedTolerance
 from mcstats.runtime import checks
 from mcstats.runtime.text import printable
 
@@ -42,14 +43,24 @@ def epilog(examples: str) -> str:
 
 
 def add_stopping_options(parser: argparse.ArgumentParser, default_tol: float | None) -> None:
+    """A study has a `default_tol`, and takes only plain numbers. Without, names may be given."""
     group = parser.add_argument_group("when to stop")
-    default = "" if default_tol is None else f" (default: {default_tol:g})"
-    group.add_argument("--tol", type=float, help=f"the half-width to reach{default}")
-    group.add_argument("--rtol", type=float, help="the same, as a share of the estimate")
+    if default_tol is None:
+        add_named_tolerances(group, "the half-width to reach")
+    else:
+        explained = f"the half-width to reach (default: {default_tol:g})"
+        group.add_argument("--tol", type=float, help=explained)
+        group.add_argument("--rtol", type=float, help="the same, as a share of the estimate")
     group.add_argument("--n", type=count, help="a fixed number of draws, in place of a tolerance")
     group.add_argument("--max-n", type=count, metavar="N", help="the most draws (default: 1e10)")
     add_max_time(group)
     parser.set_defaults(default_tol=default_tol)
+
+
+def add_named_tolerances(group: Any, explained: str) -> None:
+    shared = {"action": NamedTolerance, "metavar": "[NAME=]NUMBER"}
+    group.add_argument("--tol", help=f"{explained}; with a NAME, it may be repeated", **shared)
+    group.add_argument("--rtol", help="the same, as a share of the estimate", **shared)
 
 
 def add_max_time(group: Any) -> None:

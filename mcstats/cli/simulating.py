@@ -21,7 +21,7 @@ from mcstats.stopping.goal import Tolerances
 def run(args: Namespace) -> Outcome:
     sampler = targets.sampler_for(args.model, dict(args.set))
     check_families(args.fit, independent=sampler.is_independent)
-    result = command.estimate(sampler, args, **_question(args))
+    result = command.estimate(sampler, args, **_what(args))
     saving = args.save_draws and partial(command.save_draws, sampler, args.save_draws, result, args)
     return with_fits(Outcome(result, afterwards=saving), args, result.seed)
 
@@ -40,6 +40,8 @@ def replicates(args: Namespace) -> Outcome:
         sizes,
         args.replicates,
         target=args.target,
+        statistics=args.statistics,
+        ratios=args.ratios,
         truth=args.truth,
         confidence_level=args.confidence,
         max_time=args.max_time,
@@ -71,7 +73,7 @@ def compare(args: Namespace) -> Outcome:
             "compare needs two or more models that differ in name: give LABEL=TARGET for each, or "
             "one TARGET with --vary NAME=A,B"
         )
-    keywords = command.run_keywords(args) | {"target": args.target, "min_n": args.min_n}
+    keywords = command.run_keywords(args) | _what(args)
     result = command.so_far(comparison.compare, samplers, **keywords)
     return Outcome(result, f"A comparison of {result.model}", [result.to_table()])
 
@@ -90,7 +92,7 @@ def sweep(args: Namespace) -> Outcome:
 
     factory.__name__ = call_text(name, fixed) if fixed else name
     result = command.so_far(
-        sweeps.sweep, factory, grid, **command.run_keywords(args), **_question(args)
+        sweeps.sweep, factory, grid, **command.run_keywords(args), **_what(args)
     )
     return Outcome(result, summary=[result.to_table()])
 
@@ -105,5 +107,7 @@ def _labelled(models: list[str]) -> dict[str, str]:
     return labelled
 
 
-def _question(args: Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in ("quantile", "target", "bounds", "min_n")}
+def _what(args: Namespace) -> dict[str, Any]:
+    """The keywords for what to estimate, of those that the subcommand has."""
+    names = ("statistics", "quantile", "ratios", "target", "joint", "bounds", "min_n")
+    return {name: getattr(args, name) for name in names if name in args}

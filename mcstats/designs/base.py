@@ -185,7 +185,7 @@ class Design(ABC):
     def std(self, total: Tally, statistic: Statistic, reading: Reading) -> float:
         """The standard deviation of single draws, which a result shows beside the estimate."""
         key = statistic.keys[0] if isinstance(statistic, Mean) else statistic.outputs[0]
-        if len(statistic.outputs) == 1 and isinstance(column := total.columns.get(key), Column):
+        if not statistic.is_combined and isinstance(column := total.columns.get(key), Column):
             return column.moments.std
         return reading.std if self.has_independent_draws else math.nan
 

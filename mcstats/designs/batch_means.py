@@ -100,7 +100,7 @@ class BatchMeans(Design):
         return batches.full
 
     def std(self, total: Tally, statistic: Statistic, reading: Reading) -> float:
-        if len(statistic.outputs) > 1:
+        if statistic.is_combined:
             return math.nan
         key = statistic.keys[0] if isinstance(statistic, Mean) else statistic.outputs[0]
         batches: Batches = total.columns[key]
@@ -146,10 +146,16 @@ def _settled(total: Tally, keys: Sequence[Key]) -> tuple[_Settled, list[float], 
     """After the longest of these columns' warm-ups: each one's mean, and its batches' means."""
     columns: list[Batches] = [total.columns[key] for key in keys]
     full = columns[0].full
-    longest = max(warm_up(x.means[:full]) for x in columns)
+    longest = max(_warm_up_of(x) for x in columns)
     settled = _Settled.after(longest, full, columns[0].size, total.n)
     values = [x.after(settled.first)[1] for x in columns]
     return settled, values, [x.means[settled.first : full] for x in columns]
+
+
+def _warm_up_of(batches: Batches) -> int:
+    if "warm-up" not in batches.memo:
+        batches.memo["warm-up"] = warm_up(batches.means[: batches.full])
+    return int(batches.memo["warm-up"])
 
 
 def _weighted(means: Sequence[Floats], weights: Sequence[float]) -> Floats:
@@ -200,7 +206,7 @@ def _reading(label: str, value: float, means: Floats, settled: _Settled, level: 
     spread = float(coarse.std(ddof=1)) * float(np.ptp(means))
     error = spread * math.sqrt(joined * settled.size / settled.n)
     margin = WIDENING * t_quantile(len(coarse) - 1, level) * error
-    kurtosis = len(z) * float(np.sum(z**4)) / squares**2
+    kurtosis = len(z) * float(np.sum((z * z) ** 2)) / squares**2
     low, high = ends_around(value, margin)
     return Reading(
         *(label, value, low, high, error, math.nan, _METHOD),

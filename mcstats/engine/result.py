@@ -27,7 +27,12 @@ def result_of(
     outputs = _estimates(estimator, rule, total, state, targets, is_last=stop_reason is not None)
     lead, needed = outputs[next(iter(targets)).name], rule.draws_needed(state, targets, n)
     is_joint = estimator.joint and len(targets) > 1
-    notes = [*about.pop("notes"), *lead.notes]
+    notes = list(about.pop("notes"))
+    if estimator.selection.request.statistics and len(outputs) > 1:
+        notes += [f"{lead.name!r}: {note}" for note in lead.notes]
+        notes.append("Low and high bound each statistic's true value, not single outcomes.")
+    else:
+        notes += lead.notes
     if is_joint:
         notes.append(
             f"The {len(targets)} targets' intervals hold all at once, at {percent(level)}."

@@ -11,9 +11,10 @@ from mcstats.experiments.replicate_results import ReplicateStudy
 from mcstats.experiments.sample_size import SampleSize
 from mcstats.experiments.sweeps import Sweep
 from mcstats.reporting.document import Figure, Section
+from mcstats.reporting.plots.distributions import marks_of
 from mcstats.results.base import BaseResult, interval_table
 from mcstats.results.estimates import Estimate, Result, output_of
-from mcstats.runtime.text import percent
+from mcstats.runtime.text import listing, percent, significant
 from mcstats.samplers.base import SOLE_OUTPUT
 
 MOST_OUTPUTS_DRAWN = 8
@@ -28,16 +29,19 @@ def standard_sections(result: BaseResult) -> list[Section]:
 @standard_sections.register
 def _(result: Result) -> list[Section]:
     lead = result[result.name]
-    method = f"Intervals are at {percent(result.confidence_level)}. Method: {lead.method}."
-    parts: list[Any] = [result.to_table(), method]
+    parts: list[Any] = [result.to_table(), _on_intervals(result), _on_methods(result)]
     if len(result.history) > 1:
-        parts.append(Figure("convergence", "The estimate and its interval as the run went on."))
+        which = "The estimate" if len(result.outputs) == 1 else f"The estimate of {lead.name!r}"
+        parts.append(Figure("convergence", f"{which} and its interval as the run went on."))
     if lead.statistic == "share":
         parts.append(_rows_of_intervals(result, "share"))
     drawn = [output for output in result.outputs.values() if output.draws is not None]
     if len(drawn) > MOST_OUTPUTS_DRAWN:
         parts.append(f"Only the first {MOST_OUTPUTS_DRAWN} outputs are drawn below.")
-    return [Section("Estimate", parts), *map(_distribution, drawn[:MOST_OUTPUTS_DRAWN])]
+    return [
+        Section("Estimate", parts),
+        *(_distribution(result, x) for x in drawn[:MOST_OUTPUTS_DRAWN]),
+    ]
 
 
 @standard_sections.register
@@ -61,16 +65,16 @@ def _(result: Fit | Ranking) -> list[Section]:
 
 @standard_sections.register
 def _(result: ReplicateStudy) -> list[Section]:
-    parts: list[Any] = [result.to_table(), Figure("replicate_means", "Every replicate's mean.")]
+    parts: list[Any] = [result.to_table(), Figure("replicate_means", "Every replicate's estimate.")]
     if any(level.variance for level in result.levels):
-        parts.append(Figure("replicate_variance", "The variance of those means, beside σ²/n."))
+        parts.append(Figure("replicate_variance", "The variance of those estimates, beside σ²/n."))
     return [Section("Replicates", parts)]
 
 
 @standard_sections.register
 def _(result: Comparison) -> list[Section]:
     explained = (
-        f"Each row is a mean less that of {result.baseline}, on the same random numbers. The "
+        f"Each row is a figure less that of {result.baseline}, on the same random numbers. The "
         "saving is how many times as many draws independent runs would have needed."
     )
     parts: list[Any] = [result.to_table(), explained, _rows_of_intervals(result, "difference")]
@@ -102,15 +106,46 @@ def _rows_of_intervals(result: Result, label: str) -> Figure:
     return Figure("intervals", f"{which} {label} in its interval.", options=options, height=height)
 
 
-def _distribution(output: Estimate) -> Section:
-    parts: list[Any] = [describe(output), Figure("histogram", "A histogram.", output=output.name)]
+def _on_intervals(result: Result) -> str:
+    alone = ", and the targets' intervals hold all at once" if result.joint else ""
+    return (
+        f"Each row's low and high are a {percent(result.confidence_level)} confidence interval for "
+        f"that row's true value{alone}. An interval shows the error of the estimate, and narrows "
+        f"with more {result.unit}. It is not the range in which single outcomes fall."
+    )
+
+
+def _on_methods(result: Result) -> str:
+    names: dict[str, list[str]] = {}
+    for name, estimate in result.outputs.items():
+        names.setdefault(estimate.method, []).append(name)
+    if len(names) == 1:
+        return f"Method: {next(iter(names))}."
+    return "Methods: " + "; ".join(f"{k}, for {listing(x, 4)}" for k, x in names.items()) + "."
+
+
+def _distribution(result: Result, output: Estimate) -> Section:
+    described, name = describe(output), output_of(output)
+    marks = marks_of(result, name)
+    caption = "A histogram of single outcomes." + " The lines mark the statistics above." * bool(
+        marks
+    )
+    options = {"marks": marks} if marks else {}
+    parts: list[Any] = [described, Figure("histogram", caption, None, options, output.name)]
+    is_event = output.statistic == "probability" and output.statistic_name in (None, "mean")
+    if not is_event and described.std > 0:
+        low, high = (significant(described.quantiles[level], 4) for level in (0.05, 0.95))
+        spread = (
+            f"Nine in ten single outcomes lie from {low} to {high}. That spread belongs to what is "
+            "simulated, and no number of draws would narrow it."
+        )
+        parts.insert(0, spread)
     if output.trace is not None:  # an ECDF's band holds only for independent draws
         parts.append(Figure("trace", "The series from its start.", output=output.name))
-        if output.std > 0:
+        if described.std > 0:
             caption = "How long the series remembers, from its latest values."
             parts.append(Figure("autocorrelation", caption, output=output.name))
-    elif output.statistic != "probability":
+    elif not is_event:
         caption = "The empirical distribution function, in a band that holds the whole curve."
         parts.append(Figure("ecdf", caption, output=output.name))
-    name = output_of(output)
     return Section("Distribution" + ("" if name == SOLE_OUTPUT else f" of {name}"), parts)

@@ -194,9 +194,11 @@ def nearest_level(wanted: object, levels: Iterable[float | None]) -> float | Non
 def subject(estimate: Estimate) -> str:
     """What it is, as the start of a sentence."""
     output, name = output_of(estimate), parsed(estimate.statistic_name or "")
+    if estimate.rival is not None:
+        return f"The difference {estimate.name!r}"
     if estimate.statistic.endswith(("ratio", "derived value")):
         return f"The {estimate.statistic} {output!r}"
-    if name and name.is_event and estimate.statistic != "difference":
+    if name and name.is_event:
         return f"The probability that {'a draw is' if output == SOLE_OUTPUT else output} {name}"
     return f"The {estimate.statistic}" + ("" if output == SOLE_OUTPUT else f" of {output}")
 
@@ -204,6 +206,13 @@ def subject(estimate: Estimate) -> str:
 def output_of(estimate: Estimate) -> str:
     """The sampler's own name for what was drawn."""
     return str(_with_names(estimate).output)
+
+
+def holding_draws(estimate: Estimate) -> Estimate:
+    """Of a whole result, the estimate that holds the draws of its first target's output."""
+    if not isinstance(estimate, Result):
+        return estimate
+    return next(x for x in estimate.outputs.values() if output_of(x) == output_of(estimate))
 
 
 def _with_names(estimate: Estimate) -> Estimate:

@@ -55,6 +55,8 @@ class Statistic:
     #: The outputs that it is computed from.
     outputs: tuple[str, ...]
     is_probability = False
+    #: Whether it combines other statistics, and so is not on the scale of any one output.
+    is_combined = False
 
     @property
     def conditions(self) -> list[MomentCondition]:

@@ -35,6 +35,7 @@ class RankedDifference(Statistic):
     """Its interval joins the two rivals' own, by the method of variance estimates recovery."""
 
     label = "difference"
+    is_combined = True
 
     def __init__(self, rival: Ranked, baseline: Ranked) -> None:
         self.parts = rival, baseline

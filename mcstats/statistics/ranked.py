@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import replace
 
+from mcstats.runtime.text import percent
 from mcstats.runtime.warning_codes import Coded
 from mcstats.statistics.base import MomentCondition, Statistic
 from mcstats.statistics.intervals import Reading, ends_around, unbounded
@@ -45,7 +46,7 @@ class Shortfall(Ranked):
 
     def __init__(self, output: str, level: float) -> None:
         super().__init__(output, level)
-        self.label = f"{level} expected shortfall"
+        self.label = f"{percent(level)} expected shortfall"
         self.side = 1 if level > 0.5 else -1
 
     @property

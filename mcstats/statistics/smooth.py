@@ -128,6 +128,7 @@ class StandardDeviation(Variance):
 
 class Ratio(Smooth):
     label = "ratio"
+    is_combined = True
 
     def __init__(self, numerator: str, denominator: str) -> None:
         self.terms = (Term(denominator), Term(numerator))
@@ -148,6 +149,8 @@ class Ratio(Smooth):
 
 class Composite(Smooth):
     """A function of other smooth statistics, its `parts`."""
+
+    is_combined = True
 
     def __init__(self, parts: Iterable[Smooth]) -> None:
         self.parts = list(parts)

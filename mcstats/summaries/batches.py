@@ -1,6 +1,7 @@
 """One long series as the means of its batches, which double in size as it grows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -68,9 +69,16 @@ class Batches(Record):
 
     def after(self, batches: int) -> tuple[int, float, float]:
         """The count, mean and sum of squared deviations of all but the first so many batches."""
-        kept = self.counts[batches:], self.means[batches:], self.squares[batches:]
-        count, mean, squares = (x.item() for x in _pooled(*kept, np.zeros(1, int)))
+        if batches not in self.memo:
+            kept = self.counts[batches:], self.means[batches:], self.squares[batches:]
+            self.memo[batches] = [x.item() for x in _pooled(*kept, np.zeros(1, int))]
+        count, mean, squares = self.memo[batches]
         return int(count), mean, squares
+
+    @cached_property
+    def memo(self) -> dict[Any, Any]:
+        """What has been worked out from it, as many statistics ask the same at one look."""
+        return {}
 
 
 def _pooled(

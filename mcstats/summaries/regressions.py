@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -117,7 +117,10 @@ def inverse(squares: Floats) -> Floats:
     both = shrink[..., :, None] * shrink[..., None, :]
     if squares.shape[-1] <= 1:
         return np.asarray(both)
-    return np.asarray(np.linalg.pinv(squares * both, rcond=1e-10, hermitian=True) * both)
+    values, vectors = np.linalg.eigh(squares * both)  # `pinv` takes four times as long
+    is_kept = values > 1e-10 * values[..., -1:].clip(0)
+    inverted = np.divide(1, values, out=np.zeros_like(values), where=is_kept)
+    return np.asarray((vectors * inverted[..., None, :]) @ vectors.mT * both)
 
 
 def _fields(columns: Floats) -> tuple[Floats, ...]:
@@ -129,12 +132,19 @@ def _fields(columns: Floats) -> tuple[Floats, ...]:
     centred -= mean[..., None]
     slopes = _slopes(np.einsum("rim,rjm->rij", centred, centred))
     centred[:, -1] -= np.einsum("ri,rim->rm", slopes, centred[:, :-1])
-    i, j = np.triu_indices(terms.shape[1])
+    i, j, pair_of = _pairs(terms.shape[1])
     pairs = terms[:, i] * terms[:, j]
-    pair_of = np.empty((terms.shape[1],) * 2, int)
-    pair_of[i, j] = pair_of[j, i] = np.arange(len(i))
     sums = np.einsum("rpm,rqm->rpq", pairs, pairs)[:, pair_of[..., None, None], pair_of]
     return scale, mean, slopes, sums
+
+
+@cache
+def _pairs(size: int) -> tuple[NDArray[Any], ...]:
+    """The two indices of each distinct pair, and the number of the pair at any two indices."""
+    i, j = np.triu_indices(size)
+    pair_of = np.empty((size, size), int)
+    pair_of[i, j] = pair_of[j, i] = np.arange(len(i))
+    return i, j, pair_of
 
 
 def _slopes(squares: Floats) -> Floats:
@@ -143,7 +153,7 @@ def _slopes(squares: Floats) -> Floats:
 
 def _adding_fit(slopes: Floats) -> Floats:
     """The matrices that add ``slopes @ x`` to the last term, and leave the rest."""
-    matrices = np.tile(np.eye(slopes.shape[1] + 2), (len(slopes), 1, 1))
+    matrices = np.eye(slopes.shape[1] + 2)[None].repeat(len(slopes), axis=0)
     matrices[:, -1, 1:-1] = slopes
     return matrices
 

@@ -23,7 +23,7 @@ _MOST_EXPANDED = 50_000_000
 # A resample holds a given value with a chance of 0.63, and both of two with 0.40.
 _TIES_OF_AN_EXTREME = 0.25
 # A shortfall is a mean of the values in its tail, so it needs more of them than a quantile does.
-_FEWEST_IN_TAIL = 10
+_FEWEST_IN_TAIL = 25
 
 _NEEDS_PAIRS = "if the samples' rows belong together, give paired=True"
 

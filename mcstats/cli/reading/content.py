@@ -108,8 +108,7 @@ def check_encoding(name: str) -> None:
 
 def as_utf8(content: bytes, encoding: str | None = None) -> bytes:
     """Text in `encoding` or any usual one, with every line ending in a line feed alone."""
-    # Plain ASCII is UTF-8 already, and may be gigabytes.
-    if encoding is not None or b"\0" in content or not content.isascii():
+    if encoding is not None or b"\0" in content or not content.isascii():  # it may be gigabytes
         # Files joined end to end have several byte-order marks.
         content = _recoded(content, encoding).replace(codecs.BOM_UTF8, b"")
         # Other bytes that were taken for UTF-16 come out with no digit, separator or line end.
@@ -131,8 +130,10 @@ def _recoded(content: bytes, encoding: str | None) -> bytes:
     from charset_normalizer import from_bytes
 
     # Its limit on noise is meant for prose, and would refuse a column of signs such as £.
-    match = from_bytes(content, cp_isolation=_USUAL, threshold=math.inf).best()
-    if match is None:
+    matches = from_bytes(content, cp_isolation=_USUAL, threshold=math.inf)
+    # It ranks a few lines by guesswork, but other text is hardly ever valid UTF-8.
+    in_utf8 = (x for x in matches if x.encoding == "utf_8" and b"\0" not in content)
+    if (match := next(in_utf8, matches.best())) is None:
         raise _not_text()
     return str(match).encode()
 

@@ -5,6 +5,8 @@ game's ``exact()``, drawn for comparison.
 """
 
 import math
+from collections.abc import Mapping
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,18 +17,32 @@ from mcstats.analysis.ecdf import Ecdf
 from mcstats.analysis.ecdf import ecdf as find_ecdf
 from mcstats.reporting.laws import TabulatedLaw
 from mcstats.reporting.plots import style
-from mcstats.runtime.text import percent, significant
+from mcstats.results.estimates import Result, output_of
+from mcstats.results.names import parsed
+from mcstats.runtime.text import percent, rounded, significant
 from mcstats.summaries.counts import Counts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+MOST_MARKS = 11
+
 _MOST_BINS = 120
 _MOST_STEPS = 3000
 
 
-def histogram(data: Any, *, law: Any = None, ax: "Axes | None" = None) -> "Axes":
-    """The share of the draws in each bin. Whole numbers get bins of a whole width."""
+def histogram(
+    data: Any,
+    *,
+    law: Any = None,
+    marks: Mapping[str, float] | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """The share of the draws in each bin. Whole numbers get bins of a whole width.
+
+    `marks` are vertical lines, by their labels. For a whole result, they are by default the
+    quantiles, thresholds and shortfalls that were asked of its first target's output.
+    """
     from matplotlib.ticker import MaxNLocator
 
     found, counts = _empirical(data)
@@ -56,8 +72,29 @@ def histogram(data: Any, *, law: Any = None, ax: "Axes | None" = None) -> "Axes"
     if law is not None:
         chances = -np.diff(TabulatedLaw.over(law, counts).sf(edges - 0.5 if whole else edges))
         ax.plot(edges[:-1] + width / 2, chances, ".", color=style.VERMILION, ms=4, label="exact")
+    if marks is None and isinstance(data, Result):
+        marks = marks_of(data, output_of(data))
+    _draw_marks(ax, marks or {}, edges[0], edges[-1])
+    if law is not None or marks:
         style.legend(ax)
     return ax
+
+
+def marks_of(result: Result, output: str) -> dict[str, float]:
+    """Where an output's statistics lie among its draws, if any but the mean was asked for."""
+    marks, kinds = {}, set()
+    for x in result.outputs.values():
+        name = parsed(x.statistic_name or "")
+        if x.output == output and name and name.kind not in ("variance", "std"):
+            value = rounded(x.value, x.half_width)
+            label = f"P({name}) = {value}" if name.is_event else f"{name}: {value}"
+            if math.isfinite(x.value):
+                marks[label] = name.number if name.is_event else x.value
+                kinds.add(name.kind)
+    if kinds <= {"mean"}:
+        return {}
+    shown = np.unique(np.linspace(0, len(marks) - 1, MOST_MARKS).round().astype(int))
+    return dict(item for place, item in enumerate(marks.items()) if place in shown)
 
 
 def ecdf(data: Any, *, law: Any = None, ax: "Axes | None" = None) -> "Axes":
@@ -143,6 +180,15 @@ def _bin_edges(counts: Counts) -> NDArray[np.float64]:
         reach = abs(low) / 100 or 0.5
         return np.array([low - reach, high + reach])
     return np.linspace(low, high, bins + 1)
+
+
+def _draw_marks(ax: "Axes", marks: Mapping[str, float], low: float, high: float) -> None:
+    colours = cycle([style.VERMILION, "black", style.GREEN, style.ORANGE, style.PURPLE])
+    for (label, x), colour, dashes in zip(marks.items(), colours, cycle(["-", "--", ":", "-."])):
+        if 2 * low - high <= x <= 2 * high - low:
+            ax.axvline(x, color=colour, ls=dashes, lw=1.3, label=style.literal(label))
+        else:  # it would squeeze the bars into a corner
+            ax.plot([], [], " ", label=style.literal(f"{label} (off the axis)"))
 
 
 def _fill_band(ax: "Axes", found: Ecdf, x: Any, low: Any, high: Any) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mcstats.analysis.data import as_sample
 from mcstats.reporting.plots import style
-from mcstats.results.estimates import Estimate, Result
+from mcstats.results.estimates import Estimate, holding_draws, output_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,14 +16,15 @@ _FEWEST_LAGS = 20
 
 def trace(result: Estimate, *, ax: "Axes | None" = None) -> "Axes":
     """The means of the series' batches from its start, with the warm-up that was dropped."""
-    output = result[result.name] if isinstance(result, Result) else result
+    output = holding_draws(result)
     if output.trace is None:
         raise ValueError("only a Chain, or data analysed as correlated, has a trace")
     size, means = output.trace.size, output.trace.means
-    averaged = f"{output.name}, mean of each {size:,}" if size > 1 else output.name
+    averaged = output_of(output) + (f", mean of each {size:,}" if size > 1 else "")
     ax = style.axes(ax, "step", averaged)
     ax.plot(size * (np.arange(len(means)) + 0.5), means, color=style.BLUE, lw=0.6, label="series")
-    ax.axhline(output.value, **style.REFERENCE, label="estimate")
+    if output.statistic_name in (None, "mean"):
+        ax.axhline(output.value, **style.REFERENCE, label="estimate")
     if output.dropped:
         ax.axvspan(0, output.dropped, color=style.ORANGE, alpha=0.3, lw=0, label="warm-up")
     style.legend(ax)
