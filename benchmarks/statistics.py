@@ -141,7 +141,7 @@ def costs() -> Rows:
 
 
 def heavy() -> Rows:
-    """Converged with no warning. The tolerances are loose, so that only the guards stand in the way."""
+    """Converged with no warning. The tolerances are loose, so that it rests on the guards."""
     yield "Pareto's α", "statistic", "`rtol`", *DESIGNS
     for alpha, name, rtol in ((1.5, "shortfall 95%", 0.5), (3, "variance", 0.5)):
         cells = []

@@ -28,6 +28,7 @@ def runs_of_every_kind(workers):
     sobol = mc.Integrand(lambda u: np.exp(u.mean(axis=1)), 3, "sobol")
     data = np.random.default_rng(0).gamma(2, size=300)
     shared = {"seed": 1, "workers": workers}
+    many = {"statistics": ["std", "> 2", "80%", "shortfall 80%"]}
     results = [
         mc.estimate(scalar, tol=0.1, **shared),
         mc.estimate(scalar, n=1500, controls={"x": scale}, **shared),
@@ -37,6 +38,10 @@ def runs_of_every_kind(workers):
         mc.estimate(game, tol=0.05, **shared),
         mc.estimate(mc.get_sampler("monopoly"), n=300_001, **shared),
         mc.estimate(sobol, tol=1e-6, **shared),
+        mc.estimate(scalar, n=1500, **many, **shared),
+        mc.estimate(sobol, n=4096, **many, **shared),
+        mc.estimate(mc.Integrand(np.exp, 1, "antithetic"), tol=0.01, **many, **shared),
+        mc.estimate(scalar, tol=0.1, derived={"d": lambda s: s["x"] / s["y", "std"]}, **shared),
         mc.replicate_study(game, [10, 1000], 5, **shared),
         mc.calibrate(uniform, 0.5, 6, n=50, **shared),
         mc.compare({"a": lambda rng: rng.random(), "b": lambda rng: rng.normal()}, n=300, **shared),
@@ -46,8 +51,8 @@ def runs_of_every_kind(workers):
         mc.rank_fits(data, ["gamma", "normal"], **shared),
         mc.two_sample_test(data[:100], data[100:], **shared),
     ]
-    tours = mc.sample(mc.get_sampler("monopoly"), 70_000, **shared)
-    return [*(result.to_dict() for result in results), tours.to_dict("list")]
+    cycles = mc.sample(mc.get_sampler("monopoly"), 70_000, **shared)
+    return [*(result.to_dict() for result in results), cycles.to_dict("list")]
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from scipy import stats
 
 import mcstats as mc
 from mcstats.runtime.warning_codes import Code
+from mcstats.storage.schema import SCHEMA
 from tests.formats.make_samples import HERE
 from tests.release.cases import FIGURES, X, jackpot
 from tests.support import ROOT, craps, exponential, normal, queue
@@ -43,6 +44,7 @@ CASES = {
     "denominator_near_zero": lambda: mc.analyze(
         {"a": WAVE, "b": 0 * WAVE}, ratios={"r": ("a", "b")}
     ),
+    "not_smooth": lambda: mc.analyze(X, derived={"gap": lambda s: abs(s["mean"] - X.mean())}),
     "series_too_short": lambda: mc.estimate(queue(0.5), n=50, seed=1),
     "unsettled": lambda: mc.analyze(np.arange(5000), correlated=True),
     "control_mismatch": lambda: mc.estimate(
@@ -89,19 +91,31 @@ def as_first_released(stored):
         return [as_first_released(item) for item in stored]
     if not isinstance(stored, dict):
         return stored
-    return {
-        k: as_first_released(x) for k, x in stored.items() if k not in ("warning_codes", "extras")
-    }
+    later = ["extras", *SCHEMA[stored["kind"]].added.split()] if "kind" in stored else []
+    return {k: as_first_released(x) for k, x in stored.items() if k not in later}
 
 
-LATER = {"below_resolution", "not_independent", "rng_unused", "extreme_statistic", "rounding"}
+def codes_in(stored):
+    return re.findall(r'"warning_codes": \[.*?\]', json.dumps(stored))
+
+
+LATER = {
+    "not_smooth",
+    "below_resolution",
+    "not_independent",
+    "rng_unused",
+    "extreme_statistic",
+    "rounding",
+}
 
 
 @pytest.mark.parametrize("code", sorted(CASES.keys() - LATER))
 def test_a_file_stored_without_codes_is_given_them(code, tmp_path):
     result = CASES[code]()
     (tmp_path / "results.json").write_text(json.dumps(as_first_released(result.to_dict())))
-    assert mc.load(tmp_path) == result
+    loaded = mc.load(tmp_path)
+    assert as_first_released(loaded.to_dict()) == as_first_released(result.to_dict())
+    assert codes_in(loaded.to_dict()) == codes_in(result.to_dict())
 
 
 @pytest.mark.parametrize("path", sorted(HERE.glob("results-1/*")), ids=lambda path: path.name)
@@ -123,3 +137,13 @@ def test_a_users_own_key_of_that_name_keeps_its_place(tmp_path):
         loaded = mc.load(tmp_path)
         assert loaded.to_dict()["warning_codes"] == loaded.extras["warning_codes"] == "mine"
         assert loaded.warning_codes == ["few_draws"]
+
+
+@pytest.mark.parametrize("key", ["output", "statistic_name", "rival"])
+def test_a_users_key_survives_a_result_gaining_a_field_of_that_name(key, tmp_path):
+    result = mc.analyze(X).with_extras(**{key: [7]})
+    for stored in (result.to_dict(), as_first_released(result.to_dict()) | {key: [7]}):
+        (tmp_path / "results.json").write_text(json.dumps(stored))
+        loaded = mc.load(tmp_path)
+        assert loaded.to_dict()[key] == loaded.extras[key] == [7]
+        assert loaded.headline() == result.headline()

@@ -91,7 +91,8 @@ class Regenerative(Design):
     def interval(self, total: Tally, statistic: Statistic, level: float) -> Reading:
         if self._is_ruled_out(statistic):
             return Reading("share", 0.0, 0.0, 0.0, 0.0, 0.0, "ruled out")
-        return super().interval(total, statistic, level).clipped()
+        found = super().interval(total, statistic, level)
+        return found if math.isinf(found.half_width) else found.clipped()
 
     def trials(self, total: Tally) -> int:
         return total.joint[2].n

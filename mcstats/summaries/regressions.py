@@ -117,10 +117,7 @@ def inverse(squares: Floats) -> Floats:
     both = shrink[..., :, None] * shrink[..., None, :]
     if squares.shape[-1] <= 1:
         return np.asarray(both)
-    values, vectors = np.linalg.eigh(squares * both)  # `pinv` takes four times as long
-    is_kept = values > 1e-10 * values[..., -1:].clip(0)
-    inverted = np.divide(1, values, out=np.zeros_like(values), where=is_kept)
-    return np.asarray((vectors * inverted[..., None, :]) @ vectors.mT * both)
+    return np.asarray(np.linalg.pinv(squares * both, rcond=1e-10, hermitian=True) * both)
 
 
 def _fields(columns: Floats) -> tuple[Floats, ...]:

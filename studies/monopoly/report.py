@@ -72,7 +72,7 @@ def shares(result: mc.Result, squares: list[Square]) -> mc.Section:
         "Share by square",
         [
             f"The turns came from {_ENGINES[result.engine or '']}. They were cut into independent "
-            "tours from one square back to it, so no warm-up was needed.",
+            "cycles from one square back to it, so no warm-up was needed.",
             _profile("Each square's share, with its interval and its exact value.", squares),
             f"{beside_exact(squares)} The exact shares come from solving the rules as a Markov "
             f"chain. Honest intervals miss one or more in {100 * (1 - result.confidence_level):.3g}"

@@ -323,7 +323,7 @@ def test_an_event_that_never_or_always_happened_is_warned_about(name, unseen):
         assert ("event_not_seen" in mc.bootstrap(data, name, seed=1).warning_codes) == unseen
 
 
-@pytest.mark.parametrize(("level", "few"), [(99, True), (91, True), (90, False), (2, True)])
+@pytest.mark.parametrize(("level", "few"), [(99, True), (76, True), (75, False), (2, True)])
 def test_a_shortfall_with_few_values_in_its_tail_is_an_extreme(level, few):
     found = mc.bootstrap(np.random.default_rng(1).random(100), f"shortfall {level}%", seed=1)
     assert ("extreme_statistic" in found.warning_codes) == few

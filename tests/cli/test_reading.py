@@ -185,6 +185,12 @@ def test_a_column_that_is_mostly_signs_is_still_text(load, encoding):
     assert data.columns["coût"].tolist() == [1, 2] * 300
 
 
+@pytest.mark.parametrize("name", ["£", "°C", "€", "µs"])
+@pytest.mark.parametrize("rows", [1, 2, 5])
+def test_the_shortest_file_in_utf_8_is_not_taken_for_another_encoding(load, name, rows):
+    assert list(load((name + "\n1" * rows + "\n").encode()).columns) == [name]
+
+
 @pytest.mark.parametrize(
     ("name", "encoding"),
     [("čekání", "cp1250"), ("время", "KOI8-R"), ("待ち", "shift_jis"), ("待ち", "iso2022_jp")],

@@ -43,6 +43,9 @@ class Counted:
         return rng.random()
 
 
+MANY = {"statistics": ["mean", "std", "> 2", "80%", "shortfall 80%"]}
+
+
 def two(rng):
     return {"x": (x := rng.random()), "y": x + rng.exponential()}
 
@@ -56,6 +59,10 @@ def two(rng):
         (two, 0.05, {"ratios": {"r": ("y", "x")}}),
         (two, 0.02, {"controls": {"x": 0.5}}),
         (queue(0.5), 0.03, {}),
+        (two, 0.08, MANY | {"controls": {"x": 0.5}}),
+        (queue(0.5), 0.2, MANY),
+        (mc.Integrand(np.exp, 1, "antithetic"), 0.01, MANY),
+        (mc.Integrand(lambda u: u.sum(axis=1), 9, "sobol"), 0.02, MANY),
         (mc.get_sampler("dicecoin"), 0.1, {"target": ["cycles", "A"]}),
         (mc.get_sampler("monopoly"), 0.001, {}),
         (mc.Integrand(lambda u: u[:, 0] ** 2 < u[:, 1], 2, "sobol"), 0.001, {}),
@@ -184,7 +191,7 @@ def test_another_runs_checkpoint_is_refused_and_left_alone(path, saved, sampler,
         (lambda good: good[:10], "truncated"),
         (lambda good: b"", "truncated"),
         (lambda good: good.replace(b'"seed":1', b'"seed":2'), "damaged"),
-        (lambda good: good.replace(b'checkpoint": 1', b'checkpoint": 2'), "newer format 2"),
+        (lambda good: good.replace(b'checkpoint": 2', b'checkpoint": 3'), "newer format 3"),
         (lambda good: b"run,wait\n1,2\n", "not a checkpoint"),
         (lambda good: pickle.dumps(os.getcwd), "not a checkpoint"),
     ],

@@ -33,6 +33,7 @@ def scaled(by):
     return mc.vectorized(lambda rng, size: by * uniform(rng, size))
 
 
+MANY = ["mean", "std", "> 0.5", "median", "shortfall 60%"]
 #: Each kind of run that can be saved, as a function of its size and the shared keywords.
 RUNS = {
     "means": lambda n, **more: mc.estimate(pair, n=n, **more),
@@ -42,6 +43,10 @@ RUNS = {
     "chain": lambda n, **more: mc.estimate(mc.Chain(lambda rng: 0.0, drift), n=n, **more),
     "antithetic": lambda n, **more: mc.estimate(
         mc.Integrand(np.square, 1, "antithetic"), n=n, **more
+    ),
+    "statistics": lambda n, **more: mc.estimate(pair, n=n, statistics=MANY, **more),
+    "chain-statistics": lambda n, **more: mc.estimate(
+        mc.Chain(lambda rng: 0.0, drift), n=n, statistics=MANY, **more
     ),
     "game": lambda n, **more: mc.estimate(mc.get_sampler("dicecoin"), n=n, **more),
     "process": lambda n, **more: mc.estimate(mc.get_sampler("monopoly"), n=200 * n, **more),

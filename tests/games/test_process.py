@@ -37,9 +37,9 @@ def test_a_start_that_cannot_recur_is_no_obstacle(engine):
 @pytest.mark.parametrize("n", [1, 37, 5000, 100_001])
 def test_a_fixed_n_counts_steps_exactly_and_sample_gives_the_same_ones(engine, n):
     weather = mc.Process("dry", day, labels=["dry", "wet"], engine=engine)
-    result, tours = mc.estimate(weather, n=n, seed=2), mc.sample(weather, n, seed=2)
-    assert result.n == tours["steps"].sum() == tours["visits"].sum() == n
-    assert result["wet"].value == pytest.approx(tours["wet"].sum() / n)
+    result, cycles = mc.estimate(weather, n=n, seed=2), mc.sample(weather, n, seed=2)
+    assert result.n == cycles["steps"].sum() == cycles["visits"].sum() == n
+    assert result["wet"].value == pytest.approx(cycles["wet"].sum() / n)
 
 
 def test_intervals_allow_for_a_process_that_lingers():
@@ -53,8 +53,8 @@ def test_labels_found_late_count_as_unvisited_before():
         return 0, ["rare" if dice.roll(20_000) == 1 else "common"]
 
     process = mc.Process(0, step, engine="literal")
-    result, tours = mc.estimate(process, n=200_000, seed=3), mc.sample(process, 200_000, seed=3)
-    assert result["rare"].value == pytest.approx(tours["rare"].sum() / 200_000)
+    result, cycles = mc.estimate(process, n=200_000, seed=3), mc.sample(process, 200_000, seed=3)
+    assert result["rare"].value == pytest.approx(cycles["rare"].sum() / 200_000)
 
 
 def test_a_process_takes_ratios_of_its_own_totals():
