@@ -11,7 +11,7 @@ from mcstats.designs.tally import Needs, Tally, merged
 from mcstats.statistics.base import Key, Rows, column_of
 from mcstats.statistics.intervals import Reading
 from mcstats.statistics.ranked import Ranked
-from mcstats.statistics.smooth import Linear, Smooth
+from mcstats.statistics.smooth import Linear, Mean, Smooth
 from mcstats.summaries.column import FIRST_DRAWS, Column
 from mcstats.summaries.moments import Moments
 
@@ -60,6 +60,16 @@ class Antithetic(Design):
         series, value = sketch.means(statistic.influence(window))
         mean = mean_reading(Moments.of(series), level, self.sequential)
         return Influence(window, mean.moved_to(value), lambda: series)
+
+    def is_probability(self, total: Tally, statistic: Smooth) -> bool:
+        if super().is_probability(total, statistic):
+            return True
+        if self.model.signed or not isinstance(statistic, Mean):
+            return False
+        # Of 0s and 1s, only the second of each pair may have shown the rarer.
+        first, pairs = (x.columns[statistic.keys[0]].moments for x in (total, total.units))
+        is_still = first.minimum == first.maximum
+        return is_still and {first.minimum, pairs.minimum, pairs.maximum} in ({0, 0.5}, {0.5, 1})
 
     def trials(self, total: Tally) -> int:
         return total.n // 2

@@ -108,7 +108,7 @@ class BatchMeans(Design):
         return math.sqrt(squares / (n - 1)) if n > 1 else math.nan
 
     def tail_sample(self, total: Tally, output: str, is_mean: bool) -> Column:
-        return Column.of(_recent(total, output, _settled(total, [output])[0].dropped))
+        return Column.with_exact_tails(_recent(total, output, _settled(total, [output])[0].dropped))
 
     def fields(self, total: Tally, statistic: Statistic, reading: Reading) -> dict[str, Any]:
         found, dropped = super().fields(total, statistic, reading), reading.dropped or 0

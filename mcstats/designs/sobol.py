@@ -21,12 +21,16 @@ from mcstats.samplers.integrand import REPLICATES
 from mcstats.statistics.base import Key, Rows, column_of
 from mcstats.statistics.intervals import Reading, variance_error
 from mcstats.statistics.ranked import Ranked
-from mcstats.statistics.smooth import Linear, Smooth
+from mcstats.statistics.smooth import Linear, Ratio, Smooth
 from mcstats.storage.records import Record
 from mcstats.summaries.column import FIRST_DRAWS, Column
 from mcstats.summaries.moments import Moments
 from mcstats.summaries.regressions import Regressions
 from mcstats.summaries.windows import Window
+
+# The error of a replicate's variance or shortfall is mostly that of its one most extreme point. It
+# is so skewed that a plain t interval covers about 0.91.
+_WIDENING = 1.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +85,7 @@ class Sobol(Design):
         keys = statistic.keys
         joint = Regressions.of({keys: [total.units.means[key] for key in keys]})
         found, linear = delta_reading(joint, keys, statistic, level, self.sequential, bound)
+        found = found if isinstance(statistic, Ratio) else found.widened(_WIDENING)
         return _guarded(found, [total.columns[key].moments for key in keys]), linear
 
     def influence(self, total: Tally, statistic: Ranked, level: float) -> Influence:
@@ -92,6 +97,7 @@ class Sobol(Design):
         each = [x.moments(excess) for x in windows]
         series = np.array([x.mean for x in each])
         mean = mean_reading(Moments.of(series), level, self.sequential)
+        mean = mean if excess.sign_only else mean.widened(_WIDENING)
         # The replicates may agree exactly, as in one dimension, though the points do vary.
         points = reduce(Moments.merge, each)
         mean = replace(mean, constant=points.minimum == points.maximum)
@@ -102,6 +108,11 @@ class Sobol(Design):
 
     def may_look(self, n: int) -> bool:
         return n.bit_count() == 1  # only there are the points balanced
+
+    def tail_sample(self, total: Tally, output: str, is_mean: bool) -> Column:
+        # A column's own tails are the extremes of evenly spaced rows, and those are alike here.
+        column: Column = total.columns[output]
+        return Column.with_exact_tails(np.concatenate(column.first)) if column.first else column
 
     def retained(self, total: Tally, output: str, reading: Reading) -> dict[str, Any]:
         return {"draws": replace(retained_sample(total.columns[output]), balanced=True)}

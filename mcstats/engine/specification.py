@@ -42,6 +42,7 @@ class Specification:
         request = Request.checked(**{k: x for k, x in given.items() if k in _WHAT})
         bounds = checked_bounds(given["bounds"]) if "bounds" in given else None
         goal = Goal.checked(**{k: x for k, x in keywords.items() if k in _WHEN})
+        request.check_keys([*goal.named, *(goal.targets or ())])
         settings = given | request.settings | ({"bounds": bounds} if bounds else {})
         if goal.targets:
             settings["target"] = list(map(str, goal.targets))

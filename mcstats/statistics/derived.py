@@ -9,6 +9,7 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
+from mcstats.results.names import StatisticName, checked_name, parsed, split_key
 from mcstats.runtime.errors import MODEL_ERRORS, Undefined, raised
 from mcstats.runtime.text import significant
 from mcstats.runtime.warning_codes import Coded
@@ -69,6 +70,9 @@ class Formula:
             raise ValueError(f"derived {name!r} {raised(errors[-1])}") from errors[-1]
         if not places:
             raise ValueError(f'derived {name!r} reads no output: it should read some, as s["gain"]')
+        for key in places:
+            if isinstance(key, tuple) and len(key) == 2 and parsed(split_key(key)[1]):
+                check_smooth(name, checked_name(split_key(key)[1]))
         return cls(name, function, tuple(places))
 
     def __call__(self, values: list[float]) -> float:
@@ -93,6 +97,14 @@ class Formula:
             problem, cause = raised(error), error
         at = ", ".join(f"s[{key!r}] = {significant(x)}" for key, x in given.items())
         raise Undefined(f"derived {self.name!r} {problem}, at {at}", 0 in values) from cause
+
+
+def check_smooth(formula: str, read: StatisticName) -> None:
+    if read.kind in ("quantile", "shortfall"):
+        raise ValueError(
+            f"derived {formula!r} reads {str(read)!r}, but can be a function only of means, "
+            "probabilities, variances, standard deviations and ratios"
+        )
 
 
 class Derived(Composite):

@@ -64,6 +64,10 @@ class Reading:
         by = value - self.value
         return replace(self, value=value, low=self.low + by, high=self.high + by)
 
+    def widened(self, factor: float) -> "Reading":
+        margin = (factor - 1) * self.half_width
+        return replace(self, low=self.low - margin, high=self.high + margin)
+
     def clipped(self) -> "Reading":
         """A probability within 0 and 1; anything else as it is."""
         if not self.is_probability or (self.low >= 0 and self.high <= 1):

@@ -113,7 +113,7 @@ class Quantile(Ranked):
             )
         return Reading(
             *(self.label, self.quantile(window), low, high, error, math.nan, "order statistics"),
-            predictable=span >= _RANKS_TO_PROJECT and not is_tied,
+            predictable=span >= _RANKS_TO_PROJECT and not is_tied and math.isfinite(error),
             advice=advice,
             quantile=self.level,
             is_tied=is_tied,

@@ -1,12 +1,14 @@
 """What a caller asked to have estimated, checked before any draw."""
 
 import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from mcstats.results.names import KNOWN, StatisticName, checked_name
+from mcstats.results.names import KNOWN, StatisticName, checked_name, parsed, split_key
 from mcstats.runtime import checks
+from mcstats.runtime.keywords import keyword
+from mcstats.runtime.text import listing
 from mcstats.statistics.derived import Formula
 from mcstats.statistics.smooth import Smooth
 
@@ -54,6 +56,19 @@ class Request:
                 "add 'mean' to statistics"
             )
         return made
+
+    def check_keys(self, keys: Iterable[Hashable]) -> None:
+        """Refuse a key for a statistic that was not asked for. Outputs are not yet known."""
+        known = list(dict.fromkeys(map(title, self.asked)))
+        for key in keys if self.statistics else ():
+            name, is_output = split_key(key)[-1], str(key) in self.statistics
+            # An output may well be called "std", but hardly "95%".
+            is_statistic = parsed(name) and (isinstance(key, tuple) or not name.isalpha())
+            if is_statistic and not is_output and name not in (*known, "mean"):
+                raise ValueError(
+                    f"a tolerance or a target names {key!r}, which is not estimated. The "
+                    f"statistics are {listing(known)}; {keyword('statistics')} asks for more"
+                )
 
     @property
     def asked(self) -> list[Asked]:

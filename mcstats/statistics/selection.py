@@ -9,7 +9,7 @@ from mcstats.results.names import StatisticName, checked_name, parsed, split_key
 from mcstats.runtime.text import listing
 from mcstats.samplers.base import SOLE_OUTPUT, Model
 from mcstats.statistics.base import Statistic
-from mcstats.statistics.derived import Derived, Formula
+from mcstats.statistics.derived import Derived, Formula, check_smooth
 from mcstats.statistics.quantile import Quantile
 from mcstats.statistics.ranked import Shortfall
 from mcstats.statistics.request import Asked, Request, title
@@ -143,12 +143,9 @@ class Selection:
         if output in self.request.ratios and name == _MEAN:
             return Ratio(*map(self.column, self.request.ratios[output]))
         self._check_known(output, outputs, f"derived {formula.name!r} reads {output!r}, which")
+        check_smooth(formula.name, name)
         found = self._statistic(output, name)
-        if not isinstance(found, Smooth):
-            raise ValueError(
-                f"derived {formula.name!r} reads the {found.label} of {output!r}, but can be a "
-                "function only of means, probabilities, variances, standard deviations and ratios"
-            )
+        assert isinstance(found, Smooth)
         return found
 
     def _check_names(self, outputs: Outputs) -> None:

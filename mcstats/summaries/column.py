@@ -1,6 +1,6 @@
 """Everything that is kept of one numeric output of independent draws."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -42,6 +42,11 @@ class Column(Record):
         tails = Tails.of(values)
         moments = Moments.of(values, extremes=(tails.lowest[0], tails.highest[-1]))
         return cls(moments, tails, first, False)
+
+    @classmethod
+    def with_exact_tails(cls, values: NDArray[Any]) -> Self:
+        """Slower than `of`, whose shortcut to the tails is for independent draws."""
+        return replace(cls.of(values), shape=Tails.of_counts(Counts.of(values)))
 
     def merge(self, other: Self) -> Self:
         if isinstance(self.shape, Counts) and isinstance(other.shape, Counts):
