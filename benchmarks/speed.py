@@ -128,6 +128,13 @@ def _models() -> Rows:
     )
     yield _row("a scalar `f(rng)`, per draw", ours / 1e6, "Python loop into a list", bare / 1e6)
 
+    def quantiles(count: int) -> mc.Result:
+        levels = np.arange(1, count + 1) / (count + 1)
+        return mc.estimate(mc.vectorized(exp_of_uniform), quantile=levels, n=100_000, seed=1)
+
+    many, fewer = seconds(partial(quantiles, 1000), partial(quantiles, 100), repeats=2)
+    yield _row("a thousand quantiles of 100,000 draws", many, "a hundred", fewer)
+
 
 def _inference() -> Rows:
     games = mc.sample(mc.get_sampler("dicecoin"), 20_000, seed=1)["cycles"].to_numpy()

@@ -113,7 +113,7 @@ def so_far(call: Callable[..., T], *args: Any, **keywords: Any) -> T:
 
 
 def run_keywords(args: argparse.Namespace) -> dict[str, Any]:
-    return _goal_keywords(args) | shared_keywords(args)
+    return _stopping_keywords(args) | shared_keywords(args)
 
 
 def shared_keywords(args: argparse.Namespace) -> dict[str, Any]:
@@ -216,7 +216,7 @@ def print_own_traceback(error: BaseException) -> None:
     print(*map(printable, text.splitlines()), sep="\n", file=sys.stderr)
 
 
-def _goal_keywords(args: argparse.Namespace) -> dict[str, Any]:
+def _stopping_keywords(args: argparse.Namespace) -> dict[str, Any]:
     keywords = {name: getattr(args, name) for name in ("tol", "rtol", "n", "max_n", "max_time")}
     if args.tol is None and args.rtol is None and args.n is None:
         keywords["tol"] = args.default_tol
@@ -227,15 +227,15 @@ def _check(args: argparse.Namespace) -> None:
     """Refuse bad options before any work is done or any file is touched."""
     from mcstats.runtime import checks
     from mcstats.runtime.streams import resolve_seed
-    from mcstats.stopping.goal import Goal
+    from mcstats.stopping.criteria import Criteria
 
     checks.fraction("confidence_level", args.confidence)
     resolve_seed(args.seed)
     if "default_tol" in args:
-        keywords = _goal_keywords(args)
+        keywords = _stopping_keywords(args)
         if all(keywords[name] is None for name in ("tol", "rtol", "n")):
             raise ValueError("say when to stop: give --tol or --rtol for a precision, or --n")
-        Goal.checked(**keywords)
+        Criteria.checked(**keywords)
     if callable(args.out):
         args.out = args.out(args)
     if not args.no_report:

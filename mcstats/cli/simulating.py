@@ -15,7 +15,7 @@ from mcstats.reporting.document import Section
 from mcstats.reporting.standard import standard_sections
 from mcstats.samplers import registry
 from mcstats.samplers.base import call_text
-from mcstats.stopping.goal import Tolerances
+from mcstats.stopping.criteria import Tolerances
 
 
 def run(args: Namespace) -> Outcome:

@@ -168,7 +168,7 @@ class Design(ABC):
         return Selection(request, self.model)
 
     def tuning(self) -> Any:
-        """Whatever of the goal has shaped the tally, which is then of no use for another goal."""
+        """Whatever of the criteria has shaped the tally, which is then of no use for others."""
         return None
 
     def may_look(self, n: int) -> bool:

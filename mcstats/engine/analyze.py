@@ -14,7 +14,7 @@ from mcstats.results.estimates import Result
 from mcstats.runtime.streams import Schedule
 from mcstats.samplers.data import Data
 from mcstats.statistics.request import Statistics
-from mcstats.stopping.goal import Tol
+from mcstats.stopping.criteria import Tol
 from mcstats.stopping.precision import ExistingData
 
 # Growing blocks give the report its figure of convergence, but cost too much for a wide table.
@@ -83,7 +83,7 @@ def analyze(
         schedule = Schedule(n, n)
     sampler = Data(columns, correlated, schedule)
     estimator = specification.estimator(sampler, sequential=False)
-    rule = ExistingData(dataclasses.replace(estimator.goal, cap=n), first_look=n, holds=False)
+    rule = ExistingData(dataclasses.replace(estimator.criteria, cap=n), first_look=n, holds=False)
     about = {"seed": None, "settings": settings, "notes": specification.notes(sampler) + notes}
     (result,) = Run(Source(sampler, 0), estimator, rule).results(False, False, **about)
     return result

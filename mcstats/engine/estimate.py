@@ -9,7 +9,7 @@ from mcstats.results.estimates import Result
 from mcstats.runtime.workers import Workers
 from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.statistics.request import Statistics
-from mcstats.stopping.goal import Tol
+from mcstats.stopping.criteria import Tol
 from mcstats.storage.checkpoints import PathLike
 
 

@@ -9,7 +9,7 @@ from mcstats.designs.tally import Needs, Tally
 from mcstats.samplers.base import Draws
 from mcstats.statistics.intervals import Reading
 from mcstats.statistics.selection import Estimand, Outputs, Selection
-from mcstats.stopping.goal import Goal
+from mcstats.stopping.criteria import Criteria
 from mcstats.stopping.precision import MOST_CONSTANT_DRAWS, Readings
 
 _MOST_LISTS_KEPT = 8
@@ -36,7 +36,7 @@ class Estimator:
 
     design: Design
     selection: Selection
-    goal: Goal
+    criteria: Criteria
     joint: bool
     _lists: dict[Outputs, Estimands] = field(default_factory=dict, init=False)
 
@@ -44,7 +44,7 @@ class Estimator:
         """What is estimated of a model that has these outputs."""
         if (found := self._lists.get(outputs)) is None:
             of_label = self.selection.of_label if self.design.model.open_labels else None
-            listed, targets = self.goal.applied(self.selection.estimands(outputs), of_label)
+            listed, targets = self.criteria.applied(self.selection.estimands(outputs), of_label)
             if len(self._lists) >= _MOST_LISTS_KEPT:
                 self._lists.clear()
             found = self._lists[outputs] = Estimands(listed, targets, Needs.of(listed))
@@ -71,7 +71,7 @@ class Estimator:
 
     def target_level(self, targets: int) -> float:
         """The confidence level of each of so many targets."""
-        level = self.goal.confidence_level
+        level = self.criteria.confidence_level
         # Bonferroni's bound holds however the targets depend on one another.
         return 1 - (1 - level) / targets if self.joint and targets > 1 else level
 
@@ -82,7 +82,7 @@ class Estimator:
 
     def read(self, total: Summary, estimand: Estimand) -> Reading:
         """The interval of one that is not a target."""
-        return self.design.interval(total.tally, estimand.statistic, self.goal.confidence_level)
+        return self.design.interval(total.tally, estimand.statistic, self.criteria.confidence_level)
 
     def check(self, total: Summary, readings: Readings, *, is_last: bool) -> None:
         """Raise `ValueError` if the draws contradict the caller, or a function has no value."""

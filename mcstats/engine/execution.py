@@ -43,7 +43,7 @@ def results(
     chosen = estimator or specification.estimator(sampler)
 
     def looks() -> Iterator[Result]:
-        max_time, notes = chosen.goal.max_time, specification.notes(sampler)
+        max_time, notes = chosen.criteria.max_time, specification.notes(sampler)
         with open_pool(workers) as pool, opened(checkpoint, sampler.identity, seed) as saved:
             source = Source(sampler, saved.seed if seed is None else resolve_seed(seed))
             if sampler.is_stateful and pool.backend is not None:

@@ -22,7 +22,7 @@ def result_of(
     **about: Any,
 ) -> Result:
     """`about` has the result's other fields. The slower checks wait for a `stop_reason`."""
-    model, n, level = estimator.design.model, total.tally.n, rule.goal.confidence_level
+    model, n, level = estimator.design.model, total.tally.n, rule.criteria.confidence_level
     targets = estimator.read_targets(total)
     outputs = _estimates(estimator, rule, total, state, targets, is_last=stop_reason is not None)
     lead, needed = outputs[next(iter(targets)).name], rule.draws_needed(state, targets, n)
@@ -68,7 +68,7 @@ def _estimates(
     *,
     is_last: bool,
 ) -> dict[str, Estimate]:
-    design, tally, level = estimator.design, total.tally, rule.goal.confidence_level
+    design, tally, level = estimator.design, total.tally, rule.criteria.confidence_level
     by_name = {x.name: reading for x, reading in targets.items()}
     readings: Readings = {}
     for x in estimator.estimands(total.outputs).all:

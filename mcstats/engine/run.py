@@ -85,7 +85,9 @@ class Run:
         position, total = self.state.position, self.state.total
         summarise = partial(self.estimator.summarise, total.origins if total else None)
         job = Job(self.source, summarise, self.deadline)
-        blocks = draw_blocks(job, self.pool, self.rule.goal.cap, position, self.series, most_blocks)
+        blocks = draw_blocks(
+            job, self.pool, self.rule.criteria.cap, position, self.series, most_blocks
+        )
         with closing(blocks):
             for position, block, audit in blocks:
                 self.audit, state = merged(self.audit, audit), self.state
@@ -101,7 +103,7 @@ class Run:
     def _is_after_whole_block(self) -> bool:
         last, n, *_ = self.state.position
         is_exact = self.source.sampler.has_exact_blocks
-        return n < self.rule.goal.cap or bool(is_exact and last and last.keep == last.size)
+        return n < self.rule.criteria.cap or bool(is_exact and last and last.keep == last.size)
 
     def _look_if_due(self) -> Iterator[str | None]:
         state, estimator = self.state, self.estimator
@@ -143,11 +145,15 @@ class Run:
         return replace(result, warnings=warnings, notes=result.notes + audit.notes(*drawn))
 
     def _show(self, bar: ProgressBar, total: Summary) -> None:
-        readings, n, goal = self.estimator.read_targets(total), total.tally.n, self.rule.goal
-        expected: float | None = goal.cap
-        if goal.tolerances:
+        readings, n, criteria = (
+            self.estimator.read_targets(total),
+            total.tally.n,
+            self.rule.criteria,
+        )
+        expected: float | None = criteria.cap
+        if criteria.tolerances:
             needed = (tolerance.draws_needed(x, n) for _, tolerance, x in judged(readings))
             least = max([self.rule.first_look, *self.state.rule.released_at.values(), *needed])
-            expected = min(least, goal.cap) if n <= least < math.inf else None
+            expected = min(least, criteria.cap) if n <= least < math.inf else None
         widest = max(reading.half_width for reading in readings.values())
         bar.show(n, expected, f"±{significant(widest, 3)}")

@@ -15,11 +15,11 @@ from mcstats.runtime.text import percent
 from mcstats.samplers.base import Model
 from mcstats.statistics.request import Request
 from mcstats.stopping.betting import Betting, checked_bounds
-from mcstats.stopping.goal import Goal
+from mcstats.stopping.criteria import Criteria
 from mcstats.stopping.precision import StoppingRule
 from mcstats.storage.records import encode
 
-_WHEN = list(inspect.signature(Goal.checked).parameters)
+_WHEN = list(inspect.signature(Criteria.checked).parameters)
 _WHAT = list(inspect.signature(Request.checked).parameters)
 #: Callers take these out first. They are listed here so that a misspelling of one is recognised.
 HOW = ("seed", "workers", "checkpoint", "progress")
@@ -31,7 +31,7 @@ class Specification:
     """`settings` are the keywords that were given, as the result records them."""
 
     request: Request
-    goal: Goal
+    criteria: Criteria
     bounds: tuple[float, float] | None
     settings: dict[str, Any]
 
@@ -41,17 +41,17 @@ class Specification:
         given = {name: keywords[name] for name in sorted(keywords) if keywords[name] is not None}
         request = Request.checked(**{k: x for k, x in given.items() if k in _WHAT})
         bounds = checked_bounds(given["bounds"]) if "bounds" in given else None
-        goal = Goal.checked(**{k: x for k, x in keywords.items() if k in _WHEN})
-        request.check_keys([*goal.named, *(goal.targets or ())])
+        criteria = Criteria.checked(**{k: x for k, x in keywords.items() if k in _WHEN})
+        request.check_keys([*criteria.named, *(criteria.targets or ())])
         settings = given | request.settings | ({"bounds": bounds} if bounds else {})
-        if goal.targets:
-            settings["target"] = list(map(str, goal.targets))
+        if criteria.targets:
+            settings["target"] = list(map(str, criteria.targets))
         for name in ("tol", "rtol"):
             if isinstance(given.get(name), Mapping):
                 settings[name] = {" ".join(split_key(k)): x for k, x in given[name].items()}
         if settings.get("confidence_level") == 0.95:
             del settings["confidence_level"]
-        return cls(request, goal, bounds, encode(settings))
+        return cls(request, criteria, bounds, encode(settings))
 
     @property
     def fixed(self) -> dict[str, Any]:
@@ -60,19 +60,19 @@ class Specification:
 
     def estimator(self, model: Model, *, sequential: bool | None = None, **how: Any) -> Estimator:
         """Raises `ValueError` if the model cannot give what is asked."""
-        goal = replace(self.goal, cap=model.usable(self.goal.cap))
-        sequential = goal.tolerances is not None if sequential is None else sequential
-        design = self._design(model, goal, sequential, how)
-        joint = goal.joint
+        criteria = replace(self.criteria, cap=model.usable(self.criteria.cap))
+        sequential = criteria.tolerances is not None if sequential is None else sequential
+        design = self._design(model, criteria, sequential, how)
+        joint = criteria.joint
         if joint is None:
             # At a fixed n each interval is the one that a user would work out by hand.
-            joint = sequential or goal.targets is not None or design.is_joint or model.signed
-        return Estimator(design, design.selection(self.request), goal, joint)
+            joint = sequential or criteria.targets is not None or design.is_joint or model.signed
+        return Estimator(design, design.selection(self.request), criteria, joint)
 
     def notes(self, model: Model) -> list[str]:
-        found, tolerances = list(model.notes), self.goal.tolerances
+        found, tolerances = list(model.notes), self.criteria.tolerances
         if tolerances is None:
-            if (cap := model.usable(self.goal.cap)) != self.goal.cap:
+            if (cap := model.usable(self.criteria.cap)) != self.criteria.cap:
                 found.append(f"To suit {model.dependence.value}, n was cut to {cap:,}.")
             return found
         each = filter(None, [tolerances.default, *tolerances.named.values()])
@@ -81,15 +81,17 @@ class Specification:
             found.append(f"{given} means ±{percent(rtol)}; {rtol:g}% is {rtol / 100:g}.")
         return found
 
-    def _design(self, model: Model, goal: Goal, sequential: bool, how: dict[str, Any]) -> Design:
+    def _design(
+        self, model: Model, criteria: Criteria, sequential: bool, how: dict[str, Any]
+    ) -> Design:
         if self.bounds:
             require_independent(model, "bounds", "its guarantee holds only for those")
-            return Betting(model, sequential, bounds=self.bounds, goal=goal)
-        named = tuple(sorted(map(str, goal.named)))
+            return Betting(model, sequential, bounds=self.bounds, criteria=criteria)
+        named = tuple(sorted(map(str, criteria.named)))
         return design_for(model, sequential, controls=self.request.controls, named=named, **how)
 
 
 def precision_rule(estimator: Estimator) -> StoppingRule:
-    goal, design = estimator.goal, estimator.design
-    first_look = min(goal.min_n or design.first_look, goal.cap)
-    return StoppingRule(goal, first_look, design.sequential and first_look >= design.first_look)
+    criteria, design = estimator.criteria, estimator.design
+    first_look = min(criteria.min_n or design.first_look, criteria.cap)
+    return StoppingRule(criteria, first_look, design.sequential and first_look >= design.first_look)

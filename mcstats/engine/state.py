@@ -35,7 +35,7 @@ class RunState:
             "rule": self.rule,
             "history": self.history,
             "lead": _lead(estimator, self.total),
-            "aim": estimator.goal.aim,
+            "aim": estimator.criteria.aim,
             "tuning": estimator.design.tuning(),
         }
         entry.keep(stored)
@@ -43,18 +43,18 @@ class RunState:
     @classmethod
     def resumed(cls, entry: CheckpointEntry, estimator: Estimator) -> Self:
         """What the entry holds, or else the state of a run that has not begun."""
-        saved, goal = entry.saved, estimator.goal
+        saved, criteria = entry.saved, estimator.criteria
         if saved is None:
             return cls()
         if saved["tuning"] != estimator.design.tuning():
             entry.discard()  # the same draws must be made again, and kept in another way
             return cls()
         total = Summary(saved["tally"], Outputs(**saved["outputs"]), saved["origins"])
-        if (n := total.tally.n) > goal.cap:
-            problem = f"already holds {n:,} draws, more than the {goal.cap:,} asked for"
+        if (n := total.tally.n) > criteria.cap:
+            problem = f"already holds {n:,} draws, more than the {criteria.cap:,} asked for"
             raise entry.checkpoint.refusal(problem)
         rule: RuleState = saved["rule"]
-        if saved["aim"] != goal.aim:
+        if saved["aim"] != criteria.aim:
             rule = replace(rule, held_at=None, held_because="")
         history = saved["history"] if saved["lead"] in (None, _lead(estimator, total)) else []
         block, chain = Block(**saved["block"]), entry.thaw(saved["chain"])

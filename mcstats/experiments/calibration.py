@@ -167,7 +167,7 @@ class _Repeat:
         )
 
     def _oracle_n(self, result: Result, pairs: list[tuple[Estimate, float]]) -> float:
-        if (tolerances := self.specification.goal.tolerances) is None:
+        if (tolerances := self.specification.criteria.tolerances) is None:
             return math.nan
         named = tolerances.by_name(Index(result.outputs.values()).matches)
         allowed = [
@@ -201,7 +201,7 @@ def _checked_truths(truth: Any) -> Truths:
 def _summary(task: _Repeat, runs: list[_Outcome]) -> Calibration:
     covered, n, warned, converged, trusted, oracle_n = np.array([run[:-1] for run in runs], float).T
     coverage = event_reading(int(covered.sum()), len(runs), 0.95)
-    nominal, oracle = task.specification.goal.confidence_level, float(oracle_n.mean())
+    nominal, oracle = task.specification.criteria.confidence_level, float(oracle_n.mean())
     short = f"The coverage is clearly below the nominal {percent(nominal)}."
     return Calibration(
         name="coverage",

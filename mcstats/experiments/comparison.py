@@ -20,7 +20,7 @@ from mcstats.samplers.base import SOLE_OUTPUT
 from mcstats.samplers.functions import SamplerLike
 from mcstats.samplers.paired import ALONE, Paired
 from mcstats.statistics.request import Statistics
-from mcstats.stopping.goal import Tol, target_keys
+from mcstats.stopping.criteria import Tol, target_keys
 from mcstats.storage.checkpoints import PathLike
 
 

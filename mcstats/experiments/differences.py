@@ -50,7 +50,7 @@ class Differences(Selection):
 
 def paired_for(samplers: Any, specification: Specification) -> Paired:
     """The samplers together, giving whichever outputs and labels the specification names."""
-    request, goal = specification.request, specification.goal
+    request, criteria = specification.request, specification.criteria
     rivals = [str(name) for name in samplers] if isinstance(samplers, Mapping) else []
 
     def outputs_in(*keys: Any) -> list[str]:
@@ -59,12 +59,12 @@ def paired_for(samplers: Any, specification: Specification) -> Paired:
 
     combined = {**request.ratios, **{name: x.keys for name, x in request.derived.items()}}
     named = [x for x in request.statistics if x is not None]
-    named += outputs_in(*(goal.targets or ()), *goal.named)
+    named += outputs_in(*(criteria.targets or ()), *criteria.named)
     named += outputs_in(*(key for keys in combined.values() for key in keys))
     named = [x for x in dict.fromkeys(named) if x not in combined]
     # Where the caller has said what to compare, the samplers need share no other output.
     is_complete = bool(request.statistics) and None not in request.statistics
-    is_complete |= bool(goal.targets) and all(outputs_in(key) for key in goal.targets or ())
+    is_complete |= bool(criteria.targets) and all(outputs_in(key) for key in criteria.targets or ())
     if is_complete and named:
         return Paired.of(samplers, named, qualified=True)
     return Paired.of(samplers, None, labels=named, qualified=True)

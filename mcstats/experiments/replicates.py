@@ -105,9 +105,9 @@ def replicate_study(
     places = [(size, index) for size in sizes for index in range(replicates)]
     with open_pool(workers) as pool, opened(checkpoint, sampler.identity, seed) as saved:
         source = Source(sampler, saved.seed)
-        fixed = specification.fixed | {"confidence_level": specification.goal.confidence_level}
+        fixed = specification.fixed | {"confidence_level": specification.criteria.confidence_level}
         entry = CheckpointEntry(
-            saved, "replicates", source, fixed, pool, specification.goal.max_time
+            saved, "replicates", source, fixed, pool, specification.criteria.max_time
         )
         done: dict[Place, Replicate] = entry.saved or {}
         task = _Task(source, estimator, max_time and time.time() + max_time)
@@ -120,7 +120,7 @@ def replicate_study(
     finished = {size: each for size, each in found.items() if len(each) == replicates}
     study = None
     if finished or len(found[sizes[0]]) > 1:
-        level = specification.goal.confidence_level
+        level = specification.criteria.confidence_level
         study = _study(source, finished or {sizes[0]: found[sizes[0]]}, truth, level)
         if stop_reason != "n":
             unfinished = Coded(
@@ -173,7 +173,9 @@ class _Task:
     def __call__(self, place: Place) -> Replicate:
         check_clock(self.deadline)
         size, series = place[0], (Purpose.REPLICATE, *place)
-        rule = StoppingRule(replace(self.estimator.goal, cap=size), first_look=size, holds=False)
+        rule = StoppingRule(
+            replace(self.estimator.criteria, cap=size), first_look=size, holds=False
+        )
         run = Run(self.source, self.estimator, rule, series=series, deadline=self.deadline)
         (_,) = run.looks()
         assert run.state.total is not None

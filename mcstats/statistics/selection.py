@@ -36,7 +36,7 @@ class Estimand:
     output: str
     statistic_name: str | None = None
     rival: str | None = None
-    #: Until the goal has had its say, whether it is one by default.
+    #: Until the criteria are applied, whether it is one by default.
     is_target: bool = True
     tolerance: Tolerance | None = None
 

@@ -24,7 +24,7 @@ from mcstats.statistics.request import Request, title
 from mcstats.statistics.selection import Selection
 from mcstats.statistics.smooth import Mean
 from mcstats.statistics.tolerance import Tolerance
-from mcstats.stopping.goal import Goal
+from mcstats.stopping.criteria import Criteria
 from mcstats.storage.records import Record
 from mcstats.summaries.column import Column
 from mcstats.summaries.moments import Moments
@@ -60,7 +60,7 @@ class Betting(Independent):
     """Independent draws whose targets lie within `bounds`: by default, every numeric output."""
 
     bounds: tuple[float, float]
-    goal: Goal
+    criteria: Criteria
 
     first_look = 8
     is_joint = True
@@ -129,16 +129,16 @@ class Betting(Independent):
         return None if output in total.bets else super().tail_sample(total, output, is_mean)
 
     def tuning(self) -> Any:
-        tolerance, level, *more = self.goal.aim
-        return tolerance and tuple(tolerance), self.goal.cap, level, *more
+        tolerance, level, *more = self.criteria.aim
+        return tolerance and tuple(tolerance), self.criteria.cap, level, *more
 
     def _range(self, key: Key) -> tuple[float, float]:
         return self.bounds if isinstance(key, str) else (0, 1)
 
     def _evidence(self, targets: int) -> float:
         """The log of the capital that refutes a mean, with α shared among all the bounds."""
-        shares = 1 if self.goal.joint is False else targets
-        return math.log(2 * shares / (1 - self.goal.confidence_level))
+        shares = 1 if self.criteria.joint is False else targets
+        return math.log(2 * shares / (1 - self.criteria.confidence_level))
 
     def _bet(
         self,
@@ -154,7 +154,7 @@ class Betting(Independent):
         squares = seen.variance * (n - 1) if seen and n > 1 else 0.0
         centre, variance = (0.5 + n * mean) / (n + 1), (0.25 + squares) / (n + 1)
         # These stakes give the narrowest interval at the cap, and the quickest to the tolerance.
-        stake = math.sqrt(2 * evidence / (self.goal.cap * variance))
+        stake = math.sqrt(2 * evidence / (self.criteria.cap * variance))
         if tolerance:
             least, most = self._range(key)
             allowed = tolerance.at(least + (most - least) * centre) / (most - least)

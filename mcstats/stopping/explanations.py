@@ -52,11 +52,11 @@ def caveats(reading: Reading, design: Design, n: int, level: float) -> list[str]
 def why_it_stopped(
     rule: StoppingRule, state: RuleState, readings: Readings, n: int, unit: str, reason: str | None
 ) -> list[str]:
-    goal = rule.goal
+    criteria = rule.criteria
     sentences: list[str] = []
-    short_of = "the tolerance was met" if goal.tolerances else f"it reached {goal.cap:,}"
+    short_of = "the tolerance was met" if criteria.tolerances else f"it reached {criteria.cap:,}"
     max_n = keyword("max_n")
-    capped = f"reached {max_n}" if n >= goal.cap else f"gave up on {max_n} = {goal.cap:,}"
+    capped = f"reached {max_n}" if n >= criteria.cap else f"gave up on {max_n} = {criteria.cap:,}"
     unless = f"(a {max_n} would make it go on)"
     causes = {
         "max_n": Coded("max_n", capped),

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from mcstats.statistics.intervals import Reading
 from mcstats.statistics.selection import Estimand
 from mcstats.statistics.tolerance import Tolerance
-from mcstats.stopping.goal import Goal
+from mcstats.stopping.criteria import Criteria
 from mcstats.storage.records import Record
 
 #: A look comes before the draws have grown by more than this factor.
@@ -48,14 +48,14 @@ class RuleState(Record):
 
 @dataclass(frozen=True)
 class StoppingRule:
-    """`first_look` is the goal's `min_n` or its default. Unless `holds`, guards only warn."""
+    """`first_look` is the caller's `min_n` or its default. Unless `holds`, guards only warn."""
 
-    goal: Goal
+    criteria: Criteria
     first_look: int
     holds: bool
 
     def is_look(self, state: RuleState, n: int, next_block: int) -> bool:
-        if n >= self.goal.cap:
+        if n >= self.criteria.cap:
             return True
         return n >= self.first_look and n + next_block > LOOK_GROWTH * state.n
 
@@ -69,12 +69,12 @@ class StoppingRule:
             if x.variance_error is not None and x.variance_error <= MOST_VARIANCE_ERROR
         }
         state = replace(state, n=n, released_at=newly_known | state.released_at)
-        at_cap = n >= self.goal.cap
-        if self.goal.tolerances is None:
+        at_cap = n >= self.criteria.cap
+        if self.criteria.tolerances is None:
             return state, "n" if at_cap else None
 
         varied = judged(readings)
-        impatient = self.goal.open_ended and n >= PATIENCE
+        impatient = self.criteria.open_ended and n >= PATIENCE
         if not varied:
             if n >= MOST_CONSTANT_DRAWS:
                 return state, "constant"
@@ -121,7 +121,9 @@ class StoppingRule:
         self, state: RuleState, target: Estimand, tolerance: Tolerance, reading: Reading
     ) -> bool:
         needed = tolerance.draws_needed(reading, state.n, at_best=True)
-        return needed > OUT_OF_REACH * self.goal.cap and self.can_project(state, target, reading)
+        return needed > OUT_OF_REACH * self.criteria.cap and self.can_project(
+            state, target, reading
+        )
 
 
 class ExistingData(StoppingRule):
@@ -131,8 +133,8 @@ class ExistingData(StoppingRule):
         return True
 
     def look(self, state: RuleState, readings: Readings, n: int) -> tuple[RuleState, str | None]:
-        if n < self.goal.cap or self.goal.tolerances is None:
-            return state, None if n < self.goal.cap else "n"
+        if n < self.criteria.cap or self.criteria.tolerances is None:
+            return state, None if n < self.criteria.cap else "n"
         varied = judged(readings)
         enough = varied and all(tolerance.met_by(x) and not x.doubt for _, tolerance, x in varied)
         return state, "tolerance" if enough else "data"

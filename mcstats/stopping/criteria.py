@@ -59,7 +59,7 @@ class Tolerances:
 
 
 @dataclass(frozen=True)
-class Goal:
+class Criteria:
     """When a run may stop, and when it must. Without `tolerances`, `cap` is its fixed size."""
 
     tolerances: Tolerances | None
@@ -155,7 +155,7 @@ class Goal:
         for what, key in [*(("target", x) for x in targets or ()), *(("", x) for x in self.named)]:
             if index.find(key):
                 continue
-            if of_label is None or parsed(split_key(key)[-1]):
+            if of_label is None or (isinstance(key, tuple) and parsed(split_key(key)[-1])):
                 known = listing(x.name for x in estimands)
                 if what:
                     raise ValueError(f"target {key!r} is not among the outputs {known}")
