@@ -100,6 +100,27 @@ def statistics() -> Rows:
             yield model, f"`{names[0]}`" if len(names) == 1 else "all seven at once", *cells
 
 
+def queues() -> Rows:
+    """Waits at load 0.8: none with a chance of 0.2, and otherwise exponential with a mean of 5."""
+    yield "statistic", "`rtol`", "coverage", "heavy tail warned of"
+    for name, truth, rtol in (
+        ("median", 5 * math.log(1.6), 0.1),
+        ("95%", 5 * math.log(16), 0.1),
+        ("> 10", 0.8 * math.exp(-2), 0.2),
+        ("std", math.sqrt(24), 0.1),
+        ("shortfall 95%", 5 * math.log(16) + 5, 0.1),
+    ):
+        run = partial(_of_queue, name, rtol)
+        low, high, n, heavy = np.array(list(get_reusable_executor().map(run, range(400)))).T
+        covered = np.mean((low <= truth) & (truth <= high))
+        yield f"`{name}`", rtol, f"{covered:.3f} at {n.mean() / 1000:.0f}k", f"{heavy.mean():.1%}"
+
+
+def _of_queue(name: str, rtol: float, seed: int) -> tuple[float, ...]:
+    found = mc.estimate(models.queue(0.8, 200), statistics=name, rtol=rtol, seed=seed)
+    return found.low, found.high, found.n, "heavy_tail" in found.warning_codes
+
+
 def _correlated(rng: np.random.Generator, size: int) -> dict[str, Any]:
     x, noise = rng.normal(size=(2, size))
     y = 0.6 * x + 0.8 * noise
@@ -177,4 +198,4 @@ def differences() -> Rows:
         yield f"`{name}`", *(f"{np.mean(list(covered)):.3f}" for covered in runs)
 
 
-SECTIONS = statistics, costs, heavy, differences
+SECTIONS = statistics, queues, costs, heavy, differences

@@ -225,8 +225,9 @@ def _verdict(parts: list[_Part]) -> str:
 
 def _group_figures(parts: list[_Part]) -> Iterator[Figure]:
     for column in list(dict.fromkeys(x.column for x in parts))[:MOST_OUTPUTS_DRAWN]:
-        names = [x.result.name for x in parts if x.column == column and x.group is not None]
+        groups = [x.result for x in parts if x.column == column and x.group is not None]
+        names = [x.name for x in groups]
         if 0 < len(names) <= _MOST_GROUPS_DRAWN:
             options = {"names": names, "label": column}
-            caption = f"Each group's {column}, in an interval of its own."
+            caption = f"Each group's {groups[0].statistic} of {column}, in an interval of its own."
             yield Figure("intervals", caption, options=options, height=1.6 + 0.25 * len(names))

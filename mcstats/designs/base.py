@@ -14,6 +14,7 @@ from mcstats.designs import diagnostics
 from mcstats.designs.tally import Needs, Tally
 from mcstats.results.estimates import RetainedSample
 from mcstats.runtime.text import about
+from mcstats.runtime.warning_codes import code_of
 from mcstats.samplers.base import Draws, Labels, Model
 from mcstats.statistics.base import Key, MomentCondition, Rows, Statistic
 from mcstats.statistics.differences import RankedDifference
@@ -137,12 +138,20 @@ class Design(ABC):
             return found.low if value else found.high
 
         found, linear = self.delta_method(total, statistic, level, bound)
-        if linear.doubt or linear.slack:
-            slack = linear.slack
-            doubt = linear.doubt if math.isnan(linear.value) else found.doubt or linear.doubt
-            low, high = found.low - slack, found.high + slack
-            return replace(found, low=low, high=high, doubt=doubt, failure=linear.failure)
-        return found
+        if not (linear.doubt or linear.slack or statistic.is_nonnegative):
+            return found
+        # A tangent may be flat although the draws vary: at a corner, or for two values' variance.
+        has_varied = code_of(linear.doubt or "") == "not_smooth"
+        has_varied |= linear.slack > 0 and not statistic.is_combined
+        return replace(
+            found,
+            low=found.low - linear.slack,
+            high=found.high + linear.slack,
+            constant=found.constant and not has_varied,
+            doubt=linear.doubt if math.isnan(linear.value) else found.doubt or linear.doubt,
+            failure=linear.failure,
+            is_nonnegative=statistic.is_nonnegative,
+        )
 
     def _as_probability(
         self, total: Tally, statistic: Smooth, found: Reading, level: float

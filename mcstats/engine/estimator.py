@@ -10,7 +10,7 @@ from mcstats.samplers.base import Draws
 from mcstats.statistics.intervals import Reading
 from mcstats.statistics.selection import Estimand, Outputs, Selection
 from mcstats.stopping.criteria import Criteria
-from mcstats.stopping.precision import MOST_CONSTANT_DRAWS, Readings
+from mcstats.stopping.precision import Readings
 
 _MOST_LISTS_KEPT = 8
 
@@ -84,15 +84,12 @@ class Estimator:
         """The interval of one that is not a target."""
         return self.design.interval(total.tally, estimand.statistic, self.criteria.confidence_level)
 
-    def check(self, total: Summary, readings: Readings, *, is_last: bool) -> None:
+    def check(self, total: Summary, readings: Readings) -> None:
         """Raise `ValueError` if the draws contradict the caller, or a function has no value."""
         self.design.check(total.tally)
         if not (derived := self.selection.request.derived):
             return
         for x in self.estimands(total.outputs).all:
             failure = x.output in derived and (readings.get(x) or self.read(total, x)).failure
-            # It may divide by the chance of an event that is yet to be seen.
-            if failure and (
-                is_last or not failure.may_mend or total.tally.n >= MOST_CONSTANT_DRAWS
-            ):
-                raise failure
+            if failure and not failure.may_mend:
+                raise ValueError(f"after {total.tally.n:,} draws, {failure}") from failure.__cause__

@@ -115,7 +115,7 @@ class Run:
             self.readings = estimator.read_targets(state.total)
             rule_state, stop_reason = self.rule.look(state.rule, self.readings, n)
             if n >= self.rule.first_look:
-                estimator.check(state.total, self.readings, is_last=stop_reason is not None)
+                estimator.check(state.total, self.readings)
             lead = next(iter(self.readings.values())).clipped()
             history = [*state.history, (n, lead.value, lead.low, lead.high)]
             self.state = RunState(state.position, state.total, rule_state, history)

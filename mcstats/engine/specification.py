@@ -1,14 +1,14 @@
 """A caller's keywords, checked: what to estimate, and when to stop."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from mcstats.designs.base import Design
 from mcstats.designs.choice import design_for, require_independent
 from mcstats.engine.estimator import Estimator
-from mcstats.results.names import split_key
+from mcstats.results.names import parsed, split_key
 from mcstats.runtime import checks
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.text import percent
@@ -45,7 +45,7 @@ class Specification:
         request.check_keys([*criteria.named, *(criteria.targets or ())])
         settings = given | request.settings | ({"bounds": bounds} if bounds else {})
         if criteria.targets:
-            settings["target"] = list(map(str, criteria.targets))
+            settings["target"] = _target_texts(criteria.targets, bool(request.statistics))
         for name in ("tol", "rtol"):
             if isinstance(given.get(name), Mapping):
                 settings[name] = {" ".join(split_key(k)): x for k, x in given[name].items()}
@@ -89,6 +89,19 @@ class Specification:
             return Betting(model, sequential, bounds=self.bounds, criteria=criteria)
         named = tuple(sorted(map(str, criteria.named)))
         return design_for(model, sequential, controls=self.request.controls, named=named, **how)
+
+
+def _target_texts(targets: Sequence[Hashable], has_statistics: bool) -> list[str]:
+    """The targets as text that would pick the same ones."""
+
+    def is_pair(key: Hashable) -> bool:
+        parts = split_key(key) if isinstance(key, tuple) else [""]
+        return bool(parsed(parts[-1]) and not parsed(parts[0]))
+
+    # Outputs may be called "mean" and the like, and a tuple of those is a list of targets.
+    is_one = isinstance(targets, tuple) and is_pair(targets) and has_statistics
+    keys: Sequence[Hashable] = [tuple(targets)] if is_one else targets
+    return [" ".join(split_key(key)) if is_pair(key) else str(key) for key in keys]
 
 
 def precision_rule(estimator: Estimator) -> StoppingRule:

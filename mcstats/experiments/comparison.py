@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from mcstats.engine.execution import final_result
@@ -11,10 +12,10 @@ from mcstats.engine.replay import replayed_by
 from mcstats.engine.specification import Specification
 from mcstats.experiments.differences import Differences, paired_for
 from mcstats.results.base import in_words
-from mcstats.results.estimates import Estimate, Result
+from mcstats.results.estimates import Estimate, Result, is_itemised
 from mcstats.results.tables import Table
 from mcstats.runtime.errors import Interrupted, SamplerError
-from mcstats.runtime.text import about
+from mcstats.runtime.text import about, significant
 from mcstats.runtime.workers import Workers
 from mcstats.samplers.base import SOLE_OUTPUT
 from mcstats.samplers.functions import SamplerLike
@@ -60,7 +61,9 @@ class Comparison(Result):
     def headline(self) -> str:
         verdict = self.verdicts[self.name]
         what, than, start = self.name, self.baseline, "On average, "
-        if self.rival is not None and self.statistic_name != "mean":
+        if self.rival is not None and (
+            self.statistic_name != "mean" or "statistics" in self.settings
+        ):
             named = [self.output] * (self.output != SOLE_OUTPUT) + [self.statistic_name]
             what, than, start = repr(" ".join(filter(None, named))), f"for {than}", ""
             what += f" for {self.rival}"
@@ -77,7 +80,10 @@ class Comparison(Result):
             (*(getattr(x, column) for column in columns), self.verdicts[name], self.savings[name])
             for name, x in self.outputs.items()
         ]
-        return Table([*columns, "verdict", "saving"], rows)
+        if not (is_itemised(self.settings) and any(x.n_needed for x in self.outputs.values())):
+            return Table([*columns, "verdict", "saving"], rows)
+        longer = [(*row, x.n_needed) for row, x in zip(rows, self.outputs.values(), strict=True)]
+        return Table([*columns, "verdict", "saving", "n_needed"], longer)
 
 
 def compare(
@@ -176,17 +182,36 @@ def _comparison(result: Result, paired: Paired) -> Comparison:
     }
     # The baseline's own means come first, in the order in which each rival's outputs come.
     baselines = [x for name, x in means.items() if name not in differences]
+    if paired.qualified:
+        means = _described_as(means, list(differences.values())[: len(baselines)], paired)
     savings = {
         name: _saving(x, means[name], baselines[index % len(baselines)])
         for index, (name, x) in enumerate(differences.items())
     }
+    is_selected = paired.outputs and not paired.qualified
     fields: dict[str, Any] = vars(result) | {
         "statistic": "difference",
         "outputs": differences,
-        "settings": ({"target": paired.outputs} if paired.outputs else {}) | result.settings,
+        "settings": result.settings | ({"target": paired.outputs} if is_selected else {}),
         "notes": result.notes + _on_pairing(savings[result.name], result),
     }
     return Comparison(**fields, baseline=next(iter(paired.rivals)), means=means, savings=savings)
+
+
+def _described_as(
+    means: dict[str, Estimate], kinds: list[Estimate], paired: Paired
+) -> dict[str, Estimate]:
+    """Each sampler's own estimates, which are of these `kinds` in turn, with what they are of."""
+    return {
+        name: dataclasses.replace(
+            x,
+            output=rival if kind.output == SOLE_OUTPUT else f"{rival} {kind.output}",
+            statistic_name=kind.statistic_name,
+        )
+        for (name, x), (rival, kind) in zip(
+            means.items(), product(paired.rivals, kinds), strict=True
+        )
+    }
 
 
 def _saving(difference: Estimate, one: Estimate, other: Estimate) -> float | None:
@@ -199,11 +224,13 @@ def _saving(difference: Estimate, one: Estimate, other: Estimate) -> float | Non
 def _on_pairing(saving: float | None, result: Result) -> list[str]:
     if saving is None:
         return []
+    which = f" for {result.name!r}" if len(result.targets) > 1 else ""
     if saving < 1.2:
-        return ["Pairing saved little or nothing: the models use their random numbers too unalike."]
+        cause = "the models use their random numbers too unalike"
+        return [f"Pairing saved little or nothing{which}: {cause}."]
     return [
-        f"Independent runs would have needed about {about(saving * result.n)} {result.unit} each, "
-        f"{saving:.3g} times as many as pairing did."
+        f"Independent runs would have needed about {about(saving * result.n)} {result.unit} each"
+        f"{which}, {significant(saving, 3)} times as many as pairing did."
     ]
 
 

@@ -250,6 +250,10 @@ def _study(
     warnings: list[str] = []
     if still := [each.n for each in levels if not each.variance]:
         warnings.append(Coded("constant", f"The estimates did not vary at n = {listing(still)}."))
+    unbounded = [n for n, each in found.items() if any(math.isinf(x.high - x.low) for x in each)]
+    if statistic and unbounded:
+        text = f"Some intervals at n = {listing(unbounded)} are unbounded, and count as covering."
+        warnings.append(Coded("few_draws", text))
     if std and all(x.ignored_rng for x in last):
         warnings.append(unused_rng(source.sampler.name))
     return ReplicateStudy(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from mcstats.engine.execution import final_result
 from mcstats.engine.specification import Specification
 from mcstats.results.base import BaseResult
-from mcstats.results.estimates import Result, subject
+from mcstats.results.estimates import Result, is_itemised, subject
 from mcstats.results.tables import Table
 from mcstats.runtime.errors import MODEL_ERRORS, Interrupted, raised
 from mcstats.runtime.streams import Purpose, derived_seed
@@ -52,7 +52,8 @@ class Sweep(BaseResult):
     ----------
     table : DataFrame
         A row for each combination: its parameters, then its first target's figures. Further
-        targets have columns of their own, and a failed point has the ``stop_reason`` "failed".
+        targets, and any other `statistics`, have columns of their own. A failed point has the
+        ``stop_reason`` "failed".
     points : list
         Each has its ``parameters``, and its ``result`` (without the draws) or its ``failure``.
     stop_reason : str
@@ -89,7 +90,10 @@ class Sweep(BaseResult):
 
     def to_table(self) -> Table:
         names = list(self.points[0].parameters)
-        further = dict.fromkeys(k for x in self.points if x.result for k in x.result.targets[1:])
+        results = [x.result for x in self.points if x.result]
+        further = dict.fromkeys(k for x in results for k in x.targets[1:])
+        if is_itemised(self.settings):
+            further |= dict.fromkeys(k for x in results for k in x.outputs if k != x.name)
         columns = [*_FIGURES, *(k + end for k in further for end in ("", "_low", "_high"))]
         rows = []
         for point in self.points:

@@ -146,7 +146,9 @@ def _document(
 def _call(result: BaseResult) -> str | None:
     if not isinstance(result, Result) or result.seed is None:
         return None
-    settings = ", ".join(f"{k}={v!r}" for k, v in (result.settings | {"seed": result.seed}).items())
+    given = result.settings | {"seed": result.seed}
+    # Functions are not stored, so like the sampler they go by a name.
+    settings = ", ".join(f"{k}={k if k == 'derived' else repr(v)}" for k, v in given.items())
     call = "compare(samplers" if isinstance(result, Comparison) else "estimate(sampler"
     return f"mc.{call}, {settings})"
 

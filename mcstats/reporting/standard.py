@@ -30,11 +30,21 @@ def standard_sections(result: BaseResult) -> list[Section]:
 def _(result: Result) -> list[Section]:
     lead = result[result.name]
     parts: list[Any] = [result.to_table(), _on_intervals(result), _on_methods(result)]
+    if "n_needed" in parts[0].columns:
+        needed = (
+            f"The run had to meet a tolerance for {listing(result.targets)}. The last column is "
+            f"about how many {result.unit} each row's own tolerance takes."
+        )
+        parts.insert(1, needed)
     if len(result.history) > 1:
         which = "The estimate" if len(result.outputs) == 1 else f"The estimate of {lead.name!r}"
         parts.append(Figure("convergence", f"{which} and its interval as the run went on."))
     if lead.statistic == "share":
-        parts.append(_rows_of_intervals(result, "share"))
+        parts.append(
+            _rows_of_intervals(
+                "share", [x for x in result.targets if result[x].statistic == "share"]
+            )
+        )
     drawn = [output for output in result.outputs.values() if output.draws is not None]
     if len(drawn) > MOST_OUTPUTS_DRAWN:
         parts.append(f"Only the first {MOST_OUTPUTS_DRAWN} outputs are drawn below.")
@@ -77,7 +87,13 @@ def _(result: Comparison) -> list[Section]:
         f"Each row is a figure less that of {result.baseline}, on the same random numbers. The "
         "saving is how many times as many draws independent runs would have needed."
     )
-    parts: list[Any] = [result.to_table(), explained, _rows_of_intervals(result, "difference")]
+    parts: list[Any] = [result.to_table(), explained]
+    # Different outputs and statistics have different units, so each kind has an axis of its own.
+    kinds: dict[str, list[str]] = {}
+    for x in (result[name] for name in result.targets):
+        kind = x.name.removeprefix(x.rival).strip() if x.rival else ""
+        kinds.setdefault(f"difference in {kind}" if kind else "difference", []).append(x.name)
+    parts += [_rows_of_intervals(*kind) for kind in list(kinds.items())[:MOST_OUTPUTS_DRAWN]]
     if len(result.history) > 1:
         parts.append(Figure("convergence", "The first difference as the run went on."))
     own = interval_table(list(result.means.values()), "std")
@@ -98,9 +114,9 @@ def _(result: SampleSize) -> list[Section]:
     return [Section("Sample size", [result.to_table()]), Section("Power", [curve, result.curve])]
 
 
-def _rows_of_intervals(result: Result, label: str) -> Figure:
-    names = result.targets[:_MOST_ROWS_DRAWN]
-    which = "Each" if names == result.targets else f"Of the first {len(names)}, each"
+def _rows_of_intervals(label: str, targets: list[str]) -> Figure:
+    names = targets[:_MOST_ROWS_DRAWN]
+    which = "Each" if names == targets else f"Of the first {len(names)}, each"
     options = {"names": names, "label": label}
     height = 1.6 + 0.2 * len(names)
     return Figure("intervals", f"{which} {label} in its interval.", options=options, height=height)
@@ -127,14 +143,15 @@ def _on_methods(result: Result) -> str:
 def _distribution(result: Result, output: Estimate) -> Section:
     described, name = describe(output), output_of(output)
     marks = marks_of(result, name)
-    caption = "A histogram of single outcomes." + " The lines mark the statistics above." * bool(
+    caption = "A histogram of single outcomes." + " The lines mark the run's estimates." * bool(
         marks
     )
     options = {"marks": marks} if marks else {}
     parts: list[Any] = [described, Figure("histogram", caption, None, options, output.name)]
     is_event = output.statistic == "probability" and output.statistic_name in (None, "mean")
-    if not is_event and described.std > 0:
-        low, high = (significant(described.quantiles[level], 4) for level in (0.05, 0.95))
+    ends = [described.quantiles[level] for level in (0.05, 0.95)]
+    if ends[0] < ends[1] and ends != [0, 1]:
+        low, high = (significant(end, 4) for end in ends)
         spread = (
             f"Nine in ten single outcomes lie from {low} to {high}. That spread belongs to what is "
             "simulated, and no number of draws would narrow it."

@@ -177,10 +177,15 @@ class Result(Estimate):
 
     def to_table(self) -> Table:
         rows = list(self.outputs.values())
-        if "statistics" not in self.settings:
-            return interval_table(rows, "std", "n")
+        needs = ["n_needed"] * (is_itemised(self.settings) and any(x.n_needed for x in rows))
         # Beside a row for the standard deviation, a column of that name would only confuse.
-        return interval_table(rows, "n", *["n_needed"] * any(x.n_needed for x in rows))
+        return interval_table(rows, *["std"] * ("statistics" not in self.settings), "n", *needs)
+
+
+def is_itemised(settings: dict[str, Any]) -> bool:
+    """Whether a run was asked for statistics or tolerances by name, and so shows each in full."""
+    is_named = any(isinstance(settings.get(name), dict) for name in ("tol", "rtol"))
+    return is_named or "statistics" in settings or "derived" in settings
 
 
 def nearest_level(wanted: object, levels: Iterable[float | None]) -> float | None:

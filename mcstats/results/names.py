@@ -10,8 +10,9 @@ from itertools import combinations
 from typing import Generic, Literal, Protocol, TypeVar
 
 KNOWN = (
-    "'mean', 'median', 'std', 'variance', a quantile such as '95%', a probability such as "
-    "'> 240', '>= 240', '< 0' or '<= 0', and an expected shortfall such as 'shortfall 99%'"
+    "'mean', 'median', 'std', 'variance', a quantile or value at risk such as '95%', a "
+    "probability such as '> 240', '>= 240', '< 0' or '<= 0', and an expected shortfall such as "
+    "'shortfall 99%'"
 )
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"

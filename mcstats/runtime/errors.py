@@ -65,8 +65,7 @@ def own_traceback(error: BaseException) -> TracebackType | None:
 
 
 class Undefined(ValueError):
-    """A derived function has no value at the estimates. If `may_mend`, more draws may give one."""
+    """A derived function has no value at the estimates."""
 
-    def __init__(self, message: str, may_mend: bool = False) -> None:
-        super().__init__(message)
-        self.may_mend = may_mend
+    #: Whether it reads an event that is yet to be seen, so that more draws may give it one.
+    may_mend = False

@@ -55,6 +55,7 @@ class Statistic:
     #: The outputs that it is computed from.
     outputs: tuple[str, ...]
     is_probability = False
+    is_nonnegative = False
     #: Whether it combines other statistics, and so is not on the scale of any one output.
     is_combined = False
 

@@ -22,6 +22,8 @@ MOST_TERMS = 48
 # How far the function may stray from its tangent one standard error away, as a share of its own
 # standard error. For 1 / x, this is the guard on a ratio's denominator.
 _MOST_CURVATURE = 0.25
+# A corner is looked for within this many standard errors.
+_FAR = 3.5
 # No value of the arguments would mend one of these.
 _MISTAKES = (AttributeError, ImportError, LookupError, NameError, TypeError)
 
@@ -96,7 +98,7 @@ class Formula:
         except MODEL_ERRORS as error:
             problem, cause = raised(error), error
         at = ", ".join(f"s[{key!r}] = {significant(x)}" for key, x in given.items())
-        raise Undefined(f"derived {self.name!r} {problem}, at {at}", 0 in values) from cause
+        raise Undefined(f"derived {self.name!r} {problem}, at {at}") from cause
 
 
 def check_smooth(formula: str, read: StatisticName) -> None:
@@ -127,6 +129,8 @@ class Derived(Composite):
         try:
             value = self.formula(values)
         except Undefined as failure:
+            # It may divide by the chance of an event that is yet to be seen.
+            failure.may_mend = any(x is not None for x in map(means.bound, self.parts, values))
             doubt = Coded("no_interval", str(failure))
             return Linear(math.nan, [math.nan] * len(self.terms), doubt, failure=failure)
 
@@ -149,13 +153,18 @@ class Derived(Composite):
             slope = (change(place, step) - change(place, -step)) / (2 * step)
             slopes.append(slope)
             errors.append(slope * error)
-            strays += [abs(change(place, by) - slope * by) for by in (error, -error)]
+            near, far = (
+                [abs(change(place, by) - slope * by) for by in (reach, -reach)]
+                for reach in (error, _FAR * error)
+            )
+            # A smooth function leaves its tangent as a parabola does, and one with a corner faster.
+            strays += [*near, *(stray - 3 * _FAR**2 * max(near) for stray in far)]
         found = chained(value, slopes, parts)
         allowed = _MOST_CURVATURE * math.hypot(*errors) + 16 * math.ulp(value)
         if not found.doubt and not all(stray <= allowed for stray in [*strays, 0 * unseen]):
             text = (
-                "the function is far from straight within a standard error of the estimates, as it "
-                "is near a zero denominator, a corner or a turning point"
+                "the function is far from straight within a few standard errors of the estimates, "
+                "as it is near a zero denominator, a corner or a turning point"
             )
             found = found._replace(doubt=Coded("not_smooth", text))
         return found._replace(slack=found.slack + unseen)

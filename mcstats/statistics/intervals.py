@@ -44,6 +44,7 @@ class Reading:
     is_tied: bool = False
     #: Whether it lies from 0 to 1 by its nature.
     is_probability: bool = False
+    is_nonnegative: bool = False
     #: Whether it is the share of independent trials that succeeded.
     is_binomial: bool = False
     #: How many values of a series were left out as warm-up.
@@ -69,7 +70,9 @@ class Reading:
         return replace(self, low=self.low - margin, high=self.high + margin)
 
     def clipped(self) -> "Reading":
-        """A probability within 0 and 1; anything else as it is."""
+        """Within the values that the statistic can take."""
+        if self.is_nonnegative and self.low < 0:
+            return replace(self, low=0.0)
         if not self.is_probability or (self.low >= 0 and self.high <= 1):
             return self
         value, low, high = (min(max(x, 0.0), 1.0) for x in (self.value, self.low, self.high))

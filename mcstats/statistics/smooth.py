@@ -90,6 +90,7 @@ class Probability(Mean):
 
 class Variance(Smooth):
     label = "variance"
+    is_nonnegative = True
 
     def __init__(self, output: str) -> None:
         self.terms = (

@@ -73,7 +73,9 @@ def why_it_stopped(
         sentences = [Coded("not_enough_data", f"The {n:,} {unit} do not meet the tolerance.")]
     if sentences:
         needed = rule.draws_needed(state, readings, n) or 0
-        projection = f"It would take about {about(needed)} {unit}." if needed > n else None
+        slowest = max(readings, key=lambda x: rule.draws_needed(state, {x: readings[x]}, n) or 0)
+        which = f", for {slowest.name!r}" if len(readings) > 1 else ""
+        projection = f"It would take about {about(needed)} {unit}{which}." if needed > n else None
         if advice := _advice(readings) or projection:
             sentences[0] += f" {advice}"
     if state.held_at and reason not in (None, "constant"):

@@ -7,6 +7,7 @@ variance is well known. docs/methods.md has the reasons in full.
 import math
 from dataclasses import dataclass, field, replace
 
+from mcstats.runtime.warning_codes import code_of
 from mcstats.statistics.intervals import Reading
 from mcstats.statistics.selection import Estimand
 from mcstats.statistics.tolerance import Tolerance
@@ -22,7 +23,7 @@ HOLD_FACTOR = 4
 #: A run whose targets have never varied gives up after this many draws.
 MOST_CONSTANT_DRAWS = 1_000_000
 #: Unless it was given a cap, a run gives up after this many draws on a nonstationary series, on a
-#: relative tolerance for what cannot be told from zero, or on a function that is not smooth.
+#: relative tolerance for what may be zero, or on a function that is not smooth or has no value.
 PATIENCE = 10_000_000
 #: A run gives up once it is seen to need this many times its cap.
 OUT_OF_REACH = 10
@@ -75,15 +76,17 @@ class StoppingRule:
 
         varied = judged(readings)
         impatient = self.criteria.open_ended and n >= PATIENCE
-        if not varied:
+        if _is_all_constant(readings):
             if n >= MOST_CONSTANT_DRAWS:
                 return state, "constant"
-            state = _held(state, "every draw had been the same")
+            state = _held(state, "no estimate had varied")
         elif impatient and any(x.nonstationary for _, _, x in varied):
             return state, "unsettled"
         elif impatient and any(tolerance.may_vanish_at(x) for _, tolerance, x in varied):
             return state, "zero"
-        elif impatient and any(x.doubt and x.doubt.code == "not_smooth" for _, _, x in varied):
+        elif impatient and any(
+            x.failure or code_of(x.doubt or "") == "not_smooth" for *_, x in varied
+        ):
             return state, "not_smooth"
         elif any(tolerance.too_fine_for(x) and not x.doubt for _, tolerance, x in varied):
             return state, "resolution"
@@ -135,8 +138,8 @@ class ExistingData(StoppingRule):
     def look(self, state: RuleState, readings: Readings, n: int) -> tuple[RuleState, str | None]:
         if n < self.criteria.cap or self.criteria.tolerances is None:
             return state, None if n < self.criteria.cap else "n"
-        varied = judged(readings)
-        enough = varied and all(tolerance.met_by(x) and not x.doubt for _, tolerance, x in varied)
+        is_met = all(tolerance.met_by(x) and not x.doubt for _, tolerance, x in judged(readings))
+        enough = is_met and not _is_all_constant(readings)
         return state, "tolerance" if enough else "data"
 
     def can_project(self, state: RuleState, estimand: Estimand, reading: Reading) -> bool:
@@ -146,6 +149,15 @@ class ExistingData(StoppingRule):
 def judged(readings: Readings) -> list[tuple[Estimand, Tolerance, Reading]]:
     """Those with a tolerance. One that has never varied cannot be judged, and holds up no other."""
     return [(k, k.tolerance, x) for k, x in readings.items() if k.tolerance and not x.constant]
+
+
+def _is_all_constant(readings: Readings) -> bool:
+    """Whether no target has varied. A constant output's quantile or event is no sign of it."""
+    still = {target.output for target, x in readings.items() if x.constant}
+    return all(
+        x.constant or (k.output in still and (x.low == x.high or (x.is_binomial and not x.std)))
+        for k, x in readings.items()
+    )
 
 
 def _held(state: RuleState, because: str) -> RuleState:

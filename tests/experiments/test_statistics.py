@@ -104,3 +104,22 @@ def test_a_replicate_study_studies_any_statistic(asked, truth, std):
     assert covers(study.slope, -1)
     assert (study.truth, study.std) == pytest.approx((truth, std), rel=0.1)
     assert "variance of the estimated" in study.headline()
+
+
+def test_a_sweep_shows_the_statistics_that_have_no_tolerance():
+    found = mc.sweep(
+        shop, {"scale": [1]}, statistics={"wait": ["std", "9%"]}, tol={"9%": 1}, seed=1
+    )
+    assert found.table["wait std"][0] == found.points[0].result["std"].value
+
+
+def test_a_replicate_study_owns_up_to_unbounded_intervals():
+    study = mc.replicate_study(exponential, [50], 5, statistics="99%", seed=1)
+    assert study.warning_codes == ["few_draws"]
+
+
+def test_a_comparisons_report_gives_each_statistic_an_axis_of_its_own(tmp_path):
+    found = mc.compare(SHOPS, statistics={"wait": ["mean", "> 9"]}, n=500, seed=1)
+    text = mc.report(found, tmp_path).with_suffix(".md").read_text()
+    assert text.count("](figures/intervals") == 2
+    assert found.means["old wait mean"].headline().startswith("The mean of old wait is")

@@ -91,6 +91,7 @@ def test_a_target_may_be_one_statistic(target):
     found = mc.estimate(project, statistics=ASKED, target=target, tol=3, seed=1)
     assert found.targets == ["npv 10%"]
     assert mc.describe(found).name == "npv"
+    assert mc.estimate(project, **found.settings, seed=1) == found
 
 
 def test_intervals_stand_alone_or_hold_at_once_as_asked():
@@ -281,3 +282,38 @@ def test_a_process_and_a_label_have_no_distribution():
         mc.estimate(mc.get_sampler("monopoly"), statistics="95%", tol=1)
     with pytest.raises(ValueError, match="'win' is a label"):
         mc.estimate(mc.Game(None, craps), statistics={"win": "std"}, tol=1)
+
+
+@pytest.mark.parametrize("beside", ["99%", "> 0"])
+def test_a_constant_outputs_quantile_or_event_does_not_end_the_wait_for_its_shortfall(beside):
+    rare = mc.vectorized(lambda rng, size: 1e6 * (rng.random(size) < 1e-4))
+    found = mc.estimate(rare, statistics=[beside, "shortfall 99%"], tol=5000, seed=1)
+    assert found.converged
+    assert_near(found["shortfall 99%"], 10_000)
+
+
+@pytest.mark.parametrize("corner", [abs, lambda x: max(x, 0)])
+def test_a_corner_is_warned_about_wherever_the_interval_would_miss(corner):
+    for z in (-3, -2.1, 0, 2.1, 3):
+        data = np.random.default_rng(1).permutation([-1, 1] * 500) + z / 1000**0.5
+        assert mc.analyze(data, derived={"d": lambda s: corner(s["mean"])}).warning_codes == [
+            "not_smooth"
+        ]
+    assert not mc.analyze(data + 0.1, derived={"d": lambda s: corner(s["mean"])}).warnings
+
+
+def test_a_function_of_an_event_never_seen_costs_the_other_estimates_nothing():
+    found = mc.estimate(normal, derived={"wait": lambda s: 1 / s["> 9"]}, n=2000, seed=1)
+    assert found["wait"].warning_codes == ["no_interval"]
+    assert_near(found["value"], 0)
+
+
+def test_a_variance_is_never_negative_and_two_values_have_varied():
+    assert mc.analyze([0, 0, 0, 0, 1, 9], statistics="variance").low == 0
+    assert mc.analyze([1, 2], statistics="std").warning_codes == ["uncertain_variance"]
+
+
+def test_a_run_that_gives_up_names_the_target_that_held_it():
+    found = mc.estimate(project, tol={"npv": 1e-5, "days": 1}, seed=1)
+    assert found.warnings[0].endswith("draws, for 'npv'.")
+    assert found.to_frame()["n_needed"].idxmax() == 0

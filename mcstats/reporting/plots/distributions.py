@@ -69,6 +69,8 @@ def histogram(
         ax.xaxis.set_major_locator(
             MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
         )
+    if np.abs(edges).max() >= 1e5:  # long labels would run together
+        ax.locator_params(axis="x", nbins=5)
     if law is not None:
         chances = -np.diff(TabulatedLaw.over(law, counts).sf(edges - 0.5 if whole else edges))
         ax.plot(edges[:-1] + width / 2, chances, ".", color=style.VERMILION, ms=4, label="exact")

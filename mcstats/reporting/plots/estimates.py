@@ -51,6 +51,11 @@ def intervals(
         ax.plot(marks, rows, "|", color=style.VERMILION, markersize=11, mew=1.6, label="exact")
     if result.statistic == "difference":
         ax.axvline(0, color=style.GREY, linewidth=1)
+    left, right = ax.get_xlim()
+    for row, x in enumerate(shown):
+        if np.isinf(x.half_width):  # which would otherwise be a bare dot, and look exact
+            ax.hlines(row, max(x.low, left), min(x.high, right), color=style.BLUE, ls=":")
+    ax.set_xlim(left, right)
     ax.set_yticks(rows, [style.literal(x.name) for x in shown])
     ax.set_ylim(len(shown) - 0.5, -0.5)
     ax.locator_params(axis="x", nbins=6)
