@@ -83,7 +83,8 @@ class BatchMeans(Design):
         series = _weighted(means, linear.gradient)
         if not (math.isfinite(linear.value) and np.isfinite(series).all()):
             return replace(unbounded(label, linear.value), dropped=settled.dropped), linear
-        return _reading(label, linear.value, series, settled, level), linear
+        found = _reading(label, linear.value, series, settled, level)
+        return found if isinstance(statistic, Ratio) else _of_extremes(found), linear
 
     def influence(self, total: Tally, statistic: Ranked, level: float) -> Influence:
         sketch = total.sketches[statistic.output]
@@ -92,8 +93,10 @@ class BatchMeans(Design):
         pilot = statistic.influence(sketch.window(full // 2))
         settled = _Settled.after(warm_up(sketch.means(pilot)[0]), full, sketch.size, total.n)
         window = sketch.window(settled.first)
-        series, value = sketch.means(statistic.influence(window), settled.first)
-        return Influence(window, _reading("mean", value, series, settled, level), lambda: series)
+        excess = statistic.influence(window)
+        series, value = sketch.means(excess, settled.first)
+        mean = _reading("mean", value, series, settled, level)
+        return Influence(window, mean if excess.sign_only else _of_extremes(mean), lambda: series)
 
     def trials(self, total: Tally) -> int:
         batches: Batches = next(iter(total.columns.values()))
@@ -150,6 +153,14 @@ def _settled(total: Tally, keys: Sequence[Key]) -> tuple[_Settled, list[float], 
     settled = _Settled.after(longest, full, columns[0].size, total.n)
     values = [x.after(settled.first)[1] for x in columns]
     return settled, values, [x.means[settled.first : full] for x in columns]
+
+
+def _of_extremes(found: Reading) -> Reading:
+    """For a variance or a shortfall, which rest on a series' few longest excursions.
+
+    Batches that are shorter than those would pass the guard on the variance far too early.
+    """
+    return replace(found, is_premature=True) if found.doubt else found
 
 
 def _warm_up_of(batches: Batches) -> int:

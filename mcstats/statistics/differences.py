@@ -79,6 +79,7 @@ class RankedDifference(Statistic):
             standard_error=joined(a.standard_error, b.standard_error),
             method=f"variance estimates recovery, {a.method}",
             variance_error=max(errors, default=None),
+            is_premature=a.is_premature or b.is_premature,
             constant=a.constant and b.constant,
             nonstationary=a.nonstationary or b.nonstationary,
             predictable=a.predictable and b.predictable,

@@ -27,6 +27,8 @@ class Reading:
     method: str
     #: The relative error of the variance, if the interval leans on an estimated one.
     variance_error: float | None = None
+    #: Whether the units are not yet independent enough for `variance_error` to mean anything.
+    is_premature: bool = False
     #: Whether the output has never varied, though it might.
     constant: bool = False
     #: Why the interval cannot be trusted yet, to follow "because".

@@ -45,6 +45,8 @@ class RuleState(Record):
     #: When a guard first kept the run going past its tolerance, and why.
     held_at: int | None = None
     held_because: str = ""
+    #: The targets whose variance could not be judged at any look so far.
+    unjudged: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,15 @@ class StoppingRule:
         """The next state, and the reason to stop if there is one."""
         # The test is not made again once passed: stopping at the first pass, or only while it
         # passes, selects the runs that missed the tail, and is worse than no guard at all.
-        newly_known = {
-            target.name: HOLD_FACTOR * n if state.n else n
-            for target, x in readings.items()
-            if x.variance_error is not None and x.variance_error <= MOST_VARIANCE_ERROR
-        }
-        state = replace(state, n=n, released_at=newly_known | state.released_at)
+        newly_known, unjudged = {}, []
+        for target, x in readings.items():
+            is_first = not state.n or target.name in state.unjudged
+            if x.is_premature:
+                unjudged += [target.name] * is_first
+            elif x.variance_error is not None and x.variance_error <= MOST_VARIANCE_ERROR:
+                newly_known[target.name] = n if is_first else HOLD_FACTOR * n
+        released_at = newly_known | state.released_at
+        state = RuleState(n, released_at, state.held_at, state.held_because, tuple(unjudged))
         at_cap = n >= self.criteria.cap
         if self.criteria.tolerances is None:
             return state, "n" if at_cap else None

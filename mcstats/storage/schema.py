@@ -94,7 +94,7 @@ RESULTS = {
 }
 
 CHECKPOINTS = {
-    "watch": Keys("n released_at held_at held_because"),
+    "watch": Keys("n released_at held_at held_because unjudged"),
     "tally": Keys("n columns joint controls windows sketches bets units raw"),
     "column": Keys("moments shape first is_boolean"),
     "moments": Keys("n origin sums minimum maximum"),

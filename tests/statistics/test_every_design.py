@@ -253,3 +253,12 @@ def test_only_the_designs_and_the_samplers_ask_how_draws_depend_on_each_other():
     asking = re.compile(r"Dependence\.|\.dependence (is|in|==|!=)|isinstance\([\w.]*design")
     found = {x.parent.name for x in ROOT.glob("mcstats/**/*.py") if asking.search(x.read_text())}
     assert found == {"designs", "samplers", "games"}
+
+
+def test_a_queues_spread_is_not_trusted_before_its_long_excursions_are_known():
+    """A guard that passed on the first, short batches let 14% of such runs miss."""
+    found = [
+        mc.estimate(queue(0.8), statistics="std", rtol=0.1, max_n=200_000, seed=k)
+        for k in range(12)
+    ]
+    assert_rate_at_most(sum(x.converged for x in found), 12, 0.05)
