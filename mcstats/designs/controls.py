@@ -35,9 +35,7 @@ class Controlled(Independent):
         others = [
             x.output
             for x in needs.estimands
-            if x.statistic_name == "mean"
-            and x.output not in self.controls
-            and (x.is_target or x.output in rows)
+            if x.is_mean and x.output not in self.controls and (x.is_target or x.output in rows)
         ]
         x = [column_of(rows, name) for name in self.controls]
         variables = {name: [*x, column_of(rows, name)] for name in others}

@@ -8,7 +8,6 @@ from mcstats.engine.estimator import Estimator, Summary
 from mcstats.results.estimates import Estimate, Result, gathered
 from mcstats.runtime.text import percent
 from mcstats.runtime.warning_codes import Coded
-from mcstats.statistics.selection import Estimand
 from mcstats.stopping import explanations
 from mcstats.stopping.precision import Readings, RuleState, StoppingRule
 
@@ -84,7 +83,7 @@ def _estimates(
         if x.output in unshown and x.rival is None:  # its first estimate holds an output's draws
             unshown.remove(x.output)
             fields = fields | design.retained(tally, x.output, reading)
-        if is_last and _is_unknown_label(x, known) and not reading.constant:
+        if is_last and x.is_mean and x.statistic.outputs[0] not in known:
             text = f"No game has ended as {x.name!r}: check that it is spelled right."
             warnings = [*warnings, Coded("event_not_seen", text)]
         own_level = estimator.target_level(len(targets)) if x.is_target else level
@@ -103,7 +102,3 @@ def _estimates(
             **fields,
         )
     return found
-
-
-def _is_unknown_label(estimand: Estimand, known: set[str]) -> bool:
-    return estimand.statistic_name == "mean" and not estimand.rival and estimand.output not in known

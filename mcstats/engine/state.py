@@ -61,6 +61,6 @@ class RunState:
         return cls(Position(block, n, tuple(saved["keys"]), chain), total, rule, history)
 
 
-def _lead(estimator: Estimator, total: Summary) -> str | None:
-    """The first target, if other tolerances could make it another."""
+def _lead(estimator: Estimator, total: Summary) -> str:
+    """The first target, whose history is kept. Other tolerances may make it another."""
     return estimator.estimands(total.outputs).targets[0].name

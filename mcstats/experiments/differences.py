@@ -37,7 +37,7 @@ class Differences(Selection):
         for rival, estimands in others:
             for x, base in zip(estimands, baseline, strict=True):
                 statistic = difference(x.statistic, base.statistic)
-                if x.statistic_name == "mean":
+                if x.is_mean:
                     statistic = Mean(paired.difference_column(rival, x.output))
                 names = x.output, x.statistic_name, rival
                 found.append(Estimand(named(rival, x), statistic, *names, is_target=x.is_target))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mcstats.designs.regenerative import Share
 from mcstats.engine.audit import unused_rng
 from mcstats.engine.estimator import Estimator
 from mcstats.engine.resuming import CheckpointEntry
@@ -185,7 +186,7 @@ class _Task:
                 f"{target.name!r} is undefined in a replicate of {size:,}, because {found.doubt}: "
                 "leave out so small a size"
             )
-        is_mean, found = target.statistic_name == "mean", found.clipped()
+        is_mean, found = target.is_mean or isinstance(target.statistic, Share), found.clipped()
         return Replicate(
             target.output if is_mean else target.name,
             *(found.value, found.low, found.high, found.standard_error),

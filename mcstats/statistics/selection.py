@@ -34,11 +34,17 @@ class Estimand:
     statistic: Statistic
     #: The output that it is of. A ratio or a derived value is its own.
     output: str
+    #: None for those too, and for what is reported unasked, which the key "mean" should not pick.
     statistic_name: str | None = None
     rival: str | None = None
     #: Until the criteria are applied, whether it is one by default.
     is_target: bool = True
     tolerance: Tolerance | None = None
+
+    @property
+    def is_mean(self) -> bool:
+        """Whether it is simply an output's mean, or a label's probability."""
+        return type(self.statistic) is Mean
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,7 @@ class Selection:
         quantiles = [StatisticName("quantile", level) for level in request.quantiles]
         asked = request.statistics.get(output)
         if asked is None and output in request.controls:
-            yield Estimand(output, self.mean(output), output, "mean", is_target=False)
+            yield Estimand(output, self.mean(output), output, is_target=False)
         elif request.statistics:
             each = [*(asked or request.statistics.get(None, [])), *quantiles]
             for text, one in {title(x): x for x in each}.items():
@@ -91,7 +97,9 @@ class Selection:
         asked = self.request.statistics.get(label, [])
         if others := [title(x) for x in asked if x != _MEAN]:
             raise ValueError(f"{label!r} is a label, not a number, so it has no {others[0]!r}")
-        return Estimand(label, self.mean(label), label, "mean", is_target=bool(asked))
+        return Estimand(
+            label, self.mean(label), label, "mean" if asked else None, is_target=bool(asked)
+        )
 
     def mean(self, output: str) -> Smooth:
         return Mean(self.column(output))

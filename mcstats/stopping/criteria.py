@@ -137,7 +137,14 @@ class Criteria:
         chosen = [x.name for x in estimands if x.is_target]
         own: dict[str, Tolerance] = {}
         if self.targets is not None or self.named:
-            estimands, chosen, own = self._chosen(estimands, of_label)
+            keys = self._target_keys(estimands)
+            estimands = self._with_all_named(estimands, keys or (), of_label)
+            index = Index(estimands)
+            own = self.tolerances.by_name(index.matches) if self.tolerances else {}
+            if keys is not None:
+                chosen = self._chosen(index, keys, own)
+            else:
+                chosen = [x.name for x in estimands if x.name in own or (x.is_target and default)]
         is_chosen = set(chosen)
         found = {
             x.name: replace(x, is_target=x.name in is_chosen, tolerance=own.get(x.name, default))
@@ -145,42 +152,48 @@ class Criteria:
         }
         return list(found.values()), [found[name] for name in chosen]
 
-    def _chosen(
-        self, estimands: list[Estimand], of_label: Callable[[str], Estimand] | None
-    ) -> tuple[list[Estimand], list[str], dict[str, Tolerance]]:
-        index, targets = Index(estimands), self.targets
-        if isinstance(targets, tuple) and index.find(targets):
-            is_list = all(any(x.name == str(key) for x in estimands) for key in targets)
-            targets = targets if is_list else [targets]
-        for what, key in [*(("target", x) for x in targets or ()), *(("", x) for x in self.named)]:
-            if index.find(key):
-                continue
-            if of_label is None or (isinstance(key, tuple) and parsed(split_key(key)[-1])):
-                known = listing(x.name for x in estimands)
-                if what:
-                    raise ValueError(f"target {key!r} is not among the outputs {known}")
+    def _target_keys(self, estimands: list[Estimand]) -> Sequence[Hashable] | None:
+        if not isinstance(self.targets, tuple) or not Index(estimands).find(self.targets):
+            return self.targets
+        is_list = {x.name for x in estimands}.issuperset(map(str, self.targets))
+        return self.targets if is_list else [self.targets]
+
+    def _with_all_named(
+        self,
+        estimands: list[Estimand],
+        targets: Sequence[Hashable],
+        of_label: Callable[[str], Estimand] | None,
+    ) -> list[Estimand]:
+        """With any label that a key names and no draw has shown. Other unknown keys are refused."""
+        index, known = Index(estimands), listing(x.name for x in estimands)
+        unknown = {str(key): key for key in (*targets, *self.named) if not index.find(key)}
+        labels = []
+        for key in unknown.values():
+            if of_label and not (isinstance(key, tuple) and parsed(split_key(key)[-1])):
+                labels.append(replace(of_label(str(key)), is_target=False))
+            elif key in targets:
+                raise ValueError(f"target {key!r} is not among the outputs {known}")
+            else:
                 raise ValueError(
                     f"there is a tolerance for {key!r}, which is not estimated. The estimates are "
                     f"{known}; {keyword('statistics')} asks for more"
                 )
-            estimands = [*estimands, replace(of_label(str(key)), is_target=False)]
-            index = Index(estimands)
+        return [*estimands, *labels]
 
-        own = self.tolerances.by_name(index.matches) if self.tolerances else {}
-        rest_too = self.tolerances is None or self.tolerances.default is not None
-        if targets is None:
-            chosen = [x.name for x in estimands if x.name in own or (x.is_target and rest_too)]
-            return estimands, chosen, own
-        chosen = []
+    def _chosen(
+        self, index: Index[Estimand], targets: Sequence[Hashable], own: Mapping[str, Tolerance]
+    ) -> list[str]:
+        """The names that `targets` stand for, of those that have a tolerance."""
+        only_named = self.tolerances is not None and self.tolerances.default is None
+        chosen: dict[str, None] = {}
         for key in targets:
-            names = [x.name for x in index.find(key) if rest_too or x.name in own]
-            if not names:
+            if not (names := [x.name for x in index.find(key) if x.name in own or not only_named]):
                 raise ValueError(f"the target {key!r} has no tolerance: give it one")
-            chosen += names
+            chosen |= dict.fromkeys(names)
         for key in self.named:
             if not any(x.name in chosen for x in index.find(key)):
                 raise ValueError(f"there is a tolerance for {key!r}, but target leaves that out")
-        return estimands, list(dict.fromkeys(chosen)), own
+        return list(chosen)
 
 
 def target_keys(target: Hashable | Iterable[Hashable]) -> Sequence[Hashable]:

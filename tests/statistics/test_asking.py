@@ -317,3 +317,10 @@ def test_a_run_that_gives_up_names_the_target_that_held_it():
     found = mc.estimate(project, tol={"npv": 1e-5, "days": 1}, seed=1)
     assert found.warnings[0].endswith("draws, for 'npv'.")
     assert found.to_frame()["n_needed"].idxmax() == 0
+
+
+def test_the_key_mean_picks_neither_an_ending_nor_a_control():
+    game = mc.estimate(mc.Game(None, craps), statistics=["mean", "std"], tol={"mean": 0.2}, seed=1)
+    assert game.targets == [game["mean"].name] == ["steps mean"]
+    found = mc.estimate(project, statistics={"npv": "mean"}, controls={"z": 0}, n=99, seed=1)
+    assert found["mean"] is found["npv"]
