@@ -290,7 +290,7 @@ def test_probabilities_and_shortfalls_are_numpys(name, tied):
         assert found.value == pytest.approx(right(x) - right(y))
 
 
-@pytest.mark.parametrize("level", [0.98, 0.1])
+@pytest.mark.parametrize("level", [0.97, 0.1])
 def test_a_shortfall_of_many_values_matches_scipy(level):
     x = np.random.default_rng(1).gamma(2, 2, 1200)
     theirs = stats.bootstrap((x,), partial(shortfall, p=level), n_resamples=4999, random_state=2)

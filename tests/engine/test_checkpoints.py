@@ -20,7 +20,7 @@ from mcstats.storage.packing import pack, unpack
 from studies.dicecoin.__main__ import main as dicecoin
 from studies.monopoly.__main__ import main as monopoly
 from tests.processes import started, wait_until
-from tests.support import exponential, python, queue, strict_json, warned
+from tests.support import autoregression, exponential, python, queue, strict_json, warned
 
 
 @pytest.fixture
@@ -59,10 +59,6 @@ def two(rng):
         (two, 0.05, {"ratios": {"r": ("y", "x")}}),
         (two, 0.02, {"controls": {"x": 0.5}}),
         (queue(0.5), 0.03, {}),
-        (two, 0.08, MANY | {"controls": {"x": 0.5}}),
-        (queue(0.5), 0.2, MANY),
-        (mc.Integrand(np.exp, 1, "antithetic"), 0.01, MANY),
-        (mc.Integrand(lambda u: u.sum(axis=1), 9, "sobol"), 0.02, MANY),
         (mc.get_sampler("dicecoin"), 0.1, {"target": ["cycles", "A"]}),
         (mc.get_sampler("monopoly"), 0.001, {}),
         (mc.Integrand(lambda u: u[:, 0] ** 2 < u[:, 1], 2, "sobol"), 0.001, {}),
@@ -75,6 +71,22 @@ def test_a_finished_run_repeats_and_goes_on_as_if_it_had_never_stopped(path, sam
     tighter = mc.estimate(sampler, tol=tol, checkpoint=path, **more)
     assert tighter == mc.estimate(sampler, tol=tol, seed=first.seed, **more)
     assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("sampler", "tol", "more"),
+    [
+        (two, 0.04, {"controls": {"x": 0.5}}),
+        (autoregression(0.3), 0.008, {}),  # long enough for its batches to be thinned
+        (mc.Integrand(np.exp, 1, "antithetic"), 0.01, {}),
+        (mc.Integrand(lambda u: u.sum(axis=1), 4, "sobol"), 0.004, {}),
+    ],
+)
+def test_a_run_of_many_statistics_goes_on_as_if_it_had_never_stopped(path, sampler, tol, more):
+    first = mc.estimate(sampler, tol=2 * tol, checkpoint=path, seed=1, **MANY, **more)
+    tighter = mc.estimate(sampler, tol=tol, checkpoint=path, **MANY, **more)
+    assert tighter.n > first.n
+    assert tighter == mc.estimate(sampler, tol=tol, seed=1, **MANY, **more)
 
 
 @pytest.mark.parametrize("sampler", [exponential, queue(0.5), mc.get_sampler("monopoly")])
