@@ -1,9 +1,9 @@
 """Randomised quasi-Monte Carlo: each independently scrambled Sobol replicate is a unit."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,30 +22,15 @@ from mcstats.statistics.base import Key, Rows, column_of
 from mcstats.statistics.intervals import Reading, variance_error
 from mcstats.statistics.ranked import Ranked
 from mcstats.statistics.smooth import Linear, Ratio, Smooth
-from mcstats.storage.records import Record
 from mcstats.summaries.column import FIRST_DRAWS, Column
 from mcstats.summaries.moments import Moments
 from mcstats.summaries.regressions import Regressions
+from mcstats.summaries.replicates import ReplicateMeans
 from mcstats.summaries.windows import Window
 
 # The error of a replicate's variance or shortfall is mostly that of its one most extreme point. It
 # is so skewed that a plain t interval covers about 0.91.
 _WIDENING = 1.25
-
-
-@dataclass(frozen=True, eq=False)
-class ReplicateMeans(Record):
-    """Each column's mean in each replicate, over `n` points in all."""
-
-    kind = "replicate-means"
-
-    n: int
-    means: dict[Key, NDArray[Any]]
-
-    def merge(self, other: Self) -> Self:
-        n = self.n + other.n
-        means = {k: x + (other.means[k] - x) * (other.n / n) for k, x in self.means.items()}
-        return type(self)(n, means)
 
 
 class Sobol(Design):

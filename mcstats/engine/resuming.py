@@ -5,6 +5,7 @@ import math
 import sys
 import time
 from contextlib import closing, suppress
+from importlib import import_module
 from typing import Any
 
 from mcstats.engine.audit import Audit, merged
@@ -47,6 +48,9 @@ class CheckpointEntry:
         self._classes: Classes = {}
         if not self.active:
             return
+        # A record can be read only once its class is defined, and the file may be another run's.
+        for module in ("stopping.betting", "summaries.batches", "summaries.replicates"):
+            import_module(f"mcstats.{module}")
         code = fingerprint(source.sampler.definition)
         self._question = question
         self._digests = self._first_draws(source, pool, max_time and time.time() + max_time)

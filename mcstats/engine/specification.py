@@ -1,9 +1,12 @@
 """A caller's keywords, checked: what to estimate, and when to stop."""
 
 import inspect
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
+
+import numpy as np
 
 from mcstats.designs.base import Design
 from mcstats.designs.choice import design_for, require_independent
@@ -14,7 +17,6 @@ from mcstats.runtime.keywords import keyword
 from mcstats.runtime.text import percent
 from mcstats.samplers.base import Model
 from mcstats.statistics.request import Request
-from mcstats.stopping.betting import Betting, checked_bounds
 from mcstats.stopping.criteria import Criteria
 from mcstats.stopping.precision import StoppingRule
 from mcstats.storage.records import encode
@@ -40,7 +42,7 @@ class Specification:
         checks.keywords(keywords, _KEYWORDS)
         given = {name: keywords[name] for name in sorted(keywords) if keywords[name] is not None}
         request = Request.checked(**{k: x for k, x in given.items() if k in _WHAT})
-        bounds = checked_bounds(given["bounds"]) if "bounds" in given else None
+        bounds = _checked_bounds(given["bounds"]) if "bounds" in given else None
         criteria = Criteria.checked(**{k: x for k, x in keywords.items() if k in _WHEN})
         request.check_keys([*criteria.named, *(criteria.targets or ())])
         settings = given | request.settings | ({"bounds": bounds} if bounds else {})
@@ -85,6 +87,8 @@ class Specification:
         self, model: Model, criteria: Criteria, sequential: bool, how: dict[str, Any]
     ) -> Design:
         if self.bounds:
+            from mcstats.stopping.betting import Betting
+
             require_independent(model, "bounds", "its guarantee holds only for those")
             return Betting(model, sequential, bounds=self.bounds, criteria=criteria)
         named = tuple(sorted(map(str, criteria.named)))
@@ -108,3 +112,12 @@ def precision_rule(estimator: Estimator) -> StoppingRule:
     criteria, design = estimator.criteria, estimator.design
     first_look = min(criteria.min_n or design.first_look, criteria.cap)
     return StoppingRule(criteria, first_look, design.sequential and first_look >= design.first_look)
+
+
+def _checked_bounds(bounds: Any) -> tuple[float, float]:
+    if isinstance(bounds, str) or np.shape(bounds) != (2,):
+        raise ValueError(f"bounds must be a pair (least, most), got {bounds!r}")
+    least, most = (checks.number("each of bounds", end) for end in bounds)
+    if not 0 < most - least < math.inf:
+        raise ValueError(f"bounds must be (least, most) in that order, got ({least:g}, {most:g})")
+    return least, most

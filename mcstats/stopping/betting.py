@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 
 from mcstats.designs.independent import Independent
 from mcstats.designs.tally import Needs, Tally
-from mcstats.runtime import checks
 from mcstats.runtime.errors import DrawError
 from mcstats.samplers.base import SOLE_OUTPUT, numbers_of
 from mcstats.statistics.base import Key, Rows, column_of
@@ -31,15 +30,6 @@ from mcstats.summaries.moments import Moments
 
 # The most of its capital that a bet may risk on one draw.
 _MOST_RISKED = 0.9
-
-
-def checked_bounds(bounds: Any) -> tuple[float, float]:
-    if isinstance(bounds, str) or np.shape(bounds) != (2,):
-        raise ValueError(f"bounds must be a pair (least, most), got {bounds!r}")
-    least, most = (checks.number("each of bounds", end) for end in bounds)
-    if not 0 < most - least < math.inf:
-        raise ValueError(f"bounds must be (least, most) in that order, got ({least:g}, {most:g})")
-    return least, most
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,9 @@
 """What any release stored must open whole."""
 
 import dataclasses
+import importlib
 import json
+import pkgutil
 import shutil
 
 import numpy as np
@@ -62,6 +64,8 @@ def test_the_command_makes_an_earlier_releases_report_again_where_it_lies(name, 
 
 
 def test_the_schema_lists_every_field_of_every_record():
+    for module in pkgutil.walk_packages(mc.__path__, "mcstats."):
+        importlib.import_module(module.name)
     assert SCHEMA.keys() == records.KINDS.keys()
     for kind, keys in SCHEMA.items():
         fields = {field.name for field in dataclasses.fields(records.KINDS[kind])}
