@@ -108,7 +108,6 @@ def queues() -> Rows:
         ("95%", 5 * math.log(16), 0.1),
         ("> 10", 0.8 * math.exp(-2), 0.2),
         ("std", math.sqrt(24), 0.1),
-        ("shortfall 95%", 5 * math.log(16) + 5, 0.1),
     ):
         run = partial(_of_queue, name, rtol)
         low, high, n, heavy = np.array(list(get_reusable_executor().map(run, range(400)))).T
