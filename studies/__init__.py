@@ -1,14 +1,14 @@
 """Studies built on the public interface of mcstats."""
 
+import gc
 import os
 import signal
 import sys
 
-# Under ``python -m studies...``, a study's package loads NumPy before its command can catch
-# Ctrl-C. Until then there is nothing to save, and no call for a traceback.
-if (
-    sys.argv[:1] == ["-m"]
-    and sys.orig_argv[-len(sys.argv)].removeprefix("-m").startswith("studies.")
-    and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+# Under ``python -m studies...``, a study's package loads NumPy before its command starts.
+if sys.argv[:1] == ["-m"] and sys.orig_argv[-len(sys.argv)].removeprefix("-m").startswith(
+    "studies."
 ):
-    signal.signal(signal.SIGINT, lambda *_: os._exit(130))
+    gc.set_threshold(20_000)  # imports make no garbage, and searching them for it is slow
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(130))  # there is nothing to save yet

@@ -84,8 +84,8 @@ class Antithetic(Design):
         # The tails of a symmetric output may cancel within each pair.
         return super().tail_sample(total.units if is_mean else total, output, is_mean)
 
-    def dependence_warnings(self, total: Tally, output: str) -> list[str]:
-        return self.pairs.dependence_warnings(total.units, output)
+    def output_warnings(self, total: Tally, output: str) -> list[str]:
+        return self.pairs.output_warnings(total.units, output)
 
 
 def _unranked(needs: Needs) -> Needs:

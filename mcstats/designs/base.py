@@ -61,8 +61,6 @@ class Design(ABC):
 
     #: The draws before the first look, unless the caller sets `min_n`.
     first_look: ClassVar[int] = 1024
-    #: Whether `n` counts independent draws, and so says how rare a thing can have been missed.
-    has_independent_draws: ClassVar[bool] = False
     #: Whether the targets' intervals hold all at once even at a fixed n, unless the caller says.
     is_joint: ClassVar[bool] = False
     #: What comes before the name of an interval's method.
@@ -196,7 +194,7 @@ class Design(ABC):
         key = statistic.keys[0] if isinstance(statistic, Mean) else statistic.outputs[0]
         if not statistic.is_combined and isinstance(column := total.columns.get(key), Column):
             return column.moments.std
-        return reading.std if self.has_independent_draws else math.nan
+        return reading.std if self.model.is_independent else math.nan
 
     def inspect(
         self, total: Tally, readings: Sequence[tuple[Statistic, Reading]]
@@ -208,11 +206,11 @@ class Design(ABC):
             column = self.tail_sample(total, condition.output, is_mean)
             return diagnostics.tail_warnings(column, condition) if column else []
 
-        dependence = cache(partial(self.dependence_warnings, total))
+        of_output = cache(partial(self.output_warnings, total))
         for statistic, reading in readings:
             is_mean = isinstance(statistic, Mean)
             warnings = [x for each in statistic.conditions for x in heavy_tail(each, is_mean)]
-            warnings += [x for output in statistic.outputs for x in dependence(output)]
+            warnings += [x for output in statistic.outputs for x in of_output(output)]
             yield Inspection(list(dict.fromkeys(warnings)), self.fields(total, statistic, reading))
 
     def tail_sample(self, total: Tally, output: str, is_mean: bool) -> Column | None:
@@ -220,8 +218,8 @@ class Design(ABC):
         column = total.columns.get(output)
         return column if isinstance(column, Column) else None
 
-    def dependence_warnings(self, total: Tally, output: str) -> list[str]:
-        """Signs that an output depends on itself in a way that the design does not allow for."""
+    def output_warnings(self, total: Tally, output: str) -> list[str]:
+        """Signs that an output is not what the design takes it to be."""
         return []
 
     def fields(self, total: Tally, statistic: Statistic, reading: Reading) -> dict[str, Any]:

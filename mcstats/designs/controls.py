@@ -84,8 +84,8 @@ class Controlled(Independent):
         is_controlled = isinstance(statistic, Mean) and statistic.keys[0] in rows
         return effective_size(reading) if is_controlled else {}
 
-    def dependence_warnings(self, total: Tally, output: str) -> list[str]:
-        found = super().dependence_warnings(total, output)
+    def output_warnings(self, total: Tally, output: str) -> list[str]:
+        found = super().output_warnings(total, output)
         if output in self.controls and (
             problem := self._contradiction(total, output, _CHANCE_TO_WARN)
         ):

@@ -29,8 +29,6 @@ class Independent(Design):
     #: How many of each output's first draws to keep.
     first_draws: int = FIRST_DRAWS
 
-    has_independent_draws = True
-
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
         columns = columns_of(rows, start, needs, self.first_draws)
         raw: dict[Key, Any] = {x: column_of(rows, x).copy() for x in needs.ranked}
@@ -96,7 +94,7 @@ class Independent(Design):
         counts = np.array([total.n - successes, successes])
         return Moments.of(np.arange(2)[counts > 0], counts[counts > 0])
 
-    def dependence_warnings(self, total: Tally, output: str) -> list[str]:
+    def output_warnings(self, total: Tally, output: str) -> list[str]:
         column = total.columns.get(output)
         return diagnostics.correlation_warnings(column) if isinstance(column, Column) else []
 

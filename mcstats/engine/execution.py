@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcstats.engine.estimator import Estimator
-from mcstats.engine.resuming import CheckpointEntry
 from mcstats.engine.run import Run
 from mcstats.engine.source import Source
 from mcstats.engine.specification import Specification, precision_rule
@@ -48,7 +47,11 @@ def results(
             source = Source(sampler, saved.seed if seed is None else resolve_seed(seed))
             if sampler.is_stateful and pool.backend is not None:
                 notes.append("A chain is one run, step after step, so the workers were not used.")
-            entry = CheckpointEntry(saved, name, source, specification.fixed, pool, max_time)
+            entry = None
+            if saved.path:
+                from mcstats.engine.resuming import CheckpointEntry
+
+                entry = CheckpointEntry(saved, name, source, specification.fixed, pool, max_time)
             run = Run(source, chosen, precision_rule(chosen), pool, entry)
             run.deadline = max_time and time.time() + max_time
             about = {"seed": source.seed, "settings": specification.settings, "notes": notes}

@@ -6,6 +6,7 @@ from typing import Any
 from mcstats.designs.base import Inspection
 from mcstats.engine.estimator import Estimator, Summary
 from mcstats.results.estimates import Estimate, Result, gathered
+from mcstats.results.names import key_text
 from mcstats.runtime.text import percent
 from mcstats.runtime.warning_codes import Coded
 from mcstats.stopping import explanations
@@ -17,12 +18,14 @@ def result_of(
     rule: StoppingRule,
     total: Summary,
     state: RuleState,
+    targets: Readings,
     stop_reason: str | None,
     **about: Any,
 ) -> Result:
     """`about` has the result's other fields. The slower checks wait for a `stop_reason`."""
     model, n, level = estimator.design.model, total.tally.n, rule.criteria.confidence_level
-    targets = estimator.read_targets(total)
+    if rule.criteria.has_compound_target(estimator.estimands(total.outputs).all):
+        about["settings"] = about["settings"] | {"target": [key_text(rule.criteria.targets)]}
     outputs = _estimates(estimator, rule, total, state, targets, is_last=stop_reason is not None)
     lead, needed = outputs[next(iter(targets)).name], rule.draws_needed(state, targets, n)
     is_joint = estimator.joint and len(targets) > 1

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mcstats.engine.audit import Audit, merged
 from mcstats.engine.blocks import Job, draw_blocks, nothing_drawn
 from mcstats.engine.estimator import Estimator, Summary
 from mcstats.engine.result import result_of
-from mcstats.engine.resuming import CheckpointEntry
 from mcstats.engine.source import Source
 from mcstats.engine.state import RunState
 from mcstats.results.estimates import Result
@@ -24,6 +23,9 @@ from mcstats.samplers.base import check_clock
 from mcstats.stopping.precision import Readings, StoppingRule, judged
 from mcstats.summaries.column import FIRST_DRAWS
 
+if TYPE_CHECKING:
+    from mcstats.engine.resuming import CheckpointEntry
+
 
 @dataclass
 class Run:
@@ -33,7 +35,7 @@ class Run:
     estimator: Estimator
     rule: StoppingRule
     pool: Pool = ALONE
-    entry: CheckpointEntry | None = None
+    entry: "CheckpointEntry | None" = None
     series: tuple[int, ...] = MAIN_SERIES
     deadline: float | None = None
 
@@ -93,7 +95,7 @@ class Run:
                 self.audit, state = merged(self.audit, audit), self.state
                 total = self.estimator.merge(state.total, block)
                 self.state = RunState(position, total, state.rule, state.history)
-                if self.entry and self.entry.active and self._is_after_whole_block():
+                if self.entry and self._is_after_whole_block():
                     self.state.keep_in(self.entry, self.estimator)
                 yield from self._look_if_due()
                 if bar and bar.due():
@@ -137,7 +139,9 @@ class Run:
     def _result(self, stop_reason: str | None, about: dict[str, Any]) -> Result:
         state = self.state
         assert state.total is not None
-        parts = self.estimator, self.rule, state.total, state.rule, stop_reason
+        is_read = self.readings and state.rule.n == state.position.n
+        readings = self.readings if is_read else self.estimator.read_targets(state.total)
+        parts = self.estimator, self.rule, state.total, state.rule, readings, stop_reason
         result = result_of(*parts, history=state.history, **about)
         audit, drawn = self.audit or Audit(), (self.source.sampler, self._columns())
         warnings = result.warnings + audit.warnings(*drawn)

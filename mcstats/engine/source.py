@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.runtime.errors import DrawError, SamplerError
-from mcstats.runtime.fingerprints import generators_in
 from mcstats.runtime.streams import MAIN_SERIES, Block
 from mcstats.runtime.watching import OwnGenerators
 from mcstats.samplers.base import (
@@ -45,6 +44,8 @@ class Source:
 
     @cached_property
     def own_generators(self) -> OwnGenerators:
+        from mcstats.runtime.fingerprints import generators_in
+
         return OwnGenerators(generators_in(self.sampler.definition))
 
     def blocks(

@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ import numpy as np
 from mcstats.designs.base import Design
 from mcstats.designs.choice import design_for, require_independent
 from mcstats.engine.estimator import Estimator
-from mcstats.results.names import parsed, split_key
+from mcstats.results.names import key_text
 from mcstats.runtime import checks
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.text import percent
@@ -47,10 +47,10 @@ class Specification:
         request.check_keys([*criteria.named, *(criteria.targets or ())])
         settings = given | request.settings | ({"bounds": bounds} if bounds else {})
         if criteria.targets:
-            settings["target"] = _target_texts(criteria.targets, bool(request.statistics))
+            settings["target"] = list(map(key_text, criteria.targets))
         for name in ("tol", "rtol"):
             if isinstance(given.get(name), Mapping):
-                settings[name] = {" ".join(split_key(k)): x for k, x in given[name].items()}
+                settings[name] = {key_text(k): x for k, x in given[name].items()}
         if settings.get("confidence_level") == 0.95:
             del settings["confidence_level"]
         return cls(request, criteria, bounds, encode(settings))
@@ -93,19 +93,6 @@ class Specification:
             return Betting(model, sequential, bounds=self.bounds, criteria=criteria)
         named = tuple(sorted(map(str, criteria.named)))
         return design_for(model, sequential, controls=self.request.controls, named=named, **how)
-
-
-def _target_texts(targets: Sequence[Hashable], has_statistics: bool) -> list[str]:
-    """The targets as text that would pick the same ones."""
-
-    def is_pair(key: Hashable) -> bool:
-        parts = split_key(key) if isinstance(key, tuple) else [""]
-        return bool(parsed(parts[-1]) and not parsed(parts[0]))
-
-    # Outputs may be called "mean" and the like, and a tuple of those is a list of targets.
-    is_one = isinstance(targets, tuple) and is_pair(targets) and has_statistics
-    keys: Sequence[Hashable] = [tuple(targets)] if is_one else targets
-    return [" ".join(split_key(key)) if is_pair(key) else str(key) for key in keys]
 
 
 def precision_rule(estimator: Estimator) -> StoppingRule:

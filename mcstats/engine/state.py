@@ -1,14 +1,16 @@
 """Where a run stands, and the form in which a checkpoint keeps that."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from mcstats.engine.blocks import START, Position
 from mcstats.engine.estimator import Estimator, Summary
-from mcstats.engine.resuming import CheckpointEntry
 from mcstats.runtime.streams import Block
 from mcstats.statistics.selection import Outputs
 from mcstats.stopping.precision import RuleState
+
+if TYPE_CHECKING:
+    from mcstats.engine.resuming import CheckpointEntry
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class RunState:
     #: The first target's ``(n, value, low, high)`` at each look.
     history: list[tuple[Any, ...]] = field(default_factory=list)
 
-    def keep_in(self, entry: CheckpointEntry, estimator: Estimator) -> None:
+    def keep_in(self, entry: "CheckpointEntry", estimator: Estimator) -> None:
         last, _, keys, sampler_state = self.position
         assert last is not None
         assert self.total is not None
@@ -41,7 +43,7 @@ class RunState:
         entry.keep(stored)
 
     @classmethod
-    def resumed(cls, entry: CheckpointEntry, estimator: Estimator) -> Self:
+    def resumed(cls, entry: "CheckpointEntry", estimator: Estimator) -> Self:
         """What the entry holds, or else the state of a run that has not begun."""
         saved, criteria = entry.saved, estimator.criteria
         if saved is None:

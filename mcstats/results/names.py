@@ -84,6 +84,11 @@ def split_key(key: Hashable) -> list[str]:
     return [*map(str, first), str(name or last)]
 
 
+def key_text(key: Hashable) -> str:
+    """Text that picks what `key` does."""
+    return " ".join(split_key(key)) if isinstance(key, tuple | float) else str(key)
+
+
 class Named(Protocol):
     """An estimate, or what is to become one."""
 

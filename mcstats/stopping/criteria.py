@@ -137,7 +137,7 @@ class Criteria:
         chosen = [x.name for x in estimands if x.is_target]
         own: dict[str, Tolerance] = {}
         if self.targets is not None or self.named:
-            keys = self._target_keys(estimands)
+            keys = [self.targets] if self.has_compound_target(estimands) else self.targets
             estimands = self._with_all_named(estimands, keys or (), of_label)
             index = Index(estimands)
             own = self.tolerances.by_name(index.matches) if self.tolerances else {}
@@ -152,11 +152,11 @@ class Criteria:
         }
         return list(found.values()), [found[name] for name in chosen]
 
-    def _target_keys(self, estimands: list[Estimand]) -> Sequence[Hashable] | None:
+    def has_compound_target(self, estimands: list[Estimand]) -> bool:
+        """Whether `targets` is one key in parts. Outputs may be called "mean" and the like."""
         if not isinstance(self.targets, tuple) or not Index(estimands).find(self.targets):
-            return self.targets
-        is_list = {x.name for x in estimands}.issuperset(map(str, self.targets))
-        return self.targets if is_list else [self.targets]
+            return False
+        return not {x.name for x in estimands}.issuperset(map(str, self.targets))
 
     def _with_all_named(
         self,

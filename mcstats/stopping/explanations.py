@@ -19,7 +19,7 @@ def caveats(reading: Reading, design: Design, n: int, level: float) -> list[str]
             "only a bound, and does not count towards the tolerance."
         )
         return [Coded("event_not_seen", text)]
-    if reading.constant and not (reading.statistic == "mean" and design.has_independent_draws):
+    if reading.constant and not (reading.statistic == "mean" and design.model.is_independent):
         text = (
             f"The {reading.statistic} has never varied from {significant(reading.value)}, so "
             "the interval means nothing: something rare, of any size, may have been missed."

@@ -15,7 +15,6 @@ from mcstats.runtime import files, locks
 from mcstats.runtime.streams import resolve_seed
 from mcstats.runtime.version import CHECKPOINT_FORMAT
 from mcstats.runtime.warning_codes import Coded
-from mcstats.storage.checkpoint_migrations import upgraded
 from mcstats.storage.packing import pack
 
 PathLike = str | os.PathLike[str]
@@ -122,6 +121,8 @@ def _beside(path: Path, purpose: str) -> Path:
 
 
 def _read(path: Path) -> dict[str, Any]:
+    from mcstats.storage.checkpoint_migrations import upgraded
+
     if not path.is_file():
         raise _refusal(path, "is not an ordinary file")
     try:

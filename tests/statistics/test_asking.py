@@ -324,3 +324,12 @@ def test_the_key_mean_picks_neither_an_ending_nor_a_control():
     assert game.targets == [game["mean"].name] == ["steps mean"]
     found = mc.estimate(project, statistics={"npv": "mean"}, controls={"z": 0}, n=99, seed=1)
     assert found["mean"] is found["npv"]
+
+
+@pytest.mark.parametrize("target", [("a", "90%"), ("a", "b"), ("b", 0.5)])
+def test_the_recorded_settings_repeat_a_run_whose_target_is_a_tuple(target):
+    def pair(rng):
+        return {"a": rng.random(), "b": rng.random()}
+
+    first = mc.estimate(pair, quantile=[0.5, 0.9], target=target, n=200, seed=1)
+    assert mc.estimate(pair, **first.settings, seed=1).targets == first.targets
