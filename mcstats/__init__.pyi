@@ -11,6 +11,8 @@ from .analysis.fit.goodness import rank_fits as rank_fits
 from .analysis.fit.results import Fit as Fit
 from .analysis.fit.results import Ranking as Ranking
 from .analysis.fit.two_sample import two_sample_test as two_sample_test
+from .analysis.warm_up import WarmUp as WarmUp
+from .analysis.warm_up import warm_up as warm_up
 from .engine.analyze import analyze as analyze
 from .engine.estimate import estimate as estimate
 from .engine.estimate import iter_estimates as iter_estimates
@@ -37,6 +39,7 @@ from .reporting.document import Figure as Figure
 from .reporting.document import Section as Section
 from .reporting.folder import report as report
 from .reporting.stored import load as load
+from .results.curves import Curve as Curve
 from .results.estimates import Estimate as Estimate
 from .results.estimates import Result as Result
 from .results.tables import Table as Table
@@ -45,7 +48,10 @@ from .runtime.errors import SamplerError as SamplerError
 from .samplers.chain import Chain as Chain
 from .samplers.functions import vectorized as vectorized
 from .samplers.integrand import Integrand as Integrand
+from .samplers.program import Program as Program
 from .samplers.registry import get_sampler as get_sampler
 from .samplers.registry import register as register
+from .samplers.returned import Observations as Observations
+from .samplers.seeded import seeded as seeded
 
 __version__: str

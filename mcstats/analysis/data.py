@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from mcstats.designs.diagnostics import clear_autocorrelation
 from mcstats.results.estimates import Estimate, RetainedSample, holding_draws, output_of
+from mcstats.runtime.errors import DrawError
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded
+from mcstats.samplers.returned import table_columns
 from mcstats.summaries.column import whole_numbers
 from mcstats.summaries.counts import Counts
 
@@ -30,9 +32,14 @@ def as_sample(data: Any, what: str = "data") -> RetainedSample:
     return data if isinstance(data, RetainedSample) else RetainedSample(as_numbers(data, what))
 
 
-def as_numbers(data: Any, what: str = "data") -> NDArray[Any]:
-    """A one-dimensional array of at least one finite number."""
-    if is_frame(data):
+def as_numbers(
+    data: Any, what: str = "data", *, allows_gaps: bool = False, may_omit: bool = False
+) -> NDArray[Any]:
+    """A one-dimensional array of at least one finite number, or with `allows_gaps` NaN.
+
+    `may_omit` says that the caller has the keyword ``missing``.
+    """
+    if is_frame(data := in_pandas(data)):
         data = data[_sole_column(data, what)]
     if isinstance(data, str | bytes | Mapping):
         raise ValueError(f"{what} must be a list or array of numbers, got {reprlib.repr(data)}")
@@ -54,10 +61,11 @@ def as_numbers(data: Any, what: str = "data") -> NDArray[Any]:
     if array.dtype.kind in "bi":
         return array
     array = array.astype(float, copy=False)
-    if len(bad := np.flatnonzero(~np.isfinite(array))):
+    if len(bad := np.flatnonzero(np.isinf(array) if allows_gaps else ~np.isfinite(array))):
+        omit = ', or give missing="omit"' * bool(may_omit and np.isnan(array[bad[0]]))
         raise ValueError(
             f"{what} holds NaN or infinity in {len(bad):,} of its {len(array):,} places, first at "
-            f"index {bad[0]}: drop or mend those values"
+            f"index {bad[0]}: drop or mend those values{omit}"
         )
     return array
 
@@ -108,6 +116,8 @@ def _known_dependence(data: Any) -> Coded | None:
     output = holding_draws(data)
     if output.dropped is not None or "correlated" in output.warning_codes:
         return Coded("correlated", "The run's draws are correlated")
+    if output.n_observations is not None:
+        return Coded("not_independent", "The observations of one draw may depend on one another")
     if output.draws is not None and output.draws.balanced:
         return Coded("not_independent", "Sobol points are spread evenly by design")
     return None
@@ -130,6 +140,19 @@ def name_of_data(data: Any) -> str:
     return "value" if name is None else str(name)
 
 
+def in_pandas(data: Any) -> Any:
+    """A polars or Arrow table as a DataFrame. Anything else is left as it is."""
+    try:
+        columns = None if is_frame(data) else table_columns(data)
+    except DrawError:
+        raise ValueError("data has two columns of the same name: rename one") from None
+    if columns is None:
+        return data
+    import pandas as pd
+
+    return pd.DataFrame(columns)
+
+
 def is_frame(data: Any) -> bool:
     return hasattr(data, "select_dtypes")
 
@@ -140,12 +163,14 @@ def numeric_columns(frame: Any) -> list[Any]:
     return list(typed.columns) or object_columns(frame)
 
 
-def object_columns(frame: Any) -> list[Any]:
+def object_columns(frame: Any, has_gaps: bool = False) -> list[Any]:
     """The columns of Python objects, such as Decimals, in which every cell is a finite number."""
     return [
         name
         for name, column in frame.items()
-        if column.dtype == object and all(map(_is_finite, column))
+        if column.dtype == object
+        and len(cells := column.dropna() if has_gaps else column)
+        and all(map(_is_finite, cells))
     ]
 
 

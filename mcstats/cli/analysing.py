@@ -26,7 +26,8 @@ from mcstats.runtime.streams import resolve_seed
 from mcstats.runtime.text import about
 from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.base import Model
-from mcstats.statistics.selection import Estimand, Outputs
+from mcstats.statistics.outputs import Outputs
+from mcstats.statistics.selection import Estimand
 
 MOST_GROUPS = 10_000
 _MOST_GROUPS_DRAWN = 50
@@ -118,6 +119,10 @@ def _parts(
         for group, rows in rows_of.items():
             own: NDArray[Any] = data.columns[column][rows]
             gaps = np.isnan(own) if own.dtype.kind == "f" else np.False_
+            if args.missing == "raise" and gaps.any():
+                raise ValueError(
+                    f"{gaps.sum():,} cells of {column!r} are missing: --missing omit drops them"
+                )
             if gaps.all():
                 empty = f"The group {group!r} has no value of {column!r}."
                 data.warnings.append(Coded("missing_values", empty))
@@ -161,6 +166,8 @@ def _combined(
         for x in parts
         if x.missing and x.group is None
     ]
+    is_meant = args.missing == "omit"
+    omitted = [f"{x} Its estimate is conditional on the value being present." for x in gaps]
     short = any(x.result.stop_reason == "data" for x in judged)
     return replace(
         lead,
@@ -169,8 +176,8 @@ def _combined(
         targets=[name for x in judged for name in x.result.targets],
         stop_reason="data" if short else judged[0].result.stop_reason,
         seed=None if args.fit is None else resolve_seed(args.seed),
-        warnings=[*data.warnings, *gaps, *gathered(outputs)],
-        notes=data.notes + (lead.notes if len(parts) == 1 else []),
+        warnings=[*data.warnings, *gaps * (not is_meant), *gathered(outputs)],
+        notes=data.notes + omitted * is_meant + (lead.notes if len(parts) == 1 else []),
     )
 
 

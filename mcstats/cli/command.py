@@ -25,6 +25,8 @@ DONE, MODEL_FAILED, BAD_INPUT, STOPPED_SHORT, INTERRUPTED = 0, 1, 2, 3, 130
 
 # The key of `args` that holds the estimates that are made but not yet printed.
 _UNSHOWN = "_unshown"
+# And the one that holds the latest run's draws.
+_SPOOLED = "_spooled"
 
 T = TypeVar("T")
 
@@ -59,16 +61,32 @@ class Outcome:
 
 
 def estimate(
-    sampler: Any, args: argparse.Namespace, *, save_to: Path | None = None, **more: Any
+    sampler: Any,
+    args: argparse.Namespace,
+    *,
+    save_to: Path | None = None,
+    keep_for: Path | None = None,
+    **more: Any,
 ) -> "Result":
     """`mcstats.estimate` under the shared options, and `more`. On Ctrl-C, the result so far.
 
     With `save_to`, the run's draws are then written to that file. If that fails, the result warns,
-    and the command exits with 2.
+    and the command exits with 2. With `keep_for`, they are kept for a later `save_draws` to that
+    file, which need not then simulate them again.
     """
-    from mcstats.engine.estimate import estimate
+    from mcstats.engine.execution import final_result
+    from mcstats.engine.specification import HOW, Specification
 
-    result = so_far(estimate, sampler, **run_keywords(args) | more)
+    keywords = run_keywords(args) | more
+    how = {name: keywords.pop(name) for name in HOW}
+    specification, spool = Specification.checked(**keywords), None
+    model = specification.sampler(sampler)
+    if path := save_to or keep_for:
+        from mcstats.cli.spooling import Spool
+
+        spool = Spool(model, Path(path))
+    result = so_far(final_result, model, specification, sink=spool and spool.add, **how)
+    vars(args)[_SPOOLED] = (sampler, path, result.seed, result.n), spool
     vars(args).setdefault(_UNSHOWN, []).append(result)
     if save_to and result.stop_reason != "interrupted":
         try:
@@ -86,10 +104,14 @@ def save_draws(sampler: Any, path: Path, result: "Result", args: argparse.Namesp
     from mcstats.engine import sample
 
     assert result.seed is not None
+    of_run, spool = vars(args).pop(_SPOOLED, (None, None))
+    how = {"seed": result.seed, "workers": args.workers}
     try:
-        sample.save_draws(
-            sampler, path, result.n, seed=result.seed, workers=args.workers, progress=True
-        )
+        if spool and of_run == (sampler, path, result.seed, result.n):
+            spool.save(result.n, **how)
+        else:
+            missing = result.settings.get("missing", "raise")
+            sample.save_draws(sampler, path, result.n, missing=missing, progress=True, **how)
     except OSError as error:
         reason = error.strerror or error
         raise ValueError(f"the draws could not be saved to {path}: {reason}") from None

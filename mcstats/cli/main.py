@@ -1,7 +1,6 @@
 """The ``mcstats`` command. Its help must be quick, so a subcommand's code loads only to run."""
 
 import argparse
-import ast
 import re
 from collections.abc import Sequence
 from importlib import import_module
@@ -16,6 +15,7 @@ EXAMPLES = {
     "list": ["list"],
     "run": [
         "run model.py:wait --tol 0.01 --set load=0.8",
+        "run --exec './sim --seed {seed} --load {load}' --set load=0.8 --rtol 0.05 --min-n 30",
         "run dicecoin --set coins=10 --quantile 0.5 0.9 --tol 0.5",
         "run model.py:project --statistics npv=mean,10%,'< 0' --tol npv=5 --tol 'npv < 0=0.005'",
     ],
@@ -33,7 +33,7 @@ EXAMPLES = {
 }
 
 _TARGET = "a registered name, package.module:function or model.py:function"
-_MOST_IN_RANGE = 100_000
+_EXEC = "a program to run for each draw, in place of a TARGET; {seed} and {NAME} are filled in"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -102,16 +102,22 @@ def _replicates(parser: argparse.ArgumentParser) -> None:
     options.add_max_time(parser)
     options.add_replicate_options(parser)
     options.add_worker_options(parser)
-    options.add_output_options(parser, lambda args: _folder(args.model, "-replicates"))
+    options.add_output_options(parser, lambda args: _folder(_model_name(args), "-replicates"))
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "models", nargs="+", metavar="[LABEL=]TARGET", help=f"{_TARGET}; the first is the baseline"
+        "models", nargs="*", metavar="[LABEL=]TARGET", help=f"{_TARGET}; the first is the baseline"
     )
-    _add_set(parser)
     parser.add_argument(
-        "--vary", type=_values, metavar="NAME=A,B", help="compare these values of a parameter"
+        "--exec", action="append", metavar="[LABEL=]COMMAND", help=f"{_EXEC}; may be repeated"
+    )
+    _add_model_options(parser)
+    parser.add_argument(
+        "--vary",
+        type=_name_and_text,
+        metavar="NAME=A,B",
+        help="compare these values of a parameter",
     )
     add_statistics(parser)
     _add_target(parser)
@@ -124,7 +130,7 @@ def _sweep(parser: argparse.ArgumentParser) -> None:
     _add_model(parser)
     parser.add_argument(
         "--grid",
-        type=_values,
+        type=_name_and_text,
         action="append",
         required=True,
         metavar="NAME=A,B",
@@ -145,6 +151,7 @@ def _analyze(parser: argparse.ArgumentParser) -> None:
     options.add_named_tolerances(parser, "say whether there are enough runs for this half-width")
     add_statistics(parser, ratios=False, joint=False)
     _add_quantile(parser)
+    _add_missing(parser, None, "what to do with empty cells (default: omit them, and warn)")
     _add_fit(parser)
     add = parser.add_argument_group("where the file is ambiguous").add_argument
     add("--sep", type=_separator, help="between cells: a character, tab, space or none")
@@ -164,19 +171,29 @@ def _report(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="TARGET", help=_TARGET)
-    _add_set(parser)
+    parser.add_argument("model", nargs="?", metavar="TARGET", help=_TARGET)
+    parser.add_argument("--exec", metavar="COMMAND", help=_EXEC)
+    _add_model_options(parser)
 
 
-def _add_set(parser: argparse.ArgumentParser) -> None:
+def _add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set",
-        type=_setting,
+        type=_name_and_text,
         action="append",
         default=[],
         metavar="NAME=VALUE",
         help="a parameter of the model; may be repeated",
     )
+    add = parser.add_argument
+    add("--seeded", action="store_true", help="the function takes an integer seed, or nothing")
+    add("--timeout", type=float, metavar="SECONDS", help="for each draw of --exec (default: 600)")
+    add("--retries", type=options.count, metavar="N", help="of a draw of --exec that fails")
+    _add_missing(parser, "raise", "what to do with NaN or None (default: raise an error)")
+
+
+def _add_missing(parser: argparse.ArgumentParser, default: str | None, explained: str) -> None:
+    parser.add_argument("--missing", choices=["raise", "omit"], default=default, help=explained)
 
 
 def _add_question(parser: argparse.ArgumentParser) -> Any:
@@ -218,7 +235,14 @@ def _add_fit(group: Any) -> None:
 def _add_shared(parser: argparse.ArgumentParser, suffix: str) -> None:
     options.add_stopping_options(parser, None)
     options.add_worker_options(parser)
-    options.add_output_options(parser, lambda args: _folder(args.model, suffix))
+    options.add_output_options(parser, lambda args: _folder(_model_name(args), suffix))
+
+
+def _model_name(args: argparse.Namespace) -> str:
+    from mcstats.cli.targets import Target
+
+    target = Target.of(args)
+    return target.program().name if target.is_program else target.text
 
 
 def _folder(name: str, suffix: str = "") -> Path:
@@ -226,34 +250,11 @@ def _folder(name: str, suffix: str = "") -> Path:
     return Path("reports") / f"{safe or 'data'}{suffix}"
 
 
-def _value(text: str) -> Any:
-    """A Python literal, or else the text itself. Nothing is run."""
-    try:
-        return ast.literal_eval({"true": "True", "false": "False"}.get(text.lower(), text.strip()))
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        return float(text) if text in ("inf", "-inf") else text
-
-
 def _name_and_text(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not (name.strip() and equals):
         raise argparse.ArgumentTypeError(f"must be NAME=VALUE, got {text!r}")
     return name.strip(), value
-
-
-def _setting(text: str) -> tuple[str, Any]:
-    name, value = _name_and_text(text)
-    return name, _value(value)
-
-
-def _values(text: str) -> tuple[str, list[Any]]:
-    name, listed = _name_and_text(text)
-    if span := re.fullmatch(r"(-?\d+)\.\.(-?\d+)", listed):
-        return name, list(range(int(span[1]), int(span[2]) + 1)[: _MOST_IN_RANGE + 1])
-    whole = _value(f"[{listed}]")
-    return name, whole if isinstance(whole, list) else [
-        _value(x.strip()) for x in listed.split(",")
-    ]
 
 
 def _separator(text: str) -> str:

@@ -129,7 +129,7 @@ def count(text: str) -> int:
 
 def draws_file(text: str) -> Path:
     """An option's type for a file that `mcstats.save_draws` can write."""
-    from mcstats.engine.sample import check_draws_file
+    from mcstats.engine.frames import check_draws_file
 
     try:
         return check_draws_file(text)

@@ -1,14 +1,16 @@
 """The subcommands that draw from a model."""
 
 import itertools
+import re
 from argparse import Namespace
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from mcstats.cli import command, targets
+from mcstats.cli import command, parameters
 from mcstats.cli.command import Outcome
 from mcstats.cli.fitting import check_families, with_fits
+from mcstats.cli.targets import Target
 from mcstats.experiments import comparison, sweeps
 from mcstats.experiments.replicates import SIZES, replicate_study
 from mcstats.reporting.document import Section
@@ -19,16 +21,16 @@ from mcstats.stopping.criteria import Tolerances
 
 
 def run(args: Namespace) -> Outcome:
-    sampler = targets.sampler_for(args.model, dict(args.set))
+    sampler = Target.of(args).sampler()
     check_families(args.fit, independent=sampler.is_independent)
-    result = command.estimate(sampler, args, **_what(args))
+    result = command.estimate(sampler, args, keep_for=args.save_draws, **_what(args))
     saving = args.save_draws and partial(command.save_draws, sampler, args.save_draws, result, args)
     return with_fits(Outcome(result, afterwards=saving), args, result.seed)
 
 
 def replicates(args: Namespace) -> Outcome:
     tolerance = Tolerances.checked(args.tol, args.rtol)
-    sampler = targets.sampler_for(args.model, dict(args.set))
+    sampler = Target.of(args).sampler()
     sizes = args.sizes or [x for x in SIZES if x >= sampler.fewest]
     if args.n is not None:
         sizes = [*(size for size in sizes if size < args.n), args.n]
@@ -42,6 +44,7 @@ def replicates(args: Namespace) -> Outcome:
         target=args.target,
         statistics=args.statistics,
         ratios=args.ratios,
+        missing=args.missing,
         truth=args.truth,
         confidence_level=args.confidence,
         max_time=args.max_time,
@@ -61,14 +64,15 @@ def replicates(args: Namespace) -> Outcome:
 
 
 def compare(args: Namespace) -> Outcome:
-    models = _labelled(args.models)
-    name, values = args.vary or (None, [None])
+    models = {k: Target(x, False, args) for k, x in _labelled(args.models).items()}
+    models |= _labelled_programs(args)
+    name, listed = args.vary or (None, None)
+    values = parameters.values(listed, as_typed=bool(args.exec)) if listed is not None else [None]
     samplers = {}
     for (label, model), value in itertools.product(models.items(), values):
-        varied = {name: value} if name else {}
         words = [label] * (len(models) > 1) + [f"{name}={value}"] * bool(name)
-        samplers[" ".join(words)] = targets.sampler_for(model, dict(args.set) | varied)
-    if len(samplers) < max(len(args.models) * len(values), 2):
+        samplers[" ".join(words)] = model.sampler({name: value} if name else {})
+    if len(samplers) < max(len(args.models + (args.exec or [])) * len(values), 2):
         raise ValueError(
             "compare needs two or more models that differ in name: give LABEL=TARGET for each, or "
             "one TARGET with --vary NAME=A,B"
@@ -79,8 +83,10 @@ def compare(args: Namespace) -> Outcome:
 
 
 def sweep(args: Namespace) -> Outcome:
-    name, make = targets.factory_for(args.model, [name for name, _ in args.set + args.grid])
-    fixed, grid = dict(args.set), dict(args.grid)
+    target = Target.of(args)
+    name, make = target.factory([name for name, _ in args.set + args.grid])
+    fixed = target.fixed
+    grid = {key: parameters.values(x, as_typed=target.is_program) for key, x in args.grid}
     if both := fixed.keys() & grid.keys():
         raise ValueError(f"{both.pop()} is given by both --set and --grid")
     if len(grid) < len(args.grid):
@@ -107,7 +113,17 @@ def _labelled(models: list[str]) -> dict[str, str]:
     return labelled
 
 
+def _labelled_programs(args: Namespace) -> dict[str, Target]:
+    """Each by its own label, or else by its program's name."""
+    labelled = {}
+    for text in args.exec or ():
+        label = re.match(r"([\w-]+)=", text)
+        target = Target(text[label.end() :] if label else text, True, args)
+        labelled[label[1] if label else target.program().name] = target
+    return labelled
+
+
 def _what(args: Namespace) -> dict[str, Any]:
     """The keywords for what to estimate, of those that the subcommand has."""
-    names = ("statistics", "quantile", "ratios", "target", "joint", "bounds", "min_n")
+    names = ("statistics", "quantile", "ratios", "target", "joint", "bounds", "missing", "min_n")
     return {name: getattr(args, name) for name in names if name in args}

@@ -7,47 +7,99 @@ import inspect
 import os
 import re
 import sys
+from argparse import Namespace
 from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Self
 
 import cloudpickle
 
+from mcstats.cli import parameters as typed
 from mcstats.runtime.errors import MODEL_ERRORS, SamplerError, raised
 from mcstats.runtime.text import listing
 from mcstats.samplers import registry
 from mcstats.samplers.base import Sampler
-from mcstats.samplers.functions import Vectorized, accepts, as_sampler
+from mcstats.samplers.functions import Vectorized, accepts, as_sampler, is_distribution
+from mcstats.samplers.program import Program
+from mcstats.samplers.seeded import Seeded, seed_parameter, seeded
 
 _loaded: dict[Path, ModuleType] = {}
 
 
-def sampler_for(target: str, parameters: dict[str, Any]) -> Sampler:
-    name, factory = factory_for(target, parameters)
-    try:
-        return registry.build(name, factory, parameters)
-    except ValueError:  # how a factory refuses a parameter
-        raise
-    except MODEL_ERRORS as error:
-        raise SamplerError(f"making the sampler, {name} {raised(error)}") from error
+@dataclass(frozen=True)
+class Target:
+    """A model as it was typed, under the options that say how to run it."""
+
+    text: str
+    is_program: bool
+    args: Namespace
+
+    @classmethod
+    def of(cls, args: Namespace) -> Self:
+        """The one model of a command that takes one."""
+        if (args.model is None) == (args.exec is None):
+            both = ", but not both" * (args.model is not None)
+            raise ValueError(f"give a TARGET such as model.py:draw, or --exec COMMAND{both}")
+        return cls(args.model or args.exec or "", args.exec is not None, args)
+
+    def __post_init__(self) -> None:
+        if self.args.exec is None and (self.args.timeout, self.args.retries) != (None, None):
+            raise ValueError("--timeout and --retries are for a program, which --exec gives")
+
+    @property
+    def fixed(self) -> dict[str, Any]:
+        """The parameters that ``--set`` gives."""
+        return {name: typed.value(x, as_typed=self.is_program) for name, x in self.args.set}
+
+    def program(self) -> Program:
+        limits = {name: getattr(self.args, name) for name in ("timeout", "retries")}
+        return Program(self.text, **{name: x for name, x in limits.items() if x is not None})
+
+    def factory(self, given: Collection[str]) -> tuple[str, registry.Factory]:
+        """Its name, and what makes its sampler from the parameters that are `given`."""
+        if not self.is_program:
+            return factory_for(self.text, given, is_seeded=self.args.seeded)
+        program = self.program()
+        return program.name, program
+
+    def sampler(self, varied: dict[str, Any] | None = None) -> Sampler:
+        parameters = self.fixed | (varied or {})
+        name, factory = self.factory(parameters)
+        try:
+            return registry.build(name, factory, parameters)
+        except ValueError:  # how a factory refuses a parameter
+            raise
+        except MODEL_ERRORS as error:
+            raise SamplerError(f"making the sampler, {name} {raised(error)}") from error
 
 
-def factory_for(target: str, given: Collection[str]) -> tuple[str, registry.Factory]:
+def factory_for(
+    target: str, given: Collection[str], *, is_seeded: bool = False
+) -> tuple[str, registry.Factory]:
     """The name and factory of ``NAME``, ``package.module:function`` or ``model.py:function``."""
     where, colon, name = target.rpartition(":")
     if target.endswith(".py"):
         raise ValueError(f"say which function of {target} to run, as in {target}:draw")
     if not colon:
+        if is_seeded:
+            raise ValueError(
+                "--seeded is for a function, as in model.py:run, not a registered name"
+            )
         return target, registry.find_factory(target)
     module = _imported(where)
     try:
-        found = functools.reduce(getattr, name.split("."), module)
+        found: Any = functools.reduce(getattr, name.split("."), module)
     except AttributeError:
         own = [k for k, x in vars(module).items() if _is_model(x, module) and k[0] != "_"]
         raise ValueError(f"{where} has no {name!r}; it has {listing(own) or 'no model'}") from None
+    found = as_sampler(found) if is_distribution(found) else found
     if not callable(found) and not isinstance(found, Sampler):
         raise ValueError(f"{target} is a {type(found).__name__}, not a function or a sampler")
+    if isinstance(found, Seeded) or (is_seeded and not isinstance(found, Sampler)):
+        return name, _seeding(found.function if isinstance(found, Seeded) else found, given)
     return name, _as_factory(found, given)
 
 
@@ -60,11 +112,15 @@ def _as_factory(found: Any, given: Collection[str]) -> registry.Factory:
     """A function draws, unless it is registered or all that it requires are parameters `given`."""
     if isinstance(found, Vectorized):
         return _binding(found.function, 2, functools.partial(Vectorized, max_size=found.max_size))
+    if isinstance(found, Program):
+        return found
     if isinstance(found, Sampler):
         return lambda: found
     parameters = inspect.signature(found).parameters
     required = [k for k, x in parameters.items() if x.default is x.empty and k not in given]
     first = next(iter(parameters), None)
+    if first == "seed" and "seed" not in given and not registry.is_registered(found):
+        return _seeding(found, given, may_be_factory="seed" not in required)
     may_draw = first in required and set(given) <= set(parameters) and not accepts(found, 0)
     if registry.is_registered(found) or not (first == "rng" or may_draw):
         factory: registry.Factory = found
@@ -81,6 +137,28 @@ def _binding(function: Any, taken: int, wrap: Callable[[Any], Sampler]) -> regis
         return wrap(functools.partial(function, **parameters) if parameters else function)
 
     rest = list(inspect.signature(function).parameters.values())[taken:]
+    factory.__signature__ = inspect.Signature(rest)  # type: ignore[attr-defined]
+    return factory
+
+
+def _seeding(
+    function: Any, given: Collection[str], may_be_factory: bool = False
+) -> registry.Factory:
+    """A factory whose parameters are those of `function`, but for the one that takes the seed."""
+    parameters = inspect.signature(function).parameters
+    required = [k for k, x in parameters.items() if x.default is x.empty and k not in given]
+    unset = functools.partial(function, **dict.fromkeys(set(given) & set(parameters)))
+    taken = "seed" if "seed" in parameters else seed_parameter(unset) or next(iter(required), None)
+
+    def factory(**values: Any) -> Any:
+        bound = functools.partial(function, **values) if values else function
+        if may_be_factory:  # as make(seed=0) may be, which only calling it can tell
+            with suppress(*MODEL_ERRORS):
+                if isinstance(made := bound(), Sampler) or callable(made):
+                    return made
+        return seeded(bound)
+
+    rest = [x for name, x in parameters.items() if name != taken]
     factory.__signature__ = inspect.Signature(rest)  # type: ignore[attr-defined]
     return factory
 

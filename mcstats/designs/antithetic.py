@@ -3,17 +3,16 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from mcstats.designs.base import Bound, Design, Influence
-from mcstats.designs.independent import Independent, columns_of, length_of, mean_reading, sketched
+from mcstats.designs.independent import Independent, batch_influence, columns_of, length_of
+from mcstats.designs.sketching import sketched, unshared
 from mcstats.designs.tally import Needs, Tally, merged
-from mcstats.statistics.base import Key, Rows, column_of
+from mcstats.samplers.columns import every
+from mcstats.statistics.base import Key, Rows
 from mcstats.statistics.intervals import Reading
 from mcstats.statistics.ranked import Ranked
 from mcstats.statistics.smooth import Linear, Mean, Smooth
 from mcstats.summaries.column import FIRST_DRAWS, Column
-from mcstats.summaries.moments import Moments
 
 
 @dataclass(frozen=True)
@@ -28,21 +27,20 @@ class Antithetic(Design):
     method_prefix = "antithetic pairs, "
 
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
-        columns = {key: np.asarray(x) for key, x in rows.items()}
-        firsts: Rows = {key: x[::2] for key, x in columns.items()}
-        means: Rows = {key: x[::2] / 2 + x[1::2] / 2 for key, x in columns.items()}
+        firsts: Rows = {key: every(x, 0, 2) for key, x in rows.items()}
+        means: Rows = {key: x[::2] / 2 + x[1::2] / 2 for key, x in needs.unbroken(rows).items()}
         return Tally(
             length_of(rows),
             columns_of(firsts, start // 2, needs, FIRST_DRAWS),
             units=self.pairs.summarise(means, start // 2, _unranked(needs)),
-            raw={output: column_of(rows, output).copy() for output in needs.ranked},
+            raw=unshared(rows, needs.ranked),
         )
 
     def merge(self, total: Tally | None, block: Tally, needs: Needs) -> Tally:
         return Tally(
             block.n + (total.n if total else 0),
             merged(total.columns, block.columns) if total else block.columns,
-            sketches=sketched(total, block, needs.ranked, size=2),  # no batch splits a pair
+            sketches=sketched(total, block, needs.ranked, needs, size=2),  # no batch splits a pair
             units=self.pairs.merge(total and total.units, block.units, _unranked(needs)),
         )
 
@@ -55,11 +53,7 @@ class Antithetic(Design):
         return self.pairs.delta_method(total.units, statistic, level, bound)
 
     def influence(self, total: Tally, statistic: Ranked, level: float) -> Influence:
-        sketch = total.sketches[statistic.output]
-        window = sketch.window()
-        series, value = sketch.means(statistic.influence(window))
-        mean = mean_reading(Moments.of(series), level, self.sequential)
-        return Influence(window, mean.moved_to(value), lambda: series)
+        return batch_influence(total, statistic, level, self.sequential)
 
     def is_probability(self, total: Tally, statistic: Smooth) -> bool:
         if super().is_probability(total, statistic):

@@ -15,13 +15,17 @@ from mcstats.designs.tally import Needs, Tally
 from mcstats.results.estimates import RetainedSample
 from mcstats.runtime.text import about
 from mcstats.runtime.warning_codes import code_of
-from mcstats.samplers.base import Draws, Labels, Model
+from mcstats.samplers.base import Model
+from mcstats.samplers.columns import Draws
 from mcstats.statistics.base import Key, MomentCondition, Rows, Statistic
+from mcstats.statistics.curves import CurveMean
 from mcstats.statistics.differences import RankedDifference
-from mcstats.statistics.intervals import Reading, event_reading
+from mcstats.statistics.intervals import Reading, absent, event_reading
+from mcstats.statistics.outputs import Outputs
+from mcstats.statistics.pooled import Pooled
 from mcstats.statistics.ranked import Ranked
 from mcstats.statistics.request import Request
-from mcstats.statistics.selection import Outputs, Selection
+from mcstats.statistics.selection import Selection
 from mcstats.statistics.smooth import Linear, Mean, Smooth
 from mcstats.summaries.column import Column
 from mcstats.summaries.counts import Counts
@@ -93,18 +97,22 @@ class Design(ABC):
 
     def interval(self, total: Tally, statistic: Statistic, level: float) -> Reading:
         """Any statistic's interval. Called at every look, so it must be quick."""
+        if (total.missing or total.observations) and not all(map(total.values, statistic.outputs)):
+            return absent(statistic.label)
         if isinstance(statistic, Smooth):
             found = self._smooth(total, statistic, level)
             if not found.is_probability and self.is_probability(total, statistic):
                 found = self._as_probability(total, statistic, found, level)
         elif isinstance(statistic, Ranked):
             found = self.ranked(total, statistic, level)
+        elif isinstance(statistic, CurveMean):
+            found = statistic.interval(total.columns[statistic.outputs[0]], level, self.sequential)
         else:
             assert isinstance(statistic, RankedDifference)
             found = statistic.interval(
                 partial(self.ranked, total),
                 lambda part: self.influence(total, part, level).series(),
-                total.n,
+                min(total.n, *map(total.values, statistic.outputs)),
                 level,
             )
         if self.method_prefix:
@@ -118,11 +126,12 @@ class Design(ABC):
         return statistic.interval(window, mean, level, self.sequential)
 
     def is_probability(self, total: Tally, statistic: Smooth) -> bool:
+        statistic = statistic.statistic if isinstance(statistic, Pooled) else statistic
         if statistic.is_probability or not isinstance(statistic, Mean):
             return statistic.is_probability
         column = total.columns.get(statistic.keys[0])
         if column is None:
-            return True  # a label
+            return statistic.keys[0] not in total.missing  # a label
         return bool(column.is_boolean if self.model.signed else column.is_event)
 
     def _smooth(self, total: Tally, statistic: Smooth, level: float) -> Reading:
@@ -132,7 +141,7 @@ class Design(ABC):
         def bound(part: Smooth, value: float) -> float | None:
             if value not in (0, 1) or not self.is_probability(total, part):
                 return None
-            found = self._never_varied(total, value, level)
+            found = self._never_varied(total, part, value, level)
             return found.low if value else found.high
 
         found, linear = self.delta_method(total, statistic, level, bound)
@@ -157,22 +166,29 @@ class Design(ABC):
         label = statistic.label if statistic.is_probability else found.statistic
         if not (found.constant and found.value in (0, 1)):
             return replace(found, statistic=label, is_probability=True)
-        bounded = self._never_varied(total, found.value, level)
+        bounded = self._never_varied(total, statistic, found.value, level)
         label = label if statistic.is_probability else bounded.statistic
         return replace(bounded, statistic=label, constant=True, dropped=found.dropped)
 
-    def _never_varied(self, total: Tally, value: float, level: float) -> Reading:
+    def _never_varied(self, total: Tally, statistic: Smooth, value: float, level: float) -> Reading:
         """The bound on an event that has never happened, or always has."""
-        trials = self.trials(total)
+        present = min(total.n, *map(total.values, statistic.outputs))
+        trials = max(self.trials(total) * present // total.n, 1)
         return event_reading(int(value) * trials, trials, level)
 
     def outputs(self, draws: Draws) -> Outputs:
-        labels = [str(name) for x in draws.values() if isinstance(x, Labels) for name in x.names]
-        return Outputs(tuple(k for k, x in draws.items() if not isinstance(x, Labels)), (*labels,))
+        """Raises `ValueError` if it has no valid interval for one of them."""
+        found = Outputs.of(draws)
+        if not self.model.is_independent and (others := found.texts + found.curves):
+            raise ValueError(
+                f"{others[0]!r} is text or a curve, and those need independent draws, not "
+                f"{self.model.dependence.value}: return a number or a bool for each part of it"
+            )
+        return found
 
     def selection(self, request: Request) -> Selection:
         """Raises `ValueError` if it has no valid interval for something in the request."""
-        return Selection(request, self.model)
+        return Selection(request, self.model, closes_gaps=self.model.is_independent)
 
     def tuning(self) -> Any:
         """Whatever of the criteria has shaped the tally, which is then of no use for others."""
@@ -194,6 +210,8 @@ class Design(ABC):
         key = statistic.keys[0] if isinstance(statistic, Mean) else statistic.outputs[0]
         if not statistic.is_combined and isinstance(column := total.columns.get(key), Column):
             return column.moments.std
+        if statistic.is_combined and set(statistic.outputs) & {*total.missing, *total.observations}:
+            return math.nan
         return reading.std if self.model.is_independent else math.nan
 
     def inspect(
@@ -208,6 +226,9 @@ class Design(ABC):
 
         of_output = cache(partial(self.output_warnings, total))
         for statistic, reading in readings:
+            if reading.is_absent:
+                yield Inspection([], {})
+                continue
             is_mean = isinstance(statistic, Mean)
             warnings = [x for each in statistic.conditions for x in heavy_tail(each, is_mean)]
             warnings += [x for output in statistic.outputs for x in of_output(output)]

@@ -12,10 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcstats.designs.base import Bound, Design, Influence
-from mcstats.designs.independent import length_of, sketched
+from mcstats.designs.independent import length_of
+from mcstats.designs.sketching import sketched
 from mcstats.designs.tally import Needs, Tally
 from mcstats.results.estimates import RetainedSample, Trace
 from mcstats.runtime.warning_codes import Coded
+from mcstats.samplers.columns import values_of
 from mcstats.statistics.base import Key, Rows, Statistic
 from mcstats.statistics.intervals import (
     Reading,
@@ -25,8 +27,9 @@ from mcstats.statistics.intervals import (
     unvaried,
     variance_error,
 )
+from mcstats.statistics.pooled import is_ratio
 from mcstats.statistics.ranked import Ranked
-from mcstats.statistics.smooth import Linear, Mean, Means, Ratio, Smooth
+from mcstats.statistics.smooth import Linear, Mean, Means, Smooth
 from mcstats.summaries.batches import MOST_BATCHES, RECENT_VALUES, Batches, Floats
 from mcstats.summaries.column import Column, kept_of_each
 
@@ -50,16 +53,16 @@ class BatchMeans(Design):
     """Blocks are merged raw, as where a batch ends depends on all that came before."""
 
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
-        return Tally(length_of(rows), raw={key: np.asarray(x) for key, x in rows.items()})
+        return Tally(length_of(rows), raw=dict(rows))
 
     def merge(self, total: Tally | None, block: Tally, needs: Needs) -> Tally:
-        before = total.columns if total else dict.fromkeys(block.raw, Batches.empty())
+        columns = dict(total.columns) if total else {}
         recent = kept_of_each(len(block.raw) - len(needs.terms), RECENT_VALUES)
-        columns = {
-            key: batches.add(block.raw[key], recent if isinstance(key, str) else 1)
-            for key, batches in before.items()
-        }
-        sketches = sketched(total, block, needs.ranked)
+        for key, column in block.raw.items():
+            if len(values := values_of(column)):
+                before = columns.get(key) or Batches.empty()
+                columns[key] = before.add(values, recent if isinstance(key, str) else 1)
+        sketches = sketched(total, block, needs.ranked, needs)
         return Tally(block.n + (total.n if total else 0), columns, sketches=sketches)
 
     def mean(self, total: Tally, key: Key, level: float) -> Reading:
@@ -79,16 +82,18 @@ class BatchMeans(Design):
 
         settled, values, means = _settled(total, statistic.keys)
         linear = statistic.linearise(Means(values, error, math.inf, bound))
-        label = "long-run ratio" if isinstance(statistic, Ratio) else statistic.label
+        label = f"long-run {statistic.label}" if is_ratio(statistic) else statistic.label
         series = _weighted(means, linear.gradient)
         if not (math.isfinite(linear.value) and np.isfinite(series).all()):
             return replace(unbounded(label, linear.value), dropped=settled.dropped), linear
         found = _reading(label, linear.value, series, settled, level)
-        return found if isinstance(statistic, Ratio) else _of_extremes(found), linear
+        return found if is_ratio(statistic) else _of_extremes(found), linear
 
     def influence(self, total: Tally, statistic: Ranked, level: float) -> Influence:
         sketch = total.sketches[statistic.output]
-        full = len(sketch.values)
+        full = sketch.full
+        if not sketch.window(full // 2).n:  # its values came only at the start
+            return Influence(sketch.window(), None, lambda: np.empty(0))
         # The warm-up is found at the quantile of the later half, which is never dropped.
         pilot = statistic.influence(sketch.window(full // 2))
         settled = _Settled.after(warm_up(sketch.means(pilot)[0]), full, sketch.size, total.n)
@@ -99,15 +104,16 @@ class BatchMeans(Design):
         return Influence(window, mean if excess.sign_only else _of_extremes(mean), lambda: series)
 
     def trials(self, total: Tally) -> int:
-        batches: Batches = next(iter(total.columns.values()))
-        return batches.full
+        return int(max(batches.full for batches in total.columns.values()))
 
     def std(self, total: Tally, statistic: Statistic, reading: Reading) -> float:
-        if statistic.is_combined:
+        if statistic.is_combined or reading.is_absent:
             return math.nan
         key = statistic.keys[0] if isinstance(statistic, Mean) else statistic.outputs[0]
         batches: Batches = total.columns[key]
-        n, _, squares = batches.after((reading.dropped or 0) // batches.size)
+        n, _, squares = batches.after(
+            _dropped(total, statistic.outputs[0], reading) // batches.size
+        )
         return math.sqrt(squares / (n - 1)) if n > 1 else math.nan
 
     def tail_sample(self, total: Tally, output: str, is_mean: bool) -> Column:
@@ -120,8 +126,8 @@ class BatchMeans(Design):
 
     def retained(self, total: Tally, output: str, reading: Reading) -> dict[str, Any]:
         batches: Batches = total.columns[output]
-        recent = _recent(total, output, reading.dropped or 0)
-        part = f"the last {len(recent):,} of {total.n:,} values, which are correlated"
+        recent = _recent(total, output, _dropped(total, output, reading))
+        part = f"the last {len(recent):,} of {total.values(output):,} values, which are correlated"
         trace = Trace(batches.size, batches.means[: batches.full])
         return {"draws": RetainedSample(recent, part=part), "trace": trace}
 
@@ -174,18 +180,29 @@ def _weighted(means: Sequence[Floats], weights: Sequence[float]) -> Floats:
 
 
 def _recent(total: Tally, output: str, dropped: int) -> Floats:
-    return np.concatenate(total.columns[output].recent)[-min(total.n - dropped, RECENT_VALUES) :]
+    left = total.values(output) - dropped
+    return np.concatenate(total.columns[output].recent)[-min(left, RECENT_VALUES) :]
+
+
+def _dropped(total: Tally, output: str, reading: Reading) -> int:
+    """About how many of an output's values were in the steps that were dropped."""
+    return (reading.dropped or 0) * total.values(output) // total.n
 
 
 def warm_up(means: Floats) -> int:
-    """How many batches to drop: twice the fewest whose MSER is within twice the least, and some."""
+    """How many batches to drop."""
+    return mser_truncation(means) + int(_ALWAYS_DROPPED * len(means))
+
+
+def mser_truncation(means: Floats) -> int:
+    """Twice the fewest to drop for MSER to be within twice its least."""
     backwards = _standardised(means)[::-1]
     backwards = backwards - backwards[0]
     left = np.arange(1.0, len(means) + 1)
     squares = np.cumsum(backwards**2) - np.cumsum(backwards) ** 2 / left
     # Among the last few batches, a low spread is mere luck.
     mser = (squares.clip(0) / left**2)[::-1][: len(means) // 2 + 1]
-    return 2 * int(np.argmax(mser <= 2 * mser.min())) + int(_ALWAYS_DROPPED * len(means))
+    return 2 * int(np.argmax(mser <= 2 * mser.min()))
 
 
 def _reading(label: str, value: float, means: Floats, settled: _Settled, level: float) -> Reading:

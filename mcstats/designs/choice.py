@@ -1,11 +1,15 @@
 """The design that suits a model."""
 
+import math
 from collections.abc import Mapping
 
 from mcstats.designs.base import Design
 from mcstats.designs.independent import Independent
 from mcstats.samplers.base import Dependence, Model
 from mcstats.summaries.column import FIRST_DRAWS
+
+#: A run that may stop this early allows for skewness.
+_LOW_MIN_N = 100
 
 
 def design_for(
@@ -15,6 +19,7 @@ def design_for(
     controls: Mapping[str, float] | None = None,
     named: tuple[str, ...] = (),
     retains_draws: bool = True,
+    min_n: int | None = None,
 ) -> Design:
     """`named` are the keys of the run's tolerances. Only the design that is chosen is loaded."""
     if controls and model.dependence is not Dependence.ANTITHETIC:
@@ -33,11 +38,12 @@ def design_for(
 
             return BatchMeans(model, sequential)
     first_draws = FIRST_DRAWS if retains_draws else 0
-    units = Independent(model, sequential, first_draws)
+    shifts = sequential and (min_n or math.inf) <= _LOW_MIN_N
+    units = Independent(model, sequential, first_draws, shifts)
     if controls:
         from mcstats.designs.controls import Controlled
 
-        units = Controlled(model, sequential, first_draws, dict(controls), named)
+        units = Controlled(model, sequential, first_draws, shifts, dict(controls), named)
     if model.dependence is Dependence.ANTITHETIC:
         from mcstats.designs.antithetic import Antithetic
 

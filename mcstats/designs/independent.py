@@ -9,10 +9,19 @@ import numpy as np
 
 from mcstats.designs import diagnostics
 from mcstats.designs.base import Bound, Design, Influence
+from mcstats.designs.sketching import sketched, unshared
 from mcstats.designs.tally import Needs, Tally, merged
-from mcstats.samplers.base import Labels
+from mcstats.samplers.columns import (
+    AnyColumn,
+    Curves,
+    Labels,
+    irregular,
+    owner_of,
+    values_of,
+)
 from mcstats.statistics.base import Key, Rows, Statistic, column_of
-from mcstats.statistics.intervals import Reading, event_reading, t_reading, unbounded
+from mcstats.statistics.intervals import Reading, event_reading, shifted_for, t_reading, unbounded
+from mcstats.statistics.pooled import Pooled
 from mcstats.statistics.quantile import Quantile
 from mcstats.statistics.ranked import Ranked
 from mcstats.statistics.smooth import Linear, Mean, Means, Smooth
@@ -20,28 +29,34 @@ from mcstats.summaries.column import FIRST_DRAWS, Column, kept_of_each
 from mcstats.summaries.counts import LabelCounts
 from mcstats.summaries.moments import Moments
 from mcstats.summaries.regressions import Regressions
-from mcstats.summaries.sketches import Sketch
 from mcstats.summaries.windows import Window
+
+# With this many columns, it is quicker to summarise them together.
+_LEAST_STACKED = 8
 
 
 @dataclass(frozen=True)
 class Independent(Design):
     #: How many of each output's first draws to keep.
     first_draws: int = FIRST_DRAWS
+    #: Whether the run may stop after so few draws that their skewness must be allowed for.
+    shifts: bool = False
 
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
         columns = columns_of(rows, start, needs, self.first_draws)
-        raw: dict[Key, Any] = {x: column_of(rows, x).copy() for x in needs.ranked}
+        raw = unshared(rows, needs.ranked)
         return Tally(length_of(rows), columns, joint_moments(rows, needs.joint), raw=raw)
 
     def merge(self, total: Tally | None, block: Tally, needs: Needs) -> Tally:
         windows = {
             key: (total.windows[key] if total else Window.around(key[1], side)).add(
-                block.raw[key[0]]
+                values_of(block.raw[key[0]])
             )
             for key, side in needs.quantiles.items()
+            if key[0] not in needs.observed
         }
-        sketches = sketched(total, block, needs.paired)
+        batched = [x for x in needs.ranked if x in needs.paired or x in needs.observed]
+        sketches = sketched(total, block, batched, needs)
         if total is None:
             return replace(block, windows=windows, sketches=sketches, raw={})
         return Tally(
@@ -56,25 +71,35 @@ class Independent(Design):
     def mean(self, total: Tally, key: Key, level: float) -> Reading:
         column = total.columns.get(key)
         if not isinstance(column, Column):
-            return event_reading(_count_of_label(total, key), total.n, level)
-        successes = column.successes
+            return event_reading(*_count_of_label(total, key), level)
+        moments, successes = column.moments, column.successes
         if successes is not None and (column.is_boolean or not self.model.signed):
-            return event_reading(successes, total.n, level)
-        return mean_reading(column.moments, level, self.sequential)
+            return event_reading(successes, moments.n, level)
+        found = mean_reading(moments, level, self.sequential)
+        if self.shifts and found.standard_error > 0:
+            return shifted_for(moments.skewness, found, moments.n, level)
+        return found
 
     def delta_method(
         self, total: Tally, statistic: Smooth, level: float, bound: Bound
     ) -> tuple[Reading, Linear]:
-        joint = total.joint[len(statistic.keys)]
-        return delta_reading(joint, statistic.keys, statistic, level, self.sequential, bound)
+        joint, keys = total.joint[len(statistic.keys)], statistic.keys
+        found, linear = delta_reading(joint, keys, statistic, level, self.sequential, bound)
+        # For a ratio of two outputs, the skewness of the linear part is only half the story.
+        if self.shifts and isinstance(statistic, Pooled) and found.standard_error > 0:
+            found = shifted_for(joint.skewness(keys, linear.gradient), found, joint.n, level)
+        return found, linear
 
     def ranked(self, total: Tally, statistic: Ranked, level: float) -> Reading:
-        window = total.windows[statistic.output, statistic.level].narrowed()
-        if isinstance(statistic, Quantile) and math.isfinite(statistic.quantile(window)):
-            return statistic.binomial_interval(window, level, self.sequential)
+        if isinstance(statistic, Quantile) and statistic.output not in total.observations:
+            window = total.windows[statistic.output, statistic.level].narrowed()
+            if math.isfinite(statistic.quantile(window)):
+                return statistic.binomial_interval(window, level, self.sequential)
         return super().ranked(total, statistic, level)
 
     def influence(self, total: Tally, statistic: Ranked, level: float) -> Influence:
+        if statistic.output in total.observations:
+            return batch_influence(total, statistic, level, self.sequential)
         window = total.windows[statistic.output, statistic.level].narrowed()
         if math.isinf(statistic.quantile(window)):
             return Influence(window, None, lambda: np.empty(0))
@@ -90,13 +115,14 @@ class Independent(Design):
             return None
         if isinstance(column := total.columns.get(statistic.keys[0]), Column):
             return column.moments
-        successes = _count_of_label(total, statistic.keys[0])
-        counts = np.array([total.n - successes, successes])
+        successes, n = _count_of_label(total, statistic.keys[0])
+        counts = np.array([n - successes, successes])
         return Moments.of(np.arange(2)[counts > 0], counts[counts > 0])
 
     def output_warnings(self, total: Tally, output: str) -> list[str]:
         column = total.columns.get(output)
-        return diagnostics.correlation_warnings(column) if isinstance(column, Column) else []
+        is_single = isinstance(column, Column) and output not in total.observations
+        return diagnostics.correlation_warnings(column) if is_single else []  # type: ignore[arg-type]
 
     def fields(self, total: Tally, statistic: Statistic, reading: Reading) -> dict[str, Any]:
         return {}
@@ -106,13 +132,26 @@ def length_of(rows: Rows) -> int:
     return len(next(iter(rows.values())))
 
 
-def columns_of(rows: Rows, start: int, needs: Needs, first_draws: int) -> dict[Key, Any]:
-    """A summary of each column. Those of outputs keep the run's first draws."""
+def columns_of(rows: Rows, start: int, needs: Needs, first_draws: int) -> Mapping[Key, Any]:
+    """A summary of each column that has a value. Those of outputs keep the run's first draws."""
     keep = kept_of_each(max(len(rows) - len(needs.terms), 1), first_draws) - start
-    return {
-        key: LabelCounts.of(x) if isinstance(x, Labels) else Column.of(x, keep * (type(key) is str))
-        for key, x in rows.items()
-    }
+    if len(rows) >= _LEAST_STACKED and not (needs.omits or irregular(rows)):
+        from mcstats.summaries.stacks import ColumnStack
+
+        if stack := ColumnStack.of(rows, keep):
+            return stack
+    each = {key: _summary(key, x, keep * (type(key) is str)) for key, x in rows.items()}
+    return {key: x for key, x in each.items() if x is not None}
+
+
+def _summary(key: Key, column: AnyColumn, keep: int) -> Any:
+    if isinstance(column, Labels):
+        return LabelCounts.of(column, key)
+    if isinstance(column, Curves):
+        from mcstats.summaries.arrays import CurveMoments, MomentArrays
+
+        return CurveMoments(column.x, MomentArrays.of(column.values), column.values.dtype == bool)
+    return Column.of(values, keep) if len(values := values_of(column)) else None
 
 
 def joint_moments(
@@ -121,15 +160,6 @@ def joint_moments(
     return {
         width: Regressions.of({keys: [column_of(rows, key) for key in keys] for keys in stack})
         for width, stack in wanted.items()
-    }
-
-
-def sketched(
-    total: Tally | None, block: Tally, outputs: Sequence[str], size: int = 1
-) -> dict[str, Sketch]:
-    """Each of these outputs' sketch with the block added. Its batches begin at this `size`."""
-    return {
-        x: (total.sketches[x] if total else Sketch.empty(size)).add(block.raw[x]) for x in outputs
     }
 
 
@@ -156,5 +186,17 @@ def delta_reading(
     return replace(found, method=f"delta method, {found.method}"), linear
 
 
-def _count_of_label(total: Tally, label: Any) -> int:
-    return sum(x.counts.get(label, 0) for x in total.columns.values() if isinstance(x, LabelCounts))
+def batch_influence(total: Tally, statistic: Ranked, level: float, sequential: bool) -> Influence:
+    """From an output's sketch, whose batches are independent."""
+    sketch = total.sketches[statistic.output]
+    window = sketch.window()
+    series, value = sketch.means(statistic.influence(window))
+    mean = mean_reading(Moments.of(series), level, sequential)
+    return Influence(window, mean.moved_to(value), lambda: series)
+
+
+def _count_of_label(total: Tally, label: Any) -> tuple[int, int]:
+    """How many draws had it, and how many could have."""
+    counts = {key: x for key, x in total.columns.items() if isinstance(x, LabelCounts)}
+    owner = owner_of(str(label), map(str, counts)) if total.missing else None
+    return sum(x.counts.get(label, 0) for x in counts.values()), total.values(owner or "")

@@ -11,12 +11,13 @@ from mcstats.designs.independent import delta_reading, joint_moments
 from mcstats.designs.tally import Needs, Tally, merged
 from mcstats.games.process import STEPS, VISITS
 from mcstats.results.names import StatisticName
-from mcstats.samplers.base import Draws
-from mcstats.statistics.base import Key, Rows, Statistic, column_of
+from mcstats.samplers.columns import Draws
+from mcstats.statistics.base import Key, Rows, Statistic, Term, column_of
 from mcstats.statistics.derived import Formula
 from mcstats.statistics.intervals import Reading
+from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.request import Request, title
-from mcstats.statistics.selection import Estimand, Outputs, Selection
+from mcstats.statistics.selection import Estimand, Selection
 from mcstats.statistics.smooth import Linear, Ratio, Smooth
 
 # The share of a label that is never visited. It stands in for those that a block lacks.
@@ -29,13 +30,13 @@ class Share(Ratio):
     is_probability = True
 
     def __init__(self, label: str) -> None:
-        super().__init__(label, VISITS)
+        super().__init__(Term(label), Term(VISITS))
 
 
 class Shares(Selection):
     """Each label's share of the visits. All that can occur are targets."""
 
-    def of_output(self, output: str, *, is_used: bool) -> Iterator[Estimand]:
+    def of_output(self, output: str, outputs: Outputs, *, is_used: bool) -> Iterator[Estimand]:
         return iter(())  # the totals of steps and of visits
 
     def of_label(self, label: str) -> Estimand:
@@ -69,7 +70,7 @@ class Regenerative(Design):
             raise ValueError(
                 f"{_ONLY_SHARES}, but no {others[0]!r}: for that, write the model as an mc.Chain"
             )
-        return Shares(request, self.model)
+        return Shares(replace(request, omits=False), self.model)
 
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
         wanted = {**needs.joint, 2: [_UNVISITED, *needs.joint.get(2, ())]}

@@ -17,11 +17,13 @@ from mcstats.designs.independent import (
     mean_reading,
 )
 from mcstats.designs.tally import Needs, Tally, merged
+from mcstats.samplers.columns import every
 from mcstats.samplers.integrand import REPLICATES
 from mcstats.statistics.base import Key, Rows, column_of
 from mcstats.statistics.intervals import Reading, variance_error
+from mcstats.statistics.pooled import is_ratio
 from mcstats.statistics.ranked import Ranked
-from mcstats.statistics.smooth import Linear, Ratio, Smooth
+from mcstats.statistics.smooth import Linear, Smooth
 from mcstats.summaries.column import FIRST_DRAWS, Column
 from mcstats.summaries.moments import Moments
 from mcstats.summaries.regressions import Regressions
@@ -39,13 +41,14 @@ class Sobol(Design):
     method_prefix = f"{REPLICATES} scrambled Sobol replicates, "
 
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
-        means = {key: _by_replicate(x).mean(axis=0) for key, x in rows.items()}
+        means = {key: _by_replicate(x).mean(axis=0) for key, x in needs.unbroken(rows).items()}
         return Tally(
             length_of(rows),
             columns_of(rows, start, needs, FIRST_DRAWS),
             units=ReplicateMeans(length_of(rows), means),
             raw={
-                output: _by_replicate(column_of(rows, output)).T.copy() for output in needs.ranked
+                x: [every(column_of(rows, x), i, REPLICATES).copy() for i in range(REPLICATES)]
+                for x in needs.ranked
             },
         )
 
@@ -70,21 +73,26 @@ class Sobol(Design):
         keys = statistic.keys
         joint = Regressions.of({keys: [total.units.means[key] for key in keys]})
         found, linear = delta_reading(joint, keys, statistic, level, self.sequential, bound)
-        found = found if isinstance(statistic, Ratio) else found.widened(_WIDENING)
+        found = found if is_ratio(statistic) else found.widened(_WIDENING)
         return _guarded(found, [total.columns[key].moments for key in keys]), linear
 
     def influence(self, total: Tally, statistic: Ranked, level: float) -> Influence:
         windows = [x.narrowed() for x in total.windows[statistic.output, statistic.level]]
-        window = Window.pooled(windows)
+        window = Window.pooled([x for x in windows if x.n])
         if math.isinf(statistic.quantile(window)):
             return Influence(window, None, lambda: np.empty(0))
         excess = statistic.influence(window)
-        each = [x.moments(excess) for x in windows]
-        series = np.array([x.mean for x in each])
+        each = [x.moments(excess) for x in windows if x.n]
+        points, sizes = reduce(Moments.merge, each), np.array([x.n for x in windows])
+        series = np.full(REPLICATES, points.mean)
+        series[sizes > 0] = [x.mean for x in each]
+        if np.ptp(
+            sizes
+        ):  # with gaps the mean is a ratio of totals, and these its linearised values
+            series = points.mean + (series - points.mean) * sizes / sizes.mean()
         mean = mean_reading(Moments.of(series), level, self.sequential)
         mean = mean if excess.sign_only else mean.widened(_WIDENING)
         # The replicates may agree exactly, as in one dimension, though the points do vary.
-        points = reduce(Moments.merge, each)
         mean = replace(mean, constant=points.minimum == points.maximum)
         return Influence(window, _guarded(mean, [points]), lambda: series)
 
@@ -94,10 +102,14 @@ class Sobol(Design):
     def may_look(self, n: int) -> bool:
         return n.bit_count() == 1  # only there are the points balanced
 
-    def tail_sample(self, total: Tally, output: str, is_mean: bool) -> Column:
+    def tail_sample(self, total: Tally, output: str, is_mean: bool) -> Column | None:
         # A column's own tails are the extremes of evenly spaced rows, and those are alike here.
-        column: Column = total.columns[output]
-        return Column.with_exact_tails(np.concatenate(column.first)) if column.first else column
+        column: Column | None = total.columns.get(output)
+        return (
+            Column.with_exact_tails(np.concatenate(column.first))
+            if column and column.first
+            else column
+        )
 
     def retained(self, total: Tally, output: str, reading: Reading) -> dict[str, Any]:
         return {"draws": replace(retained_sample(total.columns[output]), balanced=True)}

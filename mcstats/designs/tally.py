@@ -1,14 +1,14 @@
 """What a run keeps of its draws, and what its statistics need it to keep."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mcstats.runtime.errors import DrawError
-from mcstats.samplers.base import Draws
+from mcstats.samplers.columns import Draws, Observed, irregular, missing_in, values_of
 from mcstats.statistics.base import Key, Rows, Term, column_of
 from mcstats.statistics.differences import RankedDifference
 from mcstats.statistics.ranked import Ranked
@@ -26,7 +26,7 @@ class Tally(Record):
 
     n: int
     #: Each output's and each term's own summary.
-    columns: dict[Key, Any] = field(default_factory=dict)
+    columns: Mapping[Key, Any] = field(default_factory=dict)
     #: The joint moments of each smooth statistic's terms, stacked by how many those are.
     joint: dict[int, Regressions] = field(default_factory=dict)
     #: Each mean's regression on the controls.
@@ -38,7 +38,32 @@ class Tally(Record):
     #: The summary of the independent units, where those are not single draws.
     units: Any = None
     #: A block's own draws, for the summaries that must see them in order.
-    raw: dict[Key, NDArray[Any]] = field(default_factory=dict)
+    raw: dict[Key, Any] = field(default_factory=dict)
+    #: How many values of each output were left out, if any were.
+    missing: dict[str, int] = field(default_factory=dict)
+    #: How many values there were of each output that is `Observations`.
+    observations: dict[str, int] = field(default_factory=dict)
+
+    def values(self, output: str) -> int:
+        """How many values an output has had."""
+        return self.observations.get(output, self.n - self.missing.get(output, 0))
+
+    def counting(self, draws: Draws) -> Self:
+        """The tally of these `draws`, with their gaps and observations counted."""
+        if not (others := irregular(draws)):
+            return self
+        missing = {name: count for name, x in others.items() if (count := missing_in(x))}
+        observations = {name: len(x.values) for name, x in others.items() if type(x) is Observed}
+        return replace(self, missing=missing, observations=observations)
+
+    def with_counts_of(self, parts: Sequence[Self]) -> Self:
+        if not any(x.missing or x.observations for x in parts):
+            return self
+        missing, observations = Counter[str](), Counter[str]()
+        for part in parts:
+            missing.update(part.missing)
+            observations.update(part.observations)
+        return replace(self, missing=dict(missing), observations=dict(observations))
 
 
 @dataclass(frozen=True)
@@ -54,9 +79,13 @@ class Needs:
     #: The outputs whose quantiles are compared with another's.
     paired: Sequence[str] = ()
     estimands: Sequence[Estimand] = ()
+    #: The outputs that are `Observations`.
+    observed: Sequence[str] = ()
+    #: Whether any output may have gaps.
+    omits: bool = False
 
     @classmethod
-    def of(cls, estimands: Sequence[Estimand]) -> Self:
+    def of(cls, estimands: Sequence[Estimand], observed: Sequence[str], omits: bool) -> Self:
         terms: dict[Key, Term] = {}
         joint: dict[int, dict[tuple[Key, ...], None]] = {}
         quantiles: dict[tuple[str, float], int] = {}
@@ -72,7 +101,9 @@ class Needs:
             elif isinstance(statistic, RankedDifference):  # its parts are estimands too
                 paired |= dict.fromkeys(statistic.outputs)
         stacks = {width: list(keys) for width, keys in joint.items()}
-        return cls(list(terms.values()), stacks, quantiles, list(paired), estimands)
+        return cls(
+            list(terms.values()), stacks, quantiles, list(paired), estimands, observed, omits
+        )
 
     @property
     def ranked(self) -> list[str]:
@@ -81,22 +112,36 @@ class Needs:
 
     def origins(self, draws: Draws) -> dict[str, float]:
         """Where centred terms are measured from, given a run's first block."""
-        return {x.output: float(column_of(draws, x.output)[-1]) for x in self.terms if x.centred}
+        each = {x.output: values_of(column_of(draws, x.output)) for x in self.terms if x.centred}
+        return {output: float(x[-1]) if len(x) else 0.0 for output, x in each.items()}
 
     def rows(self, draws: Draws, origins: Mapping[str, float]) -> Rows:
         """The draws, with a column for each term."""
         rows: Rows = {**draws}  # type: ignore[dict-item]
         for term in self.terms:
-            rows[term.key] = values = term.of(draws, origins)
+            rows[term.key] = column = term.of(draws, origins)
+            values = values_of(column)
             if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
-                offset = int(finite.argmin())
-                drawn = column_of(draws, term.output)[offset]
+                offset, own = int(finite.argmin()), column_of(draws, term.output)
+                drawn = own[offset] if isinstance(own, np.ndarray) else "a value"
                 raise DrawError(f"returned {drawn}, whose {term.name} is not finite", offset)
         return rows
 
+    def unbroken(self, rows: Rows) -> dict[Key, Any]:
+        """The columns that have one number for every row, in this block and in any other."""
+        if not (self.omits or self.observed):
+            return rows
+        broken = [key for key in rows if isinstance(key, str)] if self.omits else self.observed
+        found: dict[Key, Any] = {key: x for key, x in rows.items() if key not in broken}
+        # With no column at all, the number of rows would be lost.
+        return found or {("", "rows"): np.ones(len(next(iter(rows.values()))))}
 
-def merged(one: Mapping[Any, Any], other: Mapping[Any, Any]) -> dict[Any, Any]:
+
+def merged(one: Mapping[Any, Any], other: Mapping[Any, Any]) -> Any:
     """Each summary, followed by the other's of the same name."""
+    if not isinstance(one, dict) and (stacked := one.merge(other)):  # type: ignore[attr-defined]
+        return stacked
+    one, other = (getattr(x, "columns", x) for x in (one, other))
     if one.keys() == other.keys():
         return {key: summary.merge(other[key]) for key, summary in one.items()}
     return {**one, **other, **{key: one[key].merge(other[key]) for key in one if key in other}}

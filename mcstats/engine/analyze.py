@@ -13,7 +13,7 @@ from mcstats.engine.specification import Specification
 from mcstats.results.estimates import Result
 from mcstats.runtime.streams import Schedule
 from mcstats.samplers.data import Data
-from mcstats.statistics.request import Statistics
+from mcstats.statistics.request import Statistics, omits
 from mcstats.stopping.criteria import Tol
 from mcstats.stopping.precision import ExistingData
 
@@ -36,20 +36,21 @@ def analyze(
     confidence_level: float = 0.95,
     joint: bool | None = None,
     ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
+    missing: str = "raise",
 ) -> Result:
     """Estimate statistics of output that already exists, and say whether there is enough of it.
 
     Parameters
     ----------
-    data : array_like, dict of them, or DataFrame
-        One output, or several of the same length. Of a DataFrame, the columns of numbers are used,
-        and a note names the rest.
+    data : array_like, dict of them, or table
+        One output, or several of the same length. Of a pandas, polars or Arrow table, the columns
+        of numbers are used, and a note names the rest.
     correlated : bool
         Whether the values are one long run, each depending on those before. If so, they are
         read as a `Chain` is. If not, and they clearly are, the result warns.
     tol, rtol : float or dict, optional
         If given, ``converged`` says whether the data meet it, and ``n_needed`` how many would.
-    statistics, derived, quantile, target, confidence_level, joint, ratios
+    statistics, derived, quantile, target, confidence_level, joint, ratios, missing
         As for `estimate`. Each interval stands alone, unless `joint` or `target` is given.
 
     Examples
@@ -59,9 +60,10 @@ def analyze(
     10.0
     """
     notes: list[str] = []
-    if samples.is_frame(data):
-        data, notes = _numeric_part(data)
-    columns = _columns(data)
+    has_gaps = omits(missing)
+    if samples.is_frame(data := samples.in_pandas(data)):
+        data, notes = _numeric_part(data, has_gaps)
+    columns = _columns(data, has_gaps)
     n = len(next(iter(columns.values())))
     has_tolerance = tol is not None or rtol is not None
     specification = Specification.checked(
@@ -75,13 +77,14 @@ def analyze(
         confidence_level=confidence_level,
         joint=joint,
         ratios=ratios,
+        missing=missing,
     )
     settings = {k: x for k, x in specification.settings.items() if k != "n"}
     settings |= {"correlated": True} if correlated else {}
     schedule = _WHOLE if len(columns) > _WIDE else _GROWING
     if specification.request.has_ranks:  # a window would lose track of data that came sorted
         schedule = Schedule(n, n)
-    sampler = Data(columns, correlated, schedule)
+    sampler = specification.sampler(Data(columns, correlated, schedule))
     estimator = specification.estimator(sampler, sequential=False)
     rule = ExistingData(dataclasses.replace(estimator.criteria, cap=n), first_look=n, holds=False)
     about = {"seed": None, "settings": settings, "notes": specification.notes(sampler) + notes}
@@ -89,21 +92,24 @@ def analyze(
     return result
 
 
-def _numeric_part(frame: Any) -> tuple[dict[Any, Any], list[str]]:
+def _numeric_part(frame: Any, has_gaps: bool) -> tuple[dict[Any, Any], list[str]]:
     """The columns of numbers, and a note on the rest."""
     if not frame.columns.is_unique:
         raise ValueError("data has two columns of the same name: rename one")
-    names = [*samples.numeric_columns(frame), *samples.object_columns(frame)]
+    names = [*samples.numeric_columns(frame), *samples.object_columns(frame, has_gaps)]
     columns = {name: frame[name] for name in names}
     return columns, samples.left_out(frame, columns)
 
 
-def _columns(data: Any) -> dict[str, NDArray[Any]]:
+def _columns(data: Any, has_gaps: bool) -> dict[str, NDArray[Any]]:
+    def numbers(values: Any, what: str) -> NDArray[Any]:
+        return samples.as_numbers(values, what, allows_gaps=has_gaps, may_omit=True)
+
     if not isinstance(data, Mapping):
-        return {samples.name_of_data(data): samples.as_numbers(data)}
+        return {samples.name_of_data(data): numbers(data, "data")}
     if not data:
         raise ValueError("data has no numeric column")
-    columns = {str(key): samples.as_numbers(data[key], repr(str(key))) for key in data}
+    columns = {str(key): numbers(data[key], repr(str(key))) for key in data}
     if len(columns) < len(data):
         raise ValueError("data has two columns whose names read the same: rename one")
     if len(lengths := sorted({len(column) for column in columns.values()})) > 1:

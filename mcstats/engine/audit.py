@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.engine.source import Source, digest
+from mcstats.engine.source import Source, comparable, digest
 from mcstats.runtime.errors import SamplerError
 from mcstats.runtime.streams import MAIN_SERIES, Block
 from mcstats.runtime.warning_codes import Coded, code_of
 from mcstats.runtime.watching import WatchedBlock
-from mcstats.samplers.base import SOLE_OUTPUT, Draws, Sampler, copied
+from mcstats.samplers.base import Sampler
+from mcstats.samplers.columns import SOLE_OUTPUT, Draws, copied
 from mcstats.summaries.column import Column
 from mcstats.summaries.counts import LabelCounts
 
@@ -53,7 +54,15 @@ class Audit:
                     "random, it may be making a generator of its own from a fixed seed."
                 )
                 found.append(Coded("rng_unused", text))
-        if not (self.repeatable or found):
+        if not (self.repeatable or found) and sampler.is_seeded:
+            text = (
+                "The model gave two answers for the same seed, so this run cannot be repeated, and "
+                "its draws may not be independent. Look for a generator that is not seeded, such "
+                "as default_rng() with no argument, for state that is kept from one draw to the "
+                "next, and for an output that reads the clock."
+            )
+            found.append(Coded("not_repeatable", text))
+        elif not (self.repeatable or found):
             text = (
                 "The model gave two answers for the same rng, so the seed will not repeat this "
                 "run. If it holds a generator of its own, each worker has a copy, and the interval "
@@ -101,7 +110,12 @@ def audited_draw(
         generators = zip(sampler.models, watched.generators, strict=True)
         audit = Audit(tuple(name for name, rng in generators if not rng.used))
     is_quick = time.monotonic() - began < _MOST_SECONDS_REDRAWN
-    if own and is_quick and (is_early or own.have_moved()):
+    is_in_doubt = own and is_quick and (is_early or own.have_moved())
+    if sampler.is_seeded and is_early and block.series == MAIN_SERIES:
+        # A seed's use cannot be watched. One more draw tells, unless two could agree by chance.
+        is_whole = all((comparable(x) % 1 == 0).all() for x in draws.values())
+        is_in_doubt = block.index == 0 or (is_quick and is_whole)
+    if is_in_doubt:
         # They may have been seeded from rng, which only drawing again can tell.
         draws = copied(draws)
         if digest(source.draw(block, state, deadline)[0]) != digest(draws):
@@ -125,7 +139,8 @@ def merged(one: Audit | None, other: Audit | None) -> Audit | None:
 def unused_rng(name: str) -> Coded:
     text = (
         f"{name} never used rng, yet its draws vary. The seed will not repeat this run, and the "
-        f"draws may repeat one another, above all on workers. {_REMEDY}"
+        f"draws may repeat one another, above all on workers. {_REMEDY} If it uses the "
+        "global generators of random or NumPy, mc.seeded(f), or --seeded, seeds those instead."
     )
     return Coded("rng_unused", text)
 
@@ -154,4 +169,4 @@ def repeated_stretch(values: NDArray[Any]) -> tuple[int, int] | None:
 def _varies(part: Any) -> bool:
     if isinstance(part, LabelCounts):
         return sum(count > 0 for count in part.counts.values()) > 1
-    return isinstance(part, Column) and part.moments.minimum < part.moments.maximum
+    return bool(np.any(part.moments.minimum < part.moments.maximum))

@@ -1,6 +1,6 @@
 """A run's blocks, drawn here or on workers, and handed over in order."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -13,7 +13,7 @@ from mcstats.runtime.errors import DrawError, NothingDrawn
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.streams import MAIN_SERIES, Block
 from mcstats.runtime.workers import ALONE, Pool
-from mcstats.samplers.base import Draws, copied
+from mcstats.samplers.columns import Draws, copied, forms_of
 
 T = TypeVar("T")
 
@@ -25,6 +25,8 @@ class Position(NamedTuple):
     n: int = 0
     keys: tuple[str, ...] = ()
     sampler_state: Any = None
+    #: The form of each output that is not simply a number.
+    forms: Mapping[str, str] = {}
 
 
 START = Position()
@@ -51,7 +53,7 @@ class Job(Generic[T]):
         except DrawError as error:
             raise self.source.failure(block, error.problem, error.offset) from None
         length = self.source.sampler.length(draws)
-        return Position(None, length, tuple(draws), state), summary, audit
+        return Position(None, length, tuple(draws), state, forms_of(draws)), summary, audit
 
 
 def unsummarised(draws: Draws, start: int) -> Draws:
@@ -80,7 +82,8 @@ def draw_blocks(
                 own, summary, _ = job(replace(block, keep=left))
             keys = position.keys or own.keys
             source.check_keys(block, own.keys, keys)
-            position = Position(block, position.n + own.n, keys, own.sampler_state)
+            forms = source.checked_forms(block, own.forms, position.forms if position.n else None)
+            position = Position(block, position.n + own.n, keys, own.sampler_state, forms)
             yield position, summary, audit
             if position.n == cap:
                 return

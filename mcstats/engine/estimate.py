@@ -6,8 +6,9 @@ from typing import Any
 from mcstats.engine.execution import final_result, results
 from mcstats.engine.specification import HOW, Specification
 from mcstats.results.estimates import Result
+from mcstats.runtime.streams import Seed
 from mcstats.runtime.workers import Workers
-from mcstats.samplers.functions import SamplerLike, as_sampler
+from mcstats.samplers.functions import SamplerLike
 from mcstats.statistics.request import Statistics
 from mcstats.stopping.criteria import Tol
 from mcstats.storage.checkpoints import PathLike
@@ -28,10 +29,11 @@ def estimate(
     bounds: tuple[float, float] | None = None,
     ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
     controls: Mapping[str, float] | None = None,
+    missing: str = "raise",
     min_n: int | None = None,
     max_n: int | None = None,
     max_time: float | None = None,
-    seed: int | None = None,
+    seed: Seed = None,
     workers: Workers = None,
     checkpoint: PathLike | None = None,
     progress: bool = False,
@@ -40,9 +42,11 @@ def estimate(
 
     Parameters
     ----------
-    sampler : callable or sampler
-        ``f(rng)``, which returns a number, a bool or a dict of them; a function marked with
-        `vectorized`; or a `Game`, `Process`, `Chain` or `Integrand`.
+    sampler : callable, sampler or str
+        ``f(rng)``; a function marked with `vectorized` or `seeded`; a `Program`, `Game`,
+        `Process`, `Chain` or `Integrand`; a SciPy distribution; or a registered name. A draw is
+        a number, a bool, text, a curve (an array) or `Observations`; or several of those in a
+        dict, a dataclass, a named tuple, a Series or a one-row DataFrame.
     tol, rtol : float or dict, optional
         The half-width to reach: absolute, or as a share of the estimate. Either is enough. A dict
         gives tolerances by name, as in ``{"npv": 5, ("npv", "< 0"): 0.005}``. The more specific
@@ -74,16 +78,21 @@ def estimate(
         another. Ratios and derived values replace what they are made of among the default targets.
     controls : dict, optional
         ``{output: its known mean}``, to correct the other outputs' means by.
+    missing : {"raise", "omit"}
+        Whether NaN or None is an error, or leaves that output out of that draw. Its estimate is
+        then conditional on its being present.
     min_n : int, optional
         The draws before the first look; 1,024 by default. Below that, the guard on the variance
-        warns but does not hold the run, which suits slow models.
+        warns but does not hold the run, which suits slow models. At 100 or less, a mean's interval
+        is also shifted to allow for skewness.
     max_n : int, optional
         The most draws to make; 10**10 by default. A run that is seen to need over ten times as
         many stops early, and says how many it would take.
     max_time : float, optional
         Seconds after which to stop. Where such a run stops is not repeatable.
-    seed : int, optional
-        One seed gives one result. By default a fresh one is taken, and recorded in the result.
+    seed : int or numpy.random.Generator, optional
+        One seed gives one result. By default a fresh one is taken, and recorded in the result. A
+        generator gives one whole number, which is the seed.
     workers : int, executor or Dask client, optional
         Who makes the draws: so many processes (-1 for every core), or yours. It never changes
         the result.
@@ -103,7 +112,7 @@ def estimate(
     ValueError
         For bad arguments, before any draw.
     SamplerError
-        If the sampler raises, or returns anything but finite numbers.
+        If the sampler raises, or returns anything that is not a draw.
     Interrupted
         On Ctrl-C: a `KeyboardInterrupt` whose ``result`` covers the draws so far.
 
@@ -132,12 +141,13 @@ def estimate(
         bounds=bounds,
         ratios=ratios,
         controls=controls,
+        missing=missing,
         min_n=min_n,
         max_n=max_n,
         max_time=max_time,
     )
     how = {"seed": seed, "workers": workers, "checkpoint": checkpoint, "progress": progress}
-    return final_result(as_sampler(sampler), specification, **how)
+    return final_result(specification.sampler(sampler), specification, **how)
 
 
 def iter_estimates(sampler: SamplerLike, **keywords: Any) -> Iterator[Result]:
@@ -155,4 +165,4 @@ def iter_estimates(sampler: SamplerLike, **keywords: Any) -> Iterator[Result]:
     """
     how = {name: keywords.pop(name) for name in HOW if name in keywords}
     specification = Specification.checked(**keywords)
-    return results(as_sampler(sampler), specification, at_each_look=True, **how)
+    return results(specification.sampler(sampler), specification, at_each_look=True, **how)

@@ -1,14 +1,18 @@
 """A list of statistics under one design."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mcstats.designs.base import Design
 from mcstats.designs.tally import Needs, Tally
-from mcstats.samplers.base import Draws
+from mcstats.runtime.errors import DrawError
+from mcstats.samplers.columns import Draws, copied, owner_of
+from mcstats.samplers.outputs import MOST_CATEGORIES, too_many_categories
 from mcstats.statistics.intervals import Reading
-from mcstats.statistics.selection import Estimand, Outputs, Selection
+from mcstats.statistics.outputs import Outputs
+from mcstats.statistics.selection import Estimand, Selection
 from mcstats.stopping.criteria import Criteria
 from mcstats.stopping.precision import Readings
 
@@ -22,6 +26,8 @@ class Summary(NamedTuple):
     outputs: Outputs
     #: The early draws from which centred terms are measured.
     origins: Mapping[str, float]
+    #: A block's own, if they are to be saved.
+    draws: Draws | None = None
 
 
 class Estimands(NamedTuple):
@@ -44,27 +50,38 @@ class Estimator:
         """What is estimated of a model that has these outputs."""
         if (found := self._lists.get(outputs)) is None:
             of_label = self.selection.of_label if self.design.model.open_labels else None
-            listed, targets = self.criteria.applied(self.selection.estimands(outputs), of_label)
+            named = self.selection.with_named(outputs, self.criteria.keys)
+            listed, targets = self.criteria.applied(self.selection.estimands(named), of_label)
+            needs = Needs.of(listed, outputs.observed, self.selection.request.omits)
             if len(self._lists) >= _MOST_LISTS_KEPT:
                 self._lists.clear()
-            found = self._lists[outputs] = Estimands(listed, targets, Needs.of(listed))
+            found = self._lists[outputs] = Estimands(listed, targets, needs)
         return found
 
-    def summarise(self, origins: Mapping[str, float] | None, draws: Draws, start: int) -> Summary:
+    def summarise(
+        self, origins: Mapping[str, float] | None, with_draws: bool, draws: Draws, start: int
+    ) -> Summary:
         """A block that follows `start` draws. Only the first may lack the run's `origins`."""
         outputs = self.design.outputs(draws)
         needs = self.estimands(outputs).needs
         origins = needs.origins(draws) if origins is None else origins
         tally = self.design.summarise(needs.rows(draws, origins), start, needs)
-        return Summary(tally, outputs, origins)
+        return Summary(
+            tally.counting(draws), outputs, origins, copied(draws) if with_draws else None
+        )
 
     def merge(self, total: Summary | None, block: Summary) -> Summary:
-        outputs = block.outputs
-        if total and outputs != total.outputs:
-            pairs = zip(total.outputs, outputs, strict=True)
-            outputs = Outputs(*(tuple(dict.fromkeys(old + new)) for old, new in pairs))
+        """Raises `DrawError` if there are now too many categories."""
+        outputs = total.outputs.merge(block.outputs) if total else block.outputs
+        if outputs.texts and len(outputs.labels) > MOST_CATEGORIES:
+            [(name, count)] = Counter(
+                owner_of(x, outputs.texts) for x in outputs.labels
+            ).most_common(1)
+            if count > MOST_CATEGORIES:
+                raise DrawError(too_many_categories(str(name)))
         estimands = self.estimands(outputs)
         tally = self.design.merge(total and total.tally, block.tally, estimands.needs)
+        tally = tally.with_counts_of([total.tally, block.tally] if total else [block.tally])
         if not estimands.targets:
             raise ValueError(self.selection.why_no_target(tally.n))
         return Summary(tally, outputs, block.origins)

@@ -1,7 +1,7 @@
 """One estimate, with the workers and the checkpoint that it holds while it lasts."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from mcstats.engine.estimator import Estimator
@@ -9,9 +9,11 @@ from mcstats.engine.run import Run
 from mcstats.engine.source import Source
 from mcstats.engine.specification import Specification, precision_rule
 from mcstats.results.estimates import Result
-from mcstats.runtime.streams import resolve_seed
+from mcstats.runtime.progress import SlowNotice
+from mcstats.runtime.streams import Seed, checked_seed
 from mcstats.runtime.workers import Workers, check_workers, open_pool
 from mcstats.samplers.base import Sampler
+from mcstats.samplers.columns import Draws
 from mcstats.storage.checkpoints import Checkpoint, PathLike, opened
 
 
@@ -26,25 +28,29 @@ def results(
     specification: Specification,
     *,
     at_each_look: bool,
-    seed: int | None = None,
+    seed: Seed = None,
     workers: Workers = None,
     checkpoint: PathLike | Checkpoint | None = None,
     progress: bool = False,
     name: str = "estimate",
     estimator: Estimator | None = None,
+    notice: SlowNotice | None = None,
+    sink: Callable[[int, Draws], None] | None = None,
 ) -> Iterator[Result]:
     """Given an open `checkpoint`, the run is kept there under `name`, with a seed of its own.
 
+    Runs that share a `notice` say only once between them that they are slow.
+
     Bad arguments are refused at once, and not when the first result is asked for.
     """
-    resolve_seed(seed)
+    given = checked_seed(seed)
     check_workers(workers)
     chosen = estimator or specification.estimator(sampler)
 
     def looks() -> Iterator[Result]:
         max_time, notes = chosen.criteria.max_time, specification.notes(sampler)
-        with open_pool(workers) as pool, opened(checkpoint, sampler.identity, seed) as saved:
-            source = Source(sampler, saved.seed if seed is None else resolve_seed(seed))
+        with open_pool(workers) as pool, opened(checkpoint, sampler.identity, given) as saved:
+            source = Source(sampler, saved.seed if given is None else given)
             if sampler.is_stateful and pool.backend is not None:
                 notes.append("A chain is one run, step after step, so the workers were not used.")
             entry = None
@@ -52,7 +58,8 @@ def results(
                 from mcstats.engine.resuming import CheckpointEntry
 
                 entry = CheckpointEntry(saved, name, source, specification.fixed, pool, max_time)
-            run = Run(source, chosen, precision_rule(chosen), pool, entry)
+            run = Run(source, chosen, precision_rule(chosen), pool, entry, sink=sink)
+            run.notice = (notice or SlowNotice()).begun() if chosen.criteria.tolerances else None
             run.deadline = max_time and time.time() + max_time
             about = {"seed": source.seed, "settings": specification.settings, "notes": notes}
             for result in run.results(at_each_look, progress, **about):

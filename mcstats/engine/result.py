@@ -4,13 +4,22 @@ from dataclasses import replace
 from typing import Any
 
 from mcstats.designs.base import Inspection
+from mcstats.designs.tally import Tally
 from mcstats.engine.estimator import Estimator, Summary
 from mcstats.results.estimates import Estimate, Result, gathered
 from mcstats.results.names import key_text
 from mcstats.runtime.text import percent
 from mcstats.runtime.warning_codes import Coded
+from mcstats.samplers.columns import SOLE_OUTPUT
+from mcstats.statistics.intervals import Reading
+from mcstats.statistics.selection import Estimand
+from mcstats.statistics.smooth import Category
 from mcstats.stopping import explanations
 from mcstats.stopping.precision import Readings, RuleState, StoppingRule
+
+_MOST_NOTED = 5
+_OF_EACH_POINT = ("x", "value", "low", "high", "standard_error", "std")
+_CONDITIONAL = "Such an estimate is conditional on the value being present."
 
 
 def result_of(
@@ -35,6 +44,9 @@ def result_of(
         notes.append("Low and high bound each statistic's true value, not single outcomes.")
     else:
         notes += lead.notes
+    notes += (
+        _on_counts(total.tally, model.unit) if not model.signed else _on_differences(total.tally)
+    )
     if is_joint:
         notes.append(
             f"The {len(targets)} targets' intervals hold all at once, at {percent(level)}."
@@ -42,13 +54,14 @@ def result_of(
     stopping = explanations.why_it_stopped(rule, state, targets, n, model.unit, stop_reason)
     figures: dict[str, Any] = vars(lead) | {
         "confidence_level": level,
+        "n": n,
         "n_needed": needed,
         "warnings": stopping + gathered(outputs),
         "notes": notes + explanations.on_waiting(rule, state, needed, n, model.unit),
         "draws": None,
         "trace": None,
     }
-    return Result(
+    result: Result = _kind(Result, next(iter(targets.values())))(
         **figures,
         **about,
         model=model.name,
@@ -59,6 +72,7 @@ def result_of(
         joint=is_joint,
         outputs=outputs,
     )
+    return result
 
 
 def _estimates(
@@ -83,25 +97,79 @@ def _estimates(
     found, known = {}, {*total.outputs.numeric, *total.outputs.labels}
     unshown = set(total.outputs.numeric) if is_last else set()
     for (x, reading), (warnings, fields) in zip(readings.items(), inspections, strict=True):
-        if x.output in unshown and x.rival is None:  # its first estimate holds an output's draws
+        if (
+            x.output in unshown and x.rival is None and not reading.is_absent
+        ):  # its first estimate holds an output's draws
             unshown.remove(x.output)
             fields = fields | design.retained(tally, x.output, reading)
         if is_last and x.is_mean and x.statistic.outputs[0] not in known:
             text = f"No game has ended as {x.name!r}: check that it is spelled right."
             warnings = [*warnings, Coded("event_not_seen", text)]
+        if is_last and isinstance(x.statistic, Category) and reading.value == 0:
+            text = f"No draw has been {x.name!r}: check that it is spelled right."
+            warnings = [*warnings, Coded("event_not_seen", text)]
         own_level = estimator.target_level(len(targets)) if x.is_target else level
-        found[x.name] = Estimate(
+        figures = {
+            **reading.clipped().interval_fields(own_level),
+            **_counts(x, tally),
+            "std": reading.std,
+            **fields,
+        }
+        if band := reading.band:
+            figures |= {name: getattr(band, name) for name in _OF_EACH_POINT}
+            figures["notes"] = band.notes()
+        found[x.name] = _kind(Estimate, reading)(
             name=x.name,
             statistic=reading.statistic,
-            **reading.clipped().interval_fields(own_level),
-            std=reading.std,
-            n=tally.n,
             quantile=reading.quantile,
             output=x.output,
             statistic_name=x.statistic_name,
             rival=x.rival,
             n_needed=rule.draws_needed(state, {x: reading}, tally.n),
-            warnings=explanations.caveats(reading, design, tally.n, level) + warnings,
-            **fields,
+            warnings=explanations.caveats(reading, design.model, figures["n"] or tally.n, level)
+            + warnings,
+            **figures,
         )
     return found
+
+
+def _kind(plain: type[Estimate], reading: Reading) -> Any:
+    """The class that holds this reading: `plain`, or its like for a curve."""
+    if not reading.band:
+        return plain
+    from mcstats.results.curves import Curve, CurveResult
+
+    return CurveResult if plain is Result else Curve
+
+
+def _counts(estimand: Estimand, tally: Tally) -> dict[str, Any]:
+    if not (tally.missing or tally.observations):
+        return {"n": tally.n}
+    outputs = estimand.statistic.outputs
+    return {
+        "n": min(tally.n if x in tally.observations else tally.values(x) for x in outputs),
+        "n_missing": max(tally.missing.get(x, 0) for x in outputs),
+        "n_observations": tally.observations.get(outputs[0]) if len(outputs) == 1 else None,
+    }
+
+
+def _on_counts(tally: Tally, unit: str) -> list[str]:
+    notes = []
+    for output, count in list(tally.observations.items())[:_MOST_NOTED]:
+        whose = "" if output == SOLE_OUTPUT else f" of {output!r}"
+        notes.append(
+            f"The figures{whose} are for all {count:,} observations together. Their errors come "
+            f"from the {tally.n:,} {unit}."
+        )
+    if gaps := {name: count for name, count in tally.missing.items() if tally.values(name)}:
+        counts = [f"{count:,} of {name!r}" for name, count in gaps.items()]
+        counts = [f"{gaps[SOLE_OUTPUT]:,}"] if list(gaps) == [SOLE_OUTPUT] else counts
+        more = ", and others" * (len(counts) > _MOST_NOTED)
+        notes.append(
+            f"Missing values were left out: {', '.join(counts[:_MOST_NOTED])}{more}. {_CONDITIONAL}"
+        )
+    return notes
+
+
+def _on_differences(tally: Tally) -> list[str]:
+    return [f"Missing values were left out. {_CONDITIONAL}"] * bool(tally.missing)

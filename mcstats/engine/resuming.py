@@ -26,6 +26,13 @@ _MOST_FIRST_DRAWS = 200_000
 _FIRST_DRAWS_SECONDS = 0.5
 # The same code compiles differently under another version of Python.
 _BYTECODE = sys.implementation.cache_tag
+# These load only when needed, but a record can be read only once its class is defined.
+_MODULES_OF_RECORDS = (
+    "stopping.betting",
+    "summaries.ragged_sketches",
+    "summaries.replicates",
+    "summaries.stacks",
+)
 
 
 class CheckpointEntry:
@@ -48,8 +55,7 @@ class CheckpointEntry:
         self._classes: Classes = {}
         if not self.active:
             return
-        # A record can be read only once its class is defined, and the file may be another run's.
-        for module in ("stopping.betting", "summaries.batches", "summaries.replicates"):
+        for module in _MODULES_OF_RECORDS:
             import_module(f"mcstats.{module}")
         code = fingerprint(source.sampler.definition)
         self._question = question

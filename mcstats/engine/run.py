@@ -1,25 +1,26 @@
 """The one loop: merge blocks in order, look now and then, and stop when the rule says so."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from mcstats.engine.audit import Audit, merged
-from mcstats.engine.blocks import Job, draw_blocks, nothing_drawn
+from mcstats.engine.blocks import Job, Position, draw_blocks, nothing_drawn
 from mcstats.engine.estimator import Estimator, Summary
 from mcstats.engine.result import result_of
 from mcstats.engine.source import Source
 from mcstats.engine.state import RunState
 from mcstats.results.estimates import Result
-from mcstats.runtime.errors import Interrupted, OutOfTime
-from mcstats.runtime.progress import ProgressBar
+from mcstats.runtime.errors import DrawError, Interrupted, OutOfTime
+from mcstats.runtime.progress import ProgressBar, SlowNotice
 from mcstats.runtime.streams import MAIN_SERIES
 from mcstats.runtime.text import significant
 from mcstats.runtime.workers import ALONE, Pool
 from mcstats.samplers.base import check_clock
+from mcstats.samplers.columns import Draws
 from mcstats.stopping.precision import Readings, StoppingRule, judged
 from mcstats.summaries.column import FIRST_DRAWS
 
@@ -38,6 +39,9 @@ class Run:
     entry: "CheckpointEntry | None" = None
     series: tuple[int, ...] = MAIN_SERIES
     deadline: float | None = None
+    notice: SlowNotice | None = None
+    #: Is handed each block that counts, and how many draws came before it.
+    sink: Callable[[int, Draws], None] | None = None
 
     state: RunState = field(default_factory=RunState, init=False)
     audit: Audit | None = field(default=None, init=False)
@@ -85,16 +89,18 @@ class Run:
         self, bar: ProgressBar | None, most_blocks: int | None = None
     ) -> Iterator[str | None]:
         position, total = self.state.position, self.state.total
-        summarise = partial(self.estimator.summarise, total.origins if total else None)
+        origins = total.origins if total else None
+        summarise = partial(self.estimator.summarise, origins, self.sink is not None)
         job = Job(self.source, summarise, self.deadline)
         blocks = draw_blocks(
             job, self.pool, self.rule.criteria.cap, position, self.series, most_blocks
         )
         with closing(blocks):
             for position, block, audit in blocks:
-                self.audit, state = merged(self.audit, audit), self.state
-                total = self.estimator.merge(state.total, block)
-                self.state = RunState(position, total, state.rule, state.history)
+                self.audit = merged(self.audit, audit)
+                total = self._advance(position, block)
+                if self.notice:
+                    self.notice.check(position.n, self.rule.first_look, self.source.sampler.unit)
                 if self.entry and self._is_after_whole_block():
                     self.state.keep_in(self.entry, self.estimator)
                 yield from self._look_if_due()
@@ -102,13 +108,25 @@ class Run:
                     self._show(bar, total)
                 check_clock(self.deadline)
 
+    def _advance(self, position: Position, block: Summary) -> Summary:
+        state = self.state
+        try:
+            total = self.estimator.merge(state.total, block)
+        except DrawError as error:
+            assert position.last is not None
+            raise self.source.failure(position.last, error.problem, error.offset) from None
+        if self.sink and block.draws:
+            self.sink(state.position.n, block.draws)
+        self.state = RunState(position, total, state.rule, state.history)
+        return total
+
     def _is_after_whole_block(self) -> bool:
         last, n, *_ = self.state.position
         is_exact = self.source.sampler.has_exact_blocks
         return n < self.rule.criteria.cap or bool(is_exact and last and last.keep == last.size)
 
     def _look_if_due(self) -> Iterator[str | None]:
-        state, estimator = self.state, self.estimator
+        state, estimator, before = self.state, self.estimator, self.readings
         last, n, *_ = state.position
         assert state.total is not None
         assert last is not None
@@ -119,7 +137,8 @@ class Run:
             if n >= self.rule.first_look:
                 estimator.check(state.total, self.readings)
             lead = next(iter(self.readings.values())).clipped()
-            history = [*state.history, (n, lead.value, lead.low, lead.high)]
+            is_same_lead = not before or next(iter(before)).name == next(iter(self.readings)).name
+            history = [*state.history * is_same_lead, (n, lead.value, lead.low, lead.high)]
             self.state = RunState(state.position, state.total, rule_state, history)
             # The search covers the first draws, so it is made again only as those double.
             doubled = n.bit_length() > state.rule.n.bit_length()
@@ -159,5 +178,5 @@ class Run:
             needed = (tolerance.draws_needed(x, n) for _, tolerance, x in judged(readings))
             least = max([self.rule.first_look, *self.state.rule.released_at.values(), *needed])
             expected = min(least, criteria.cap) if n <= least < math.inf else None
-        widest = max(reading.half_width for reading in readings.values())
+        widest = max((x.half_width for x in readings.values() if not x.is_absent), default=math.inf)
         bar.show(n, expected, f"±{significant(widest, 3)}")

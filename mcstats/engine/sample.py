@@ -1,45 +1,45 @@
 """The draws themselves: the very ones that `estimate` sees for the same seed."""
 
-import gzip
 import os
 import warnings
 from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+import numpy as np
+
+from mcstats.engine import frames
 from mcstats.engine.audit import Audit, merged
 from mcstats.engine.blocks import Job, draw_blocks, unsummarised
-from mcstats.engine.source import Source
-from mcstats.runtime import checks, files
-from mcstats.runtime.optional import require
+from mcstats.engine.source import Source, comparable
+from mcstats.runtime import checks
 from mcstats.runtime.progress import ProgressBar
-from mcstats.runtime.streams import resolve_seed
-from mcstats.runtime.text import spreadsheet_safe
+from mcstats.runtime.streams import Seed, resolve_seed
 from mcstats.runtime.workers import Pool, Workers, open_pool
-from mcstats.samplers.base import Draws, Labels
+from mcstats.samplers.base import Sampler
+from mcstats.samplers.columns import Draws
 from mcstats.samplers.functions import SamplerLike, as_sampler
-from mcstats.summaries.column import Column
+from mcstats.statistics.request import omits
+from mcstats.summaries.column import FIRST_DRAWS, Column
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_IN_MEMORY = 500_000_000
 
-# Early blocks are tiny. Gathering them keeps pandas' overhead and Parquet's row groups few.
-_ROWS_PER_CHUNK = 250_000
-
 
 def sample(
     sampler: SamplerLike,
     n: int,
     *,
-    seed: int | None = None,
+    missing: str = "raise",
+    seed: Seed = None,
     workers: Workers = None,
     progress: bool = False,
 ) -> "pd.DataFrame":
     """The first `n` draws of the run with this `seed`, one row each.
 
     A sampler with one output gives the column ``value``. The seed is kept in ``attrs["seed"]``.
+    A curve or `Observations` is an array in one cell, and under ``missing="omit"`` a gap is NaN.
     For a `Process`, `n` counts steps, and a row holds the totals of a group of regeneration cycles.
 
     Examples
@@ -58,9 +58,9 @@ def sample(
         raise ValueError(
             f"n must be at most {MOST_IN_MEMORY:,}; mc.save_draws streams more to a file"
         )
-    source = Source(as_sampler(sampler), resolve_seed(seed))
+    source = Source(as_sampler(sampler, omits(missing)), resolve_seed(seed))
     with open_pool(workers) as pool:
-        frame = pd.concat(_chunks(source, n, pool, progress), ignore_index=True)
+        frame = pd.concat(frames.frames(blocks_of(source, n, pool, progress)), ignore_index=True)
     if source.sampler.open_outputs:
         frame = frame.fillna(0).astype("int64")
     frame.attrs["seed"] = source.seed
@@ -72,7 +72,8 @@ def save_draws(
     path: str | os.PathLike[str],
     n: int,
     *,
-    seed: int,
+    seed: int | np.random.Generator,
+    missing: str = "raise",
     workers: Workers = None,
     progress: bool = False,
 ) -> None:
@@ -80,101 +81,46 @@ def save_draws(
 
     Memory does not grow with `n`. An existing file is replaced only once the new one is complete.
     """
-    path = check_draws_file(path)
-    source = Source(as_sampler(sampler), checks.whole("seed", seed, 0))
-    if source.sampler.open_outputs:
-        raise ValueError("a file's columns must be known at the start: give the process its labels")
+    path = frames.check_draws_file(path)
+    if seed is None:
+        raise ValueError("seed must be a whole number, got None")
+    source = Source(as_sampler(sampler, omits(missing)), resolve_seed(seed))
+    check_columns_known(source.sampler)
     n = checks.whole("n", n, 1)
-    with open_pool(workers) as pool, files.replacing(path) as scratch:
-        chunks = _chunks(source, n, pool, progress)
-        if path.suffix.lower() == ".parquet":
-            _write_parquet(chunks, scratch)
-        else:
-            _write_csv(chunks, scratch, compressed=path.suffix.lower() == ".gz")
+    with open_pool(workers) as pool:
+        frames.write(frames.frames(blocks_of(source, n, pool, progress)), path)
 
 
-def check_draws_file(path: str | os.PathLike[str]) -> Path:
-    """`path`, if `save_draws` could write it."""
-    path = Path(path)
-    if not path.name.lower().endswith((".csv", ".csv.gz", ".parquet")):
-        raise ValueError(f"cannot tell how to write {path}: end it in .csv, .csv.gz or .parquet")
-    if path.suffix.lower() == ".parquet":
-        require("pyarrow", extra="parquet", purpose="Parquet")
-    files.check_file(path)
-    return path
+def check_columns_known(sampler: Sampler) -> None:
+    if sampler.open_outputs:
+        raise ValueError("a file's columns must be known at the start: give the process its labels")
 
 
-def _chunks(source: Source, n: int, pool: Pool, progress: bool) -> Iterator["pd.DataFrame"]:
-    gathered: list[Draws] = []
-    rows, is_first, audit = 0, True, None
+def blocks_of(source: Source, n: int, pool: Pool, progress: bool) -> Iterator[Draws]:
+    """The blocks of the first `n` draws. What their audit finds goes through Python's warnings."""
+    first: list[Draws] | None = []
+    audit = None
     with ProgressBar(progress, source.sampler.unit) as bar:
         for position, draws, seen in draw_blocks(Job(source, unsummarised), pool, n):
-            done, audit = position.n, merged(audit, seen)
-            gathered.append(draws)
-            rows += len(next(iter(draws.values())))
-            if rows >= _ROWS_PER_CHUNK or done >= n:
-                frame = _frame(gathered)
-                if is_first and audit and audit != Audit():
-                    _warn_of(audit, source, frame)
-                yield frame
-                gathered, rows, is_first = [], 0, False
+            audit = merged(audit, seen)
+            if first is not None and audit and audit != Audit():
+                first.append(draws)
+                if position.n >= min(n, FIRST_DRAWS):
+                    _warn_of(audit, source.sampler, first)
+                    first = None
+            yield draws
             if bar.due():
-                bar.show(done, n)
+                bar.show(position.n, n)
 
 
-def _warn_of(audit: Audit, source: Source, frame: "pd.DataFrame") -> None:
-    """Draws have no place for a result's warnings, so these go through Python's."""
-    numbers = frame.select_dtypes(["number", "bool"])
-    parts = {name: Column.of(numbers[name].to_numpy()) for name in numbers.columns}
-    audit.check_for_repeats(source.sampler, parts)
-    for text in audit.warnings(source.sampler, parts):
+def _warn_of(audit: Audit, sampler: Sampler, blocks: list[Draws]) -> None:
+    def joined(name: str) -> Column:
+        parts = (
+            x[name] if isinstance(x[name], np.ndarray) else comparable(x[name]) for x in blocks
+        )
+        return Column.of(np.concatenate(list(parts)))
+
+    columns = {name: joined(name) for name in blocks[0]}
+    audit.check_for_repeats(sampler, columns)
+    for text in audit.warnings(sampler, columns):
         warnings.warn(str(text), stacklevel=1)
-
-
-def _frame(blocks: list[Draws]) -> "pd.DataFrame":
-    import numpy as np
-    import pandas as pd
-
-    def plain(column: Any) -> Any:
-        if not isinstance(column, Labels):
-            return column
-        return np.fromiter(column.names, object, len(column.names))[column.codes]
-
-    def column(block: Draws, name: str) -> Any:
-        # A process played literally lists only the labels that a block visited.
-        rows = len(next(iter(block.values())))
-        return plain(block[name]) if name in block else np.zeros(rows, np.int64)
-
-    names = dict.fromkeys(name for block in blocks for name in block)
-    columns = {name: np.concatenate([column(block, name) for block in blocks]) for name in names}
-    return pd.DataFrame(columns).infer_objects()
-
-
-def _write_csv(chunks: Iterator["pd.DataFrame"], path: Path, *, compressed: bool) -> None:
-    with (gzip.open if compressed else open)(path, "wt", encoding="utf-8", newline="") as file:
-        for index, chunk in enumerate(chunks):
-            for name in chunk.select_dtypes(exclude=["number", "bool"]):
-                texts = {x: spreadsheet_safe(str(x)) for x in chunk[name].unique()}
-                chunk[name] = chunk[name].map(texts)
-            header = [spreadsheet_safe(name) for name in chunk.columns]
-            chunk.to_csv(file, header=header if index == 0 else False, index=False)
-
-
-def _write_parquet(chunks: Iterator["pd.DataFrame"], path: Path) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    def table(chunk: "pd.DataFrame", schema: Any = None) -> Any:
-        labels = chunk.select_dtypes(exclude=["number", "bool"])
-        as_text = chunk.astype(dict.fromkeys(labels, str))
-        return pa.Table.from_pandas(as_text, schema=schema, preserve_index=False)
-
-    first = table(next(chunks))
-    with pq.ParquetWriter(path, first.schema) as writer:
-        writer.write_table(first)
-        for chunk in chunks:
-            try:
-                writer.write_table(table(chunk, first.schema))
-            except pa.ArrowInvalid as error:
-                problem = "an output began as whole numbers and went on as fractions"
-                raise ValueError(f"{problem}: return floats throughout, or use CSV") from error

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,10 +14,16 @@ from numpy.typing import NDArray
 from mcstats.runtime.errors import DrawError, SamplerError
 from mcstats.runtime.streams import MAIN_SERIES, Block
 from mcstats.runtime.watching import OwnGenerators
-from mcstats.samplers.base import (
+from mcstats.samplers.base import Sampler
+from mcstats.samplers.columns import (
+    NUMBER,
+    AnyColumn,
+    Categories,
+    Curves,
     Draws,
     Labels,
-    Sampler,
+    Ragged,
+    changed_form,
 )
 from mcstats.samplers.outputs import changed_keys
 from mcstats.storage.packing import pack
@@ -64,6 +71,21 @@ class Source:
         if found != expected and set(found) != set(expected) and not self.sampler.open_outputs:
             raise self.failure(block, changed_keys(found, expected), 0)
 
+    def checked_forms(
+        self, block: Block, found: Mapping[str, str], before: Mapping[str, str] | None
+    ) -> Mapping[str, str]:
+        """The outputs' forms after this block, which may settle some but change none."""
+        if before is None or found == before:
+            return found
+        pairs = {
+            name: (before.get(name, NUMBER), found.get(name, NUMBER))
+            for name in {**before, **found}
+        }
+        for name, (old, new) in pairs.items():
+            if old and new and old != new:
+                raise self.failure(block, changed_form(name, new, old), 0)
+        return {name: old or new for name, (old, new) in pairs.items() if NUMBER not in (old, new)}
+
     def failure(self, block: Block, problem: str, offset: int | None) -> SamplerError:
         first = block.start + 1
         if offset is None:
@@ -72,9 +94,10 @@ class Source:
             draw = first + offset
             where = f"on draw {draw}"
         series = "" if block.series == MAIN_SERIES else f", series={block.series}"
+        omitting = ', missing="omit"' * self.sampler.omits
         return SamplerError(
             f"{where}, {self.sampler.name} {problem}. "
-            f"Replay it with mc.replay(sampler, seed={self.seed}, draw={draw}{series})"
+            f"Replay it with mc.replay(sampler, seed={self.seed}, draw={draw}{series}{omitting})"
         )
 
 
@@ -84,5 +107,12 @@ def digest(draws: Draws) -> str:
     return hashlib.sha256(json.dumps(pack(columns, {})).encode()).hexdigest()[:16]
 
 
-def comparable(column: NDArray[Any] | Labels) -> NDArray[np.float64]:
+def comparable(column: AnyColumn) -> NDArray[np.float64]:
+    if isinstance(column, Categories):  # whose codes differ from block to block
+        checksums = [zlib.crc32(x.encode(errors="replace")) for x in column.names]
+        return np.array([*checksums, -1], float).take(column.codes)
+    if isinstance(column, Ragged):
+        return np.concatenate([column.counts, column.values], dtype=float)
+    if isinstance(column, Curves):
+        return np.asarray(np.nan_to_num(column.values).ravel(), float)
     return np.asarray(column.codes if isinstance(column, Labels) else column, float)

@@ -15,7 +15,8 @@ from mcstats.results.names import key_text
 from mcstats.runtime import checks
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.text import percent
-from mcstats.samplers.base import Model
+from mcstats.samplers.base import Model, Sampler
+from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.statistics.request import Request
 from mcstats.stopping.criteria import Criteria
 from mcstats.stopping.precision import StoppingRule
@@ -51,14 +52,19 @@ class Specification:
         for name in ("tol", "rtol"):
             if isinstance(given.get(name), Mapping):
                 settings[name] = {key_text(k): x for k, x in given[name].items()}
-        if settings.get("confidence_level") == 0.95:
-            del settings["confidence_level"]
+        for name, default in (("confidence_level", 0.95), ("missing", "raise")):
+            if settings.get(name) == default:
+                del settings[name]
         return cls(request, criteria, bounds, encode(settings))
 
     @property
     def fixed(self) -> dict[str, Any]:
         """The settings that a resumed run cannot change."""
         return {k: x for k, x in self.settings.items() if k in (*_WHAT, "bounds", "target")}
+
+    def sampler(self, given: SamplerLike) -> Sampler:
+        """What a caller gave, ready for this run."""
+        return as_sampler(given, self.request.omits)
 
     def estimator(self, model: Model, *, sequential: bool | None = None, **how: Any) -> Estimator:
         """Raises `ValueError` if the model cannot give what is asked."""
@@ -92,7 +98,8 @@ class Specification:
             require_independent(model, "bounds", "its guarantee holds only for those")
             return Betting(model, sequential, bounds=self.bounds, criteria=criteria)
         named = tuple(sorted(map(str, criteria.named)))
-        return design_for(model, sequential, controls=self.request.controls, named=named, **how)
+        how |= {"controls": self.request.controls, "named": named, "min_n": criteria.min_n}
+        return design_for(model, sequential, **how)
 
 
 def precision_rule(estimator: Estimator) -> StoppingRule:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 from mcstats.engine.blocks import START, Position
 from mcstats.engine.estimator import Estimator, Summary
 from mcstats.runtime.streams import Block
-from mcstats.statistics.selection import Outputs
+from mcstats.statistics.outputs import Outputs
 from mcstats.stopping.precision import RuleState
 
 if TYPE_CHECKING:
@@ -24,12 +24,13 @@ class RunState:
     history: list[tuple[Any, ...]] = field(default_factory=list)
 
     def keep_in(self, entry: "CheckpointEntry", estimator: Estimator) -> None:
-        last, _, keys, sampler_state = self.position
+        last, _, keys, sampler_state, forms = self.position
         assert last is not None
         assert self.total is not None
         stored = {
             "block": vars(last).copy(),
             "keys": list(keys),
+            "forms": dict(forms),
             "chain": entry.freeze(sampler_state),
             "tally": self.total.tally,
             "outputs": self.total.outputs._asdict(),
@@ -60,7 +61,8 @@ class RunState:
             rule = replace(rule, held_at=None, held_because="")
         history = saved["history"] if saved["lead"] in (None, _lead(estimator, total)) else []
         block, chain = Block(**saved["block"]), entry.thaw(saved["chain"])
-        return cls(Position(block, n, tuple(saved["keys"]), chain), total, rule, history)
+        position = Position(block, n, tuple(saved["keys"]), chain, saved.get("forms", {}))
+        return cls(position, total, rule, history)
 
 
 def _lead(estimator: Estimator, total: Summary) -> str:

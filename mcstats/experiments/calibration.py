@@ -11,25 +11,25 @@ from mcstats.engine import audit
 from mcstats.engine.estimator import Estimator
 from mcstats.engine.execution import final_result
 from mcstats.engine.specification import Specification
-from mcstats.results.base import Interval, in_words
+from mcstats.results.base import Interval, as_row, in_words
 from mcstats.results.estimates import Estimate, Result
 from mcstats.results.names import Index
 from mcstats.results.tables import Table
 from mcstats.runtime import checks
 from mcstats.runtime.errors import Interrupted
-from mcstats.runtime.progress import ProgressBar
-from mcstats.runtime.streams import Purpose, derived_seed, resolve_seed
+from mcstats.runtime.progress import ProgressBar, SlowNotice
+from mcstats.runtime.streams import Purpose, Seed, derived_seed, resolve_seed
 from mcstats.runtime.text import about, listing, percent
 from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Workers, open_pool
 from mcstats.samplers.base import Sampler
-from mcstats.samplers.functions import SamplerLike, as_sampler
+from mcstats.samplers.functions import SamplerLike
 from mcstats.statistics.intervals import event_reading, normal_quantile
 
 MOST_REPEATS = 1_000_000
 
 #: True values by output, or in the order of the targets.
-Truths = dict[Hashable, float] | list[float]
+Truths = dict[Hashable, Any] | list[float]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -85,10 +85,10 @@ class Calibration(Interval):
 
 def calibrate(
     sampler: SamplerLike,
-    truth: float | Sequence[float] | Mapping[Any, float],
+    truth: float | Sequence[float] | Mapping[Any, Any],
     repeats: int = 1000,
     *,
-    seed: int | None = None,
+    seed: Seed = None,
     workers: Workers = None,
     progress: bool = False,
     **keywords: Any,
@@ -100,7 +100,7 @@ def calibrate(
     sampler : callable or sampler
     truth : float, list or dict
         The true value of the first target, of each target in turn, or of those named, as in
-        ``{("npv", "10%"): -3}``. A run covers if all those intervals do.
+        ``{("npv", "10%"): -3}``. A curve's is an array. A run covers if all those intervals do.
     repeats : int
     seed, workers, progress
         As for `estimate`. The workers share out whole runs.
@@ -118,7 +118,8 @@ def calibrate(
     repeats = checks.whole("repeats", repeats, 1, MOST_REPEATS)
     if "checkpoint" in keywords:
         raise ValueError("calibrate takes no checkpoint")
-    model, specification = as_sampler(sampler), Specification.checked(**keywords)
+    specification = Specification.checked(**keywords)
+    model = specification.sampler(sampler)
     estimator = specification.estimator(model)
     task = _Repeat(model, specification, estimator, _checked_truths(truth), resolve_seed(seed))
     runs: list[_Outcome] = []
@@ -154,10 +155,16 @@ class _Repeat:
 
     def __call__(self, index: int) -> _Outcome:
         seed = derived_seed(self.seed, Purpose.CALIBRATE, index)
-        result = final_result(self.sampler, self.specification, seed=seed, estimator=self.estimator)
+        how = {"seed": seed, "estimator": self.estimator, "notice": SlowNotice(is_said=True)}
+        result = final_result(self.sampler, self.specification, **how)
         pairs = [(result[name], truth) for name, truth in self._named(result).items()]
+        for x, truth in pairs:
+            if np.ndim(truth) and np.shape(truth) != np.shape(x.value):
+                raise ValueError(
+                    f"the truth of {x.name!r} has {np.size(truth)} values, for {np.size(x.value)}"
+                )
         return _Outcome(
-            covered=all(x.low <= truth <= x.high for x, truth in pairs),
+            covered=all(np.all((x.low <= truth) & (truth <= x.high)) for x, truth in pairs),
             n=result.n,
             warned=bool(result.warnings),
             converged=result.converged,
@@ -171,17 +178,19 @@ class _Repeat:
             return math.nan
         named = tolerances.by_name(Index(result.outputs.values()).matches)
         allowed = [
-            (x, tolerance.at(truth))
+            (as_row(x), tolerance.at(float(np.abs(truth).max())))
             for x, truth in pairs
             if (tolerance := named.get(x.name, tolerances.default))
         ]
         if not (allowed and all(width for _, width in allowed)):
             return math.nan
         excess = max(normal_quantile(x.confidence_level) * x.standard_error / w for x, w in allowed)
-        return result.n * excess * excess
+        return float(result.n * excess * excess)
 
-    def _named(self, result: Result) -> dict[Hashable, float]:
+    def _named(self, result: Result) -> dict[Hashable, Any]:
         if isinstance(self.truths, list):
+            if len(result.targets) == 1 and np.ndim(result.value) and len(self.truths) > 1:
+                return {result.name: np.array(self.truths)}
             if len(self.truths) not in (1, len(result.targets)):
                 targets = listing(result.targets)
                 raise ValueError(f"truth has {len(self.truths)} values for the targets {targets}")
@@ -193,9 +202,16 @@ class _Repeat:
 
 def _checked_truths(truth: Any) -> Truths:
     if isinstance(truth, Mapping) and truth:
-        return {name: checks.number(f"the truth of {name!r}", x) for name, x in truth.items()}
+        return {name: _checked_truth(f"the truth of {name!r}", x) for name, x in truth.items()}
     listed = list(truth) if np.ndim(truth) == 1 and len(truth) else [truth]
     return [checks.number("truth", x) for x in listed]
+
+
+def _checked_truth(what: str, truth: Any) -> Any:
+    """A number, or a curve of them."""
+    if np.ndim(truth) == 1:
+        return np.array([checks.number(what, x) for x in truth])
+    return checks.number(what, truth)
 
 
 def _summary(task: _Repeat, runs: list[_Outcome]) -> Calibration:

@@ -11,16 +11,18 @@ from mcstats.engine.execution import final_result
 from mcstats.engine.replay import replayed_by
 from mcstats.engine.specification import Specification
 from mcstats.experiments.differences import Differences, paired_for
-from mcstats.results.base import in_words
+from mcstats.results.base import as_row, in_words
+from mcstats.results.curves import Curve
 from mcstats.results.estimates import Estimate, Result, is_itemised
 from mcstats.results.tables import Table
 from mcstats.runtime.errors import Interrupted, SamplerError
+from mcstats.runtime.streams import Seed
 from mcstats.runtime.text import about, significant
 from mcstats.runtime.workers import Workers
-from mcstats.samplers.base import SOLE_OUTPUT
+from mcstats.samplers.columns import SOLE_OUTPUT
 from mcstats.samplers.functions import SamplerLike
 from mcstats.samplers.paired import ALONE, Paired
-from mcstats.statistics.request import Statistics
+from mcstats.statistics.request import Statistics, omits
 from mcstats.stopping.criteria import Tol, target_keys
 from mcstats.storage.checkpoints import PathLike
 
@@ -41,7 +43,8 @@ class Comparison(Result):
     savings : dict
         For each difference, how many times as many draws independent runs would have needed.
     verdicts : dict
-        For each difference, "higher", "lower" or "cannot tell".
+        For each difference, "higher", "lower" or "cannot tell". For a curve, whose band must leave
+        out zero somewhere, "differs" or "cannot tell".
     """
 
     kind = "comparison"
@@ -60,6 +63,12 @@ class Comparison(Result):
 
     def headline(self) -> str:
         verdict = self.verdicts[self.name]
+        if isinstance(lead := self.outputs[self.name], Curve):
+            opening = (
+                "This run cannot tell whether " if verdict == "cannot tell" else "On average, "
+            )
+            differs = f"{self.name} differs from {self.baseline}"
+            return f"{opening}{differs}: the difference is {lead.in_words()}, {self._extent()}"
         what, than, start = self.name, self.baseline, "On average, "
         if self.rival is not None and (
             self.statistic_name != "mean" or "statistics" in self.settings
@@ -77,7 +86,11 @@ class Comparison(Result):
     def to_table(self) -> Table:
         columns = ["name", "value", "low", "high", "standard_error"]
         rows = [
-            (*(getattr(x, column) for column in columns), self.verdicts[name], self.savings[name])
+            (
+                *(getattr(as_row(x), column) for column in columns),
+                self.verdicts[name],
+                self.savings[name],
+            )
             for name, x in self.outputs.items()
         ]
         if not (is_itemised(self.settings) and any(x.n_needed for x in self.outputs.values())):
@@ -98,10 +111,11 @@ def compare(
     target: Hashable | Iterable[Hashable] | None = None,
     confidence_level: float = 0.95,
     joint: bool | None = None,
+    missing: str = "raise",
     min_n: int | None = None,
     max_n: int | None = None,
     max_time: float | None = None,
-    seed: int | None = None,
+    seed: Seed = None,
     workers: Workers = None,
     checkpoint: PathLike | None = None,
     progress: bool = False,
@@ -123,7 +137,7 @@ def compare(
         and the first's is subtracted.
     target : str or list of str, optional
         The outputs to compare. By default all that are numbers.
-    n, confidence_level, joint, min_n, max_n, max_time, seed, workers, checkpoint, progress
+    n, confidence_level, joint, missing, min_n, max_n, max_time, seed, workers, checkpoint, progress
         As for `estimate`.
 
     Examples
@@ -135,6 +149,7 @@ def compare(
     (-0.1, 'lower', 181)
     """
     is_plain = all(x is None for x in (statistics, derived, ratios))
+    is_plain &= not omits(missing)
     is_plain &= not any(isinstance(x, Mapping) for x in (tol, rtol))
     specification = Specification.checked(
         tol=tol,
@@ -146,17 +161,18 @@ def compare(
         target=None if is_plain else target,
         confidence_level=confidence_level,
         joint=joint,
+        missing=missing,
         min_n=min_n,
         max_n=max_n,
         max_time=max_time,
     )
     if is_plain:  # the differences are then the sampler's own outputs
         paired = Paired.of(samplers, None if target is None else [*map(str, target_keys(target))])
-        estimator = specification.estimator(paired)
     else:
         paired = paired_for(samplers, specification)
-        selection = Differences(specification.request, paired)
-        estimator = dataclasses.replace(specification.estimator(paired), selection=selection)
+    selection = Differences(specification.request, paired)
+    estimator = specification.estimator(paired)
+    estimator = dataclasses.replace(estimator, selection=selection)
     how = {"seed": seed, "workers": workers, "checkpoint": checkpoint, "progress": progress}
     try:
         result = final_result(paired, specification, estimator=estimator, **how)
@@ -182,14 +198,16 @@ def _comparison(result: Result, paired: Paired) -> Comparison:
     }
     # The baseline's own means come first, in the order in which each rival's outputs come.
     baselines = [x for name, x in means.items() if name not in differences]
-    if paired.qualified:
+    if result.rival is not None:
         means = _described_as(means, list(differences.values())[: len(baselines)], paired)
     savings = {
         name: _saving(x, means[name], baselines[index % len(baselines)])
         for index, (name, x) in enumerate(differences.items())
     }
     is_selected = paired.outputs and not paired.qualified
-    fields: dict[str, Any] = vars(result) | {
+    row = as_row(result)
+    fields: dict[str, Any] = {k: x for k, x in vars(result).items() if k != "x"} | {
+        **{k: getattr(row, k) for k in ("value", "low", "high", "standard_error", "std")},
         "statistic": "difference",
         "outputs": differences,
         "settings": result.settings | ({"target": paired.outputs} if is_selected else {}),
@@ -215,6 +233,7 @@ def _described_as(
 
 
 def _saving(difference: Estimate, one: Estimate, other: Estimate) -> float | None:
+    difference, one, other = map(as_row, (difference, one, other))
     if not difference.standard_error > 0:
         return None
     ratio = math.hypot(one.standard_error, other.standard_error) / difference.standard_error
@@ -235,6 +254,8 @@ def _on_pairing(saving: float | None, result: Result) -> list[str]:
 
 
 def _verdict(difference: Estimate) -> str:
+    if isinstance(difference, Curve):
+        return "differs" if ((difference.low > 0) | (difference.high < 0)).any() else "cannot tell"
     if difference.low > 0:
         return "higher"
     return "lower" if difference.high < 0 else "cannot tell"

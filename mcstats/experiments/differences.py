@@ -8,9 +8,10 @@ from typing import Any
 from mcstats.engine.specification import Specification
 from mcstats.results.names import parsed, split_key
 from mcstats.samplers.paired import ALONE, Paired
+from mcstats.statistics.curves import CurveMean
 from mcstats.statistics.differences import difference
-from mcstats.statistics.selection import Estimand, Outputs, Selection
-from mcstats.statistics.smooth import Mean
+from mcstats.statistics.outputs import Outputs
+from mcstats.statistics.selection import Estimand, Selection
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,16 @@ class Differences(Selection):
 
     def estimands(self, outputs: Outputs) -> list[Estimand]:
         paired = self.model
-        shared = Outputs(paired.outputs_in(outputs.numeric))
+        if not (paired.qualified or outputs.observed):  # the differences are its own outputs
+            return super().estimands(outputs)
+
+        def of_any_rival(columns: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(
+                x for x in names if {paired.own_column(k, x) for k in paired.rivals} & {*columns}
+            )
+
+        names = paired.outputs_in(outputs.numeric)
+        shared = Outputs(names, (), of_any_rival(outputs.observed), of_any_rival(outputs.curves))
         own = {
             rival: Selection(self.request, paired, partial(paired.own_column, rival)).estimands(
                 shared
@@ -36,11 +46,13 @@ class Differences(Selection):
         found = []
         for rival, estimands in others:
             for x, base in zip(estimands, baseline, strict=True):
-                statistic = difference(x.statistic, base.statistic)
-                if x.is_mean:
-                    statistic = Mean(paired.difference_column(rival, x.output))
-                names = x.output, x.statistic_name, rival
-                found.append(Estimand(named(rival, x), statistic, *names, is_target=x.is_target))
+                if x.is_mean or isinstance(x.statistic, CurveMean):
+                    kind: Any = type(x.statistic)
+                    statistic = kind(paired.difference_column(rival, x.output))
+                else:
+                    statistic = difference(x.statistic, base.statistic)
+                parts = x.output, x.statistic_name, rival
+                found.append(Estimand(named(rival, x), statistic, *parts, is_target=x.is_target))
         for rival, estimands in own.items():
             for x in estimands:
                 name = named(rival, x) + ALONE
@@ -66,5 +78,7 @@ def paired_for(samplers: Any, specification: Specification) -> Paired:
     is_complete = bool(request.statistics) and None not in request.statistics
     is_complete |= bool(criteria.targets) and all(outputs_in(key) for key in criteria.targets or ())
     if is_complete and named:
-        return Paired.of(samplers, named, qualified=True)
-    return Paired.of(samplers, None, labels=named, qualified=True)
+        paired = Paired.of(samplers, named, qualified=True)
+    else:
+        paired = Paired.of(samplers, None, labels=named, qualified=True)
+    return paired.omitting() if request.omits else paired

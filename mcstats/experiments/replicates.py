@@ -22,14 +22,14 @@ from mcstats.runtime import checks
 from mcstats.runtime.errors import Interrupted, OutOfTime
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.progress import ProgressBar
-from mcstats.runtime.streams import Purpose
+from mcstats.runtime.streams import Purpose, Seed
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Pool, Workers, open_pool
 from mcstats.samplers.base import check_clock
 from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.statistics.intervals import normal_quantile
-from mcstats.statistics.request import Statistics
+from mcstats.statistics.request import Statistics, omits
 from mcstats.stopping.precision import StoppingRule
 from mcstats.storage.checkpoints import PathLike, opened
 from mcstats.storage.records import Record
@@ -51,10 +51,11 @@ def replicate_study(
     statistics: Statistics = None,
     derived: Mapping[str, Callable[[Any], float]] | None = None,
     ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
+    missing: str = "raise",
     truth: float | None = None,
     confidence_level: float = 0.95,
     max_time: float | None = None,
-    seed: int | None = None,
+    seed: Seed = None,
     workers: Workers = None,
     checkpoint: PathLike | None = None,
     progress: bool = False,
@@ -70,8 +71,8 @@ def replicate_study(
     replicates : int
     target : str, optional
         The one output or statistic to study; by default the first.
-    statistics, derived, ratios
-        As for `estimate`, to study something other than a mean.
+    statistics, derived, ratios, missing
+        As for `estimate`. The first three study something other than a mean.
     truth : float, optional
         The true value, for counting the intervals that cover it. By default a game's exact mean,
         or else the study's own estimate.
@@ -86,7 +87,7 @@ def replicate_study(
     >>> study.recommend(0.5).size, study.recommend(0.01).size
     (10000, None)
     """
-    sampler = as_sampler(sampler)
+    sampler = as_sampler(sampler, omits(missing))
     sizes, replicates = checked_design(sizes, replicates)
     sizes = sorted({sampler.usable(size) for size in sizes})
     truth = None if truth is None else checks.number("truth", truth)
@@ -98,6 +99,7 @@ def replicate_study(
         statistics=statistics,
         derived=derived,
         ratios=ratios,
+        missing=missing,
         confidence_level=confidence_level,
         joint=False,
         max_time=max_time,
@@ -181,16 +183,26 @@ class _Task:
         (_,) = run.looks()
         assert run.state.total is not None
         target, found = next(iter(run.readings.items()))
-        if not math.isfinite(found.value):
+        outputs = run.state.total.outputs
+        if found.band or (
+            target.output in outputs.texts
+            and len(run.readings) + (self.estimator.criteria.targets is None) > 1
+        ):
             raise ValueError(
-                f"{target.name!r} is undefined in a replicate of {size:,}, because {found.doubt}: "
+                f"a replicate study needs one number, not all of {target.output!r}: give target"
+            )
+        if not math.isfinite(found.value):
+            why = found.doubt or "no draw had a value"
+            raise ValueError(
+                f"{target.name!r} is undefined in a replicate of {size:,}, because {why}: "
                 "leave out so small a size"
             )
         is_mean, found = target.is_mean or isinstance(target.statistic, Share), found.clipped()
+        tally, has_gaps = run.state.total.tally, self.source.sampler.omits
         return Replicate(
             target.output if is_mean else target.name,
             *(found.value, found.low, found.high, found.standard_error),
-            self.estimator.design.pooled_moments(run.state.total.tally, target.statistic),
+            None if has_gaps else self.estimator.design.pooled_moments(tally, target.statistic),
             bool(run.audit and run.audit.unused),
             None if is_mean else found.statistic,
         )

@@ -18,7 +18,7 @@ from mcstats.results.tables import Table
 from mcstats.runtime import checks
 from mcstats.runtime.errors import Interrupted, SamplerError
 from mcstats.runtime.progress import ProgressBar
-from mcstats.runtime.streams import Purpose, derived_seed, resolve_seed
+from mcstats.runtime.streams import Purpose, Seed, derived_seed, resolve_seed
 from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Pool, Workers, open_pool
 from mcstats.samplers.base import name_of
@@ -92,7 +92,7 @@ def find_sample_size(
     max_size: int = 1_000_000,
     max_trials: int = 25_000,
     confidence_level: float = 0.95,
-    seed: int | None = None,
+    seed: Seed = None,
     workers: Workers = None,
     progress: bool = False,
 ) -> SampleSize:

@@ -12,16 +12,18 @@ from typing import TYPE_CHECKING, Any
 
 from mcstats.engine.execution import final_result
 from mcstats.engine.specification import Specification
-from mcstats.results.base import BaseResult
-from mcstats.results.estimates import Result, is_itemised, subject
+from mcstats.results.base import BaseResult, as_row
+from mcstats.results.estimates import Estimate, Result, is_itemised, subject
 from mcstats.results.tables import Table
 from mcstats.runtime.errors import MODEL_ERRORS, Interrupted, raised
-from mcstats.runtime.streams import Purpose, derived_seed
+from mcstats.runtime.progress import SlowNotice
+from mcstats.runtime.streams import Purpose, Seed, derived_seed
 from mcstats.runtime.text import significant
 from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Workers, open_pool
 from mcstats.samplers import registry
-from mcstats.samplers.base import call_text, name_of, stable_text
+from mcstats.samplers.base import name_of, stable_text
+from mcstats.samplers.functions import distribution_name
 from mcstats.storage.checkpoints import PathLike, Refused, opened
 from mcstats.storage.records import Record, encode
 
@@ -79,7 +81,7 @@ class Sweep(BaseResult):
         return iter(self.points)
 
     def headline(self) -> str:
-        done = [(x.result, x.parameters) for x in self.points if x.result]
+        done = [(x, point.parameters) for point, x in leads(self) if x and not math.isnan(x.value)]
         if not done:
             return "No point of the sweep gave an estimate."
         done.sort(key=lambda x: x[0].value)
@@ -91,27 +93,39 @@ class Sweep(BaseResult):
     def to_table(self) -> Table:
         names = list(self.points[0].parameters)
         results = [x.result for x in self.points if x.result]
-        further = dict.fromkeys(k for x in results for k in x.targets[1:])
+        further = dict.fromkeys(k for x in results for k in x.targets)
         if is_itemised(self.settings):
-            further |= dict.fromkeys(k for x in results for k in x.outputs if k != x.name)
+            further |= dict.fromkeys(k for x in results for k in x.outputs)
+        further.pop(_lead_name(self), None)
         columns = [*_FIGURES, *(k + end for k in further for end in ("", "_low", "_high"))]
         rows = []
-        for point in self.points:
+        for point, lead in leads(self):
             found = point.result
-            row = [getattr(found, name, None) for name in _FIGURES[:-1]]
-            row.append(found.stop_reason if found else "failed")
+            row = [getattr(lead, name, None) for name in _FIGURES[:4]]
+            row += [found.n, found.stop_reason] if found else [None, "failed"]
             for name in further:
-                other = found.outputs.get(name) if found else None
+                other = as_row(found.outputs[name]) if found and name in found.outputs else None
                 row += [getattr(other, figure, None) for figure in _FIGURES[:3]]
             rows.append([*point.parameters.values(), *row])
         return Table([*names, *(f"result_{x}" if x in names else x for x in columns)], rows)
+
+
+def leads(sweep: Sweep) -> list[tuple[Point, Estimate | None]]:
+    """Each point with its estimate of the first target, which a point may lack."""
+    name = _lead_name(sweep)
+    found = (x.result.outputs.get(name) if x.result else None for x in sweep.points)
+    return [(point, x and as_row(x)) for point, x in zip(sweep.points, found, strict=True)]
+
+
+def _lead_name(sweep: Sweep) -> str:
+    return next((x.result.name for x in sweep.points if x.result), "")
 
 
 def sweep(
     factory: str | Callable[..., Any],
     grid: Mapping[str, Iterable[Any]],
     *,
-    seed: int | None = None,
+    seed: Seed = None,
     workers: Workers = None,
     checkpoint: PathLike | None = None,
     progress: bool = False,
@@ -126,7 +140,8 @@ def sweep(
     Parameters
     ----------
     factory : callable or str
-        Takes the parameters as keywords, and returns a sampler. Or a registered name.
+        Takes the parameters as keywords, and returns a sampler, as a `Program` does. Or a
+        registered name.
     grid : dict
         Each parameter's values.
     seed, workers, checkpoint, progress
@@ -151,7 +166,7 @@ def sweep(
     points: list[Point] = []
     interrupted = False
     with open_pool(workers) as pool, opened(checkpoint, f"sweep({name})", seed) as saved:
-        how = {"workers": pool, "checkpoint": saved, "progress": progress}
+        how = {"workers": pool, "checkpoint": saved, "progress": progress, "notice": SlowNotice()}
         try:
             for values in combinations:
                 parameters = {name: x.value for name, x in values.items()}
@@ -160,7 +175,7 @@ def sweep(
                 place = hashlib.sha256(key.encode()).digest()[:16]
                 own_seed = derived_seed(saved.seed, Purpose.SWEEP, *place)
                 try:
-                    sampler = registry.build(name, make, parameters)
+                    sampler = specification.sampler(registry.build(name, make, parameters))
                     result = final_result(sampler, specification, seed=own_seed, name=entry, **how)
                     points.append(_point(labels, result))
                 except Refused:
@@ -256,7 +271,7 @@ def _tags(values: list[Any]) -> list[str]:
 
 def _name(value: Any) -> str:
     if _is_distribution(value):
-        return call_text(value.dist.name, value.kwds, value.args)
+        return distribution_name(value)
     return name_of(value) if callable(value) else stable_text(value)
 
 

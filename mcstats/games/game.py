@@ -16,7 +16,8 @@ from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
 from mcstats.runtime.streams import Schedule
 from mcstats.samplers import outputs
-from mcstats.samplers.base import Draws, Labels, count_until, name_of
+from mcstats.samplers.base import count_until, name_of
+from mcstats.samplers.columns import Draws, Labels
 
 OwnEngine = Callable[[np.random.Generator, int], tuple[ArrayLike, ArrayLike]]
 
@@ -194,7 +195,7 @@ class Game(Rules[GameTable]):
             steps, codes = engine(rng, size)
         except MODEL_ERRORS as error:
             raise DrawError(raised(error)) from error
-        steps, codes = (outputs.column(part, size, size) for part in (steps, codes))
+        steps, codes = (outputs.numbers(part, size) for part in (steps, codes))
         labels = self._ordered(())
         if codes.dtype.kind not in "biu" or codes.min() < 0 or codes.max() >= len(labels):
             raise DrawError(f"returned endings that are not indices from 0 to {len(labels) - 1}")

@@ -10,7 +10,8 @@ from mcstats.games.alias import build_alias, count_cells
 from mcstats.games.enumeration import ENDED, Moves
 from mcstats.games.game_law import check_ends
 from mcstats.runtime.errors import DrawError
-from mcstats.samplers.base import Labels, check_clock
+from mcstats.samplers.base import check_clock
+from mcstats.samplers.columns import Labels
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

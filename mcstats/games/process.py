@@ -19,7 +19,8 @@ from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
 from mcstats.runtime.streams import Purpose, Schedule, stream
 from mcstats.runtime.text import listing
-from mcstats.samplers.base import Dependence, Draws, count_until
+from mcstats.samplers.base import Dependence, count_until
+from mcstats.samplers.columns import Draws
 
 #: The two outputs that a process has besides its labels.
 STEPS, VISITS = "steps", "visits"

@@ -133,6 +133,11 @@ class Interval(BaseResult):
         return interval_table([self])
 
 
+def as_row(interval: Interval) -> Any:
+    """The interval itself or, for a curve, its peak."""
+    return getattr(interval, "peak", interval)
+
+
 def in_words(interval: Interval, confidence_level: float | None = None) -> str:
     """Such as "17.541 ± 0.010 (95% interval 17.531 to 17.551)"."""
     if math.isnan(interval.value):
@@ -152,4 +157,4 @@ def in_words(interval: Interval, confidence_level: float | None = None) -> str:
 def interval_table(intervals: list[Any], *more: str) -> Table:
     """A row for each interval, with `more` of their attributes."""
     columns = ["name", "value", "low", "high", "half_width", "standard_error", *more]
-    return Table(columns, [[getattr(row, column) for column in columns] for row in intervals])
+    return Table(columns, [[getattr(x, k) for k in columns] for x in map(as_row, intervals)])

@@ -13,7 +13,7 @@ from mcstats.results.base import Interval, in_words, interval_table
 from mcstats.results.names import Index, StatisticName, parsed
 from mcstats.results.tables import Table
 from mcstats.runtime.text import listing
-from mcstats.samplers.base import SOLE_OUTPUT
+from mcstats.samplers.columns import SOLE_OUTPUT
 from mcstats.storage.records import Record
 
 # One sentence about many estimates names this many of them.
@@ -53,7 +53,11 @@ class Estimate(Interval):
     std : float
         The standard deviation of single draws: their spread, and not the estimate's error.
     n : int
-        How many draws were made.
+        How many draws were made; of an output with gaps, how many had a value.
+    n_missing : int
+        How many values were left out under ``missing="omit"``.
+    n_observations : int or None
+        How many there were in all, if the output is `Observations`.
     statistic : str
         What `value` is, such as "mean" or "probability".
     output, statistic_name, rival : str or None
@@ -83,6 +87,8 @@ class Estimate(Interval):
     statistic_name: str | None = None
     rival: str | None = None
     n_needed: int | None = None
+    n_missing: int = 0
+    n_observations: int | None = None
 
     def headline(self) -> str:
         return f"{subject(self)} is {in_words(self)}."
@@ -179,7 +185,9 @@ class Result(Estimate):
         rows = list(self.outputs.values())
         needs = ["n_needed"] * (is_itemised(self.settings) and any(x.n_needed for x in rows))
         # Beside a row for the standard deviation, a column of that name would only confuse.
-        return interval_table(rows, *["std"] * ("statistics" not in self.settings), "n", *needs)
+        spread = ["std"] * ("statistics" not in self.settings)
+        counts = [k for k in ("n_missing", "n_observations") if any(getattr(x, k) for x in rows)]
+        return interval_table(rows, *spread, "n", *counts, *needs)
 
 
 def is_itemised(settings: dict[str, Any]) -> bool:
@@ -203,6 +211,8 @@ def subject(estimate: Estimate) -> str:
         return f"The difference {estimate.name!r}"
     if estimate.statistic.endswith(("ratio", "derived value")):
         return f"The {estimate.statistic} {output!r}"
+    if estimate.statistic == "probability" and not name and estimate.name != output:
+        return f"The probability of {estimate.name!r}"
     if name and name.is_event:
         return f"The probability that {'a draw is' if output == SOLE_OUTPUT else output} {name}"
     return f"The {estimate.statistic}" + ("" if output == SOLE_OUTPUT else f" of {output}")

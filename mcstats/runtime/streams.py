@@ -30,9 +30,20 @@ class Purpose(IntEnum):
 MAIN_SERIES: tuple[int, ...] = (Purpose.ESTIMATE,)
 
 
-def resolve_seed(seed: int | None) -> int:
+#: A generator stands for one whole number that is drawn from it.
+Seed = int | np.random.Generator | None
+
+
+def checked_seed(seed: Seed) -> int | None:
+    if isinstance(seed, np.random.Generator):
+        return int(seed.integers(2**53))
+    return None if seed is None else checks.whole("seed", seed, 0)
+
+
+def resolve_seed(seed: Seed) -> int:
     """The seed given, or a fresh one that is small enough for any JSON reader to keep."""
-    return secrets.randbits(53) if seed is None else checks.whole("seed", seed, 0)
+    checked = checked_seed(seed)
+    return secrets.randbits(53) if checked is None else checked
 
 
 def derived_seed(seed: int, *key: int) -> int:

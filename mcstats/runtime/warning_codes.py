@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 #: A code is never renamed or given another meaning, since users' programs match it.
 Code = Literal[
+    "always_missing",
     "below_resolution",
     "checkpoint_not_saved",
     "constant",

@@ -1,40 +1,23 @@
 """What the engine needs of anything that it draws from."""
 
+import copy
 import functools
 import hashlib
 import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from enum import Enum
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mcstats.runtime.errors import OutOfTime
 from mcstats.runtime.streams import Block, Schedule
 from mcstats.runtime.text import listing
-
-#: The name of the output of a sampler that has only one.
-SOLE_OUTPUT = "value"
+from mcstats.samplers.columns import Draws
 
 _LONGEST_VALUE = 60
-
-
-@dataclass(frozen=True)
-class Labels:
-    """A column of categories, such as how each game ended: indices into `names`."""
-
-    codes: NDArray[np.integer[Any]]
-    names: tuple[Any, ...]
-
-    def __len__(self) -> int:
-        return len(self.codes)
-
-
-Draws = dict[str, NDArray[Any] | Labels]
 
 
 class Dependence(Enum):
@@ -103,6 +86,16 @@ class Sampler(Model, ABC):
     """A source of draws, in blocks. Drawing never changes it."""
 
     full_name: str | None = None
+    #: Whether NaN and None are gaps in its draws, and not errors.
+    omits = False
+    #: Whether it hands its model an integer seed, and not a generator.
+    is_seeded = False
+
+    def omitting(self) -> Self:
+        """A copy that `omits`."""
+        made = copy.copy(self)
+        made.omits = True
+        return made
 
     @property
     def is_stateful(self) -> bool:
@@ -145,7 +138,7 @@ class Sampler(Model, ABC):
         """The user's functions and values that make it what it is, by name."""
 
     def refresh(self) -> None:
-        """Forget whatever was worked out from a `definition` that has since changed."""
+        """Before a run: forget what was worked out from a `definition` that has since changed."""
 
     @property
     def models(self) -> list[str]:
@@ -183,22 +176,6 @@ class StatelessSampler(Sampler):
         self, block: Block, seed: int, state: Any, deadline: float | None
     ) -> tuple[Draws, None]:
         return self.draw(block.rng(seed), block.size, block.keep, deadline), None
-
-
-def numbers_of(draws: Mapping[Any, NDArray[Any] | Labels], name: Hashable) -> NDArray[Any] | None:
-    """An output, or whether each draw has a label; None if the block knows no such name."""
-    column = draws.get(name)
-    if column is not None and not isinstance(column, Labels):
-        return column
-    for labels in draws.values():
-        if isinstance(labels, Labels) and name in (names := [str(x) for x in labels.names]):
-            return np.asarray(labels.codes == names.index(name))
-    return None
-
-
-def copied(draws: Draws) -> Draws:
-    """A model may fill and return the same array every time."""
-    return {name: x if isinstance(x, Labels) else x.copy() for name, x in draws.items()}
 
 
 def check_clock(deadline: float | None) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
 from mcstats.runtime.streams import Block, Schedule
 from mcstats.samplers import outputs
-from mcstats.samplers.base import Dependence, Draws, Sampler, name_of
+from mcstats.samplers.base import Dependence, Sampler, name_of
+from mcstats.samplers.columns import Draws
 from mcstats.samplers.functions import accepts
 
 Advance = Callable[[np.random.Generator, Any, int], tuple[Any, Any]]
@@ -81,4 +82,4 @@ class Chain(Sampler):
         if not isinstance(returned, tuple) or len(returned) != 2:
             raise DrawError(f"returned a {type(returned).__name__}, not the pair (state, values)")
         state, values = returned
-        return outputs.from_arrays(values, block.size, block.keep), state
+        return outputs.from_arrays(values, block.size, block.keep, self.omits), state

@@ -5,7 +5,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from mcstats.runtime.streams import Block, Schedule
-from mcstats.samplers.base import Dependence, Draws, Sampler
+from mcstats.samplers.base import Dependence, Sampler
+from mcstats.samplers.columns import Draws
+from mcstats.samplers.outputs import from_arrays
 
 
 class Data(Sampler):
@@ -31,4 +33,5 @@ class Data(Sampler):
         self, block: Block, seed: int, state: Any, deadline: float | None
     ) -> tuple[Draws, None]:
         rows = slice(block.start, block.start + block.keep)
-        return {name: column[rows] for name, column in self.columns.items()}, None
+        draws = {name: column[rows] for name, column in self.columns.items()}
+        return from_arrays(draws, block.keep, block.keep, True) if self.omits else {**draws}, None

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any, overload
 
@@ -11,13 +12,19 @@ from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
 from mcstats.runtime.streams import Schedule
 from mcstats.samplers import outputs
-from mcstats.samplers.base import Draws, Sampler, StatelessSampler, count_until, name_of
+from mcstats.samplers.base import Sampler, StatelessSampler, call_text, count_until, name_of
+from mcstats.samplers.columns import Draws
+from mcstats.samplers.returned import snapshot
 
-SamplerLike = Sampler | Callable[[np.random.Generator], Any]
+#: Besides these, a SciPy distribution.
+SamplerLike = Sampler | Callable[[np.random.Generator], Any] | str
 ManyDraws = Callable[[np.random.Generator, int], Any]
 
 # Twice the size is a tenth quicker, but a model may need kilobytes for each draw.
 LARGEST_BLOCK = 65536
+
+# What Python, NumPy and SciPy say on being handed a generator in place of an integer.
+_OF_SEEDS = re.compile(r"seed|Generator|dtype\('O'\)", re.IGNORECASE)
 
 
 class Scalar(StatelessSampler):
@@ -46,12 +53,17 @@ class Scalar(StatelessSampler):
         try:
             for _ in count_until(keep, deadline):
                 row = function(rng)
-                rows.append(row if type(row) is float else outputs.snapshot(row))
+                rows.append(row if type(row) is float else snapshot(row))
         except OutOfTime:
             raise
         except MODEL_ERRORS as error:
-            raise outputs.failure_after(rows, error) from error
-        return outputs.from_rows(rows)
+            raise self.failure_after(rows, error)  # noqa: B904
+        return outputs.from_rows(rows, self.omits)
+
+    def failure_after(self, rows: list[Any], error: BaseException) -> DrawError:
+        wants_integer = isinstance(error, TypeError | ValueError) and _OF_SEEDS.search(str(error))
+        hint = ". If it wants an integer seed and not a generator, use mc.seeded(f), or --seeded"
+        return outputs.failure_after(rows, error, self.omits, hint if wants_integer else "")
 
 
 class Vectorized(StatelessSampler):
@@ -84,7 +96,7 @@ class Vectorized(StatelessSampler):
             raise DrawError(f"ran out of memory: {advice}") from error
         except MODEL_ERRORS as error:
             raise DrawError(raised(error)) from error
-        return outputs.from_arrays(returned, size, keep)
+        return outputs.from_arrays(returned, size, keep, self.omits)
 
 
 @overload
@@ -119,25 +131,55 @@ def vectorized(function: Any = ..., *, max_size: int | None = None) -> Any:
     if not accepts(function, 2):
         hint = ": for a limit, write max_size=" if isinstance(function, int) else ""
         raise ValueError(
-            f"mc.vectorized needs a function f(rng, size), got {_shown(function)}{hint}"
+            f"mc.vectorized needs a function f(rng, size), got {signature_text(function)}{hint}"
         )
     return Vectorized(function, largest)
 
 
-def as_sampler(sampler: SamplerLike) -> Sampler:
+def as_sampler(sampler: SamplerLike, omits: bool = False) -> Sampler:
     """Whatever a user passed as a sampler, in the form that the engine draws from."""
+    if omits:
+        return as_sampler(sampler).omitting()
     if isinstance(sampler, Sampler):
         sampler.refresh()
         return sampler
+    if isinstance(sampler, str):
+        from mcstats.samplers.registry import get_sampler  # which builds on this module
+
+        return as_sampler(get_sampler(sampler))
+    if is_distribution(sampler):
+        made = Vectorized(functools.partial(_variates, sampler))
+        made.name = distribution_name(sampler)
+        return made
     if accepts(sampler, 1):
         return Scalar(sampler)
     if accepts(sampler, 2):
         hint = ": if it makes `size` draws at once, decorate it with @mc.vectorized"
-    elif isinstance(sampler, str):
-        hint = f": for a registered one, pass mc.get_sampler({sampler!r})"
+    elif accepts(sampler, 0):
+        hint = ": if it uses the global generators of random or NumPy, wrap it in mc.seeded"
     else:
         hint = ""
-    raise ValueError(f"a sampler must be a function f(rng), got {_shown(sampler)}{hint}")
+    raise ValueError(f"a sampler must be a function f(rng), got {signature_text(sampler)}{hint}")
+
+
+def is_distribution(value: object) -> bool:
+    """Whether it is one of SciPy's, of the old kind or the new."""
+    is_new = hasattr(value, "sample") and hasattr(value, "icdf")
+    return not isinstance(value, type) and (hasattr(value, "rvs") or is_new)
+
+
+def distribution_name(distribution: Any) -> str:
+    if hasattr(distribution, "dist") and hasattr(distribution, "kwds"):  # frozen
+        return call_text(distribution.dist.name, distribution.kwds, distribution.args)
+    if hasattr(distribution, "rvs"):
+        return str(getattr(distribution, "name", type(distribution).__name__))
+    return " ".join(str(distribution).split())
+
+
+def _variates(distribution: Any, rng: np.random.Generator, size: int) -> Any:
+    if hasattr(distribution, "rvs"):
+        return distribution.rvs(size=size, random_state=rng)
+    return distribution.sample(size, rng=rng)
 
 
 def accepts(function: object, count: int) -> bool:
@@ -155,7 +197,7 @@ def accepts(function: object, count: int) -> bool:
     return True
 
 
-def _shown(function: object) -> str:
+def signature_text(function: object) -> str:
     if not callable(function):
         return f"a value of type {type(function).__name__}"
     return f"{name_of(function)}({', '.join(inspect.signature(function).parameters)})"

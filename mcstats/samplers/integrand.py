@@ -12,7 +12,8 @@ from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
 from mcstats.runtime.streams import Block, Schedule, stream
 from mcstats.samplers import outputs
-from mcstats.samplers.base import Dependence, Draws, StatelessSampler, name_of
+from mcstats.samplers.base import Dependence, StatelessSampler, name_of
+from mcstats.samplers.columns import Draws
 from mcstats.samplers.functions import accepts
 
 #: Sobol points come in this many independently scrambled replicates.
@@ -123,7 +124,7 @@ class Integrand(StatelessSampler):
             raise DrawError(raised(error)) from error
         if getattr(returned, "shape", None) == (len(points), 1):
             returned = np.asarray(returned)[:, 0]  # as np.exp(u) gives, in one dimension
-        return outputs.from_arrays(returned, len(points), keep)
+        return outputs.from_arrays(returned, len(points), keep, self.omits)
 
 
 def _sobol_points(block: Block, seed: int, dim: int) -> NDArray[np.float64]:

@@ -1,9 +1,10 @@
-"""Turning what a user's function returned into columns of finite numbers, or saying why not."""
+"""Turning a block's draws into columns of finite numbers, or saying why not."""
 
 import math
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -12,64 +13,86 @@ from numpy.typing import NDArray
 
 from mcstats.runtime.errors import DrawError, raised
 from mcstats.runtime.text import listing
-from mcstats.samplers.base import SOLE_OUTPUT, Draws
+from mcstats.samplers.columns import (
+    NUMBER,
+    SOLE_OUTPUT,
+    AnyColumn,
+    Categories,
+    Curves,
+    Draws,
+    Observed,
+    Ragged,
+    changed_form,
+    curve_form,
+)
+from mcstats.samplers.returned import PLAIN_NUMBERS, Indexed, Observations, named_arrays, snapshot
 
-_WANTED = "a draw must be a number, a bool, or a dict of them"
-_IMMUTABLE = frozenset({bool, int, float, np.bool_, np.int64, np.float64})
+MOST_CATEGORIES = 1000
+MOST_POINTS = 100_000
+
+_WANTED = "a draw must be a number, a bool, text, a curve, mc.Observations, or a dict of them"
+# A worker does not know whether a command started it, so both spellings are given.
+_OMIT = ' (missing="omit", or --missing omit, would leave such values out)'
 
 
-def snapshot(row: Any) -> Any:
-    """A single draw as it is now: a model may fill and return the same dict or array every time."""
-    if type(row) in _IMMUTABLE:
-        return row
-    if isinstance(row, np.ndarray):
-        return row.copy()
-    if not isinstance(row, dict | Mapping):
-        return row
-    if _IMMUTABLE.issuperset(map(type, row.values())):
-        return dict(row)
-    return {key: x.copy() if isinstance(x, np.ndarray) else x for key, x in row.items()}
-
-
-def failure_after(rows: list[Any], error: BaseException) -> DrawError:
+def failure_after(rows: list[Any], error: BaseException, omits: bool, more: str = "") -> DrawError:
     """The failure of the draw after `rows`. If one of those was bad, that is raised instead."""
     if rows:
-        from_rows(rows)
-    return DrawError(raised(error), len(rows))
+        from_rows(rows, omits)
+    problem = error.problem if isinstance(error, DrawError) else raised(error)
+    failure = DrawError(problem + more, len(rows))
+    failure.__cause__ = error.__cause__ if isinstance(error, DrawError) else error
+    return failure
 
 
-def from_rows(rows: list[Any]) -> Draws:
-    """Columns from single draws, each a number or a mapping of them."""
-    first = rows[0]
-    if not isinstance(first, Mapping):
-        return {SOLE_OUTPUT: _numbers(rows, "")}
-    keys = first.keys()
+def from_rows(rows: list[Any], omits: bool) -> Draws:
+    """Columns from the snapshots of single draws. Unless it `omits` them, gaps are refused."""
+    first = next((row for row in rows if not _is_missing(row)), rows[0]) if omits else rows[0]
+    if type(first) is not dict:
+        return {SOLE_OUTPUT: _column(rows, SOLE_OUTPUT, omits)}
+    names = _names(first)
+    if (columns := _plain_columns(rows)) is not None:
+        return dict(zip(names.values(), columns, strict=True))
     for offset, row in enumerate(rows):
-        if not isinstance(row, Mapping) or row.keys() != keys:
-            found = list(row) if isinstance(row, Mapping) else [SOLE_OUTPUT]
-            raise DrawError(changed_keys(found, list(keys)), offset)
+        if type(row) is not dict or row.keys() != names.keys():
+            found = list(row) if type(row) is dict else [SOLE_OUTPUT]
+            raise DrawError(changed_keys(found, list(names)), offset)
+    return {name: _column([row[key] for row in rows], name, omits) for key, name in names.items()}
+
+
+def from_arrays(returned: Any, size: int, keep: int, omits: bool) -> Draws:
+    """The first `keep` rows of an array of `size`, or of several under their names."""
+    if type(arrays := named_arrays(returned)) is not dict:
+        return {SOLE_OUTPUT: _column(_first_of(arrays, size, keep, ""), SOLE_OUTPUT, omits)}
     return {
-        name: _numbers([row[key] for row in rows], f" for {name!r}")
-        for key, name in _names(first).items()
+        name: _column(_first_of(arrays[key], size, keep, _for(name)), name, omits)
+        for key, name in _names(arrays).items()
     }
 
 
-def from_arrays(returned: Any, size: int, keep: int) -> Draws:
-    """The first `keep` rows of an array of `size`, or of a mapping or DataFrame of such."""
-    if not (isinstance(returned, Mapping) or hasattr(returned, "columns")):
-        return {SOLE_OUTPUT: column(returned, size, keep)}
-    return {
-        name: column(returned[key], size, keep, f" for {name!r}")
-        for key, name in _names(returned).items()
-    }
+def numbers(values: Any, size: int) -> NDArray[Any]:
+    """What should be `size` finite numbers."""
+    return _finite(_numbers(_first_of(values, size, size, ""), ""), "")
 
 
 def changed_keys(found: Sequence[Any], expected: Sequence[Any]) -> str:
-    return f"returned the keys {listing(found)} where earlier draws had {listing(expected)}"
+    problem = f"returned the keys {listing(found)} where earlier draws had {listing(expected)}"
+    return f"{problem} (a draw that lacks an output must give None for it)"
 
 
-def _names(mapping: Any) -> dict[Any, str]:
-    names = {key: str(key) for key in mapping}
+def too_many_categories(name: str) -> str:
+    return (
+        f"returned over {MOST_CATEGORIES:,} different texts{_for(name)}, which is the limit on "
+        "categories: leave out names and ids, and return numbers as numbers"
+    )
+
+
+def _for(name: str) -> str:
+    return "" if name == SOLE_OUTPUT else f" for {name!r}"
+
+
+def _names(mapping: dict[Any, Any]) -> dict[Any, str]:
+    names = dict(zip(mapping, map(str, mapping), strict=True))
     if not names:
         raise DrawError("returned an empty dict", 0)
     if len(set(names.values())) < len(names):
@@ -77,45 +100,197 @@ def _names(mapping: Any) -> dict[Any, str]:
     return names
 
 
-def column(values: Any, size: int, keep: int, where: str = "") -> NDArray[Any]:
-    """The first `keep` of what should be `size` finite numbers."""
+def _plain_columns(rows: list[Any]) -> list[NDArray[Any]] | None:
+    """In one step, if all the rows have the same keys and the same types of finite number."""
+    if set(map(type, rows)) != {dict} or list(chain(*rows)) != list(rows[0]) * len(rows):
+        return None
+    cells, types = list(chain(*map(dict.values, rows))), list(map(type, rows[0].values()))
+    if not PLAIN_NUMBERS.issuperset(types) or list(map(type, cells)) != types * len(rows):
+        return None
+    try:
+        table = np.fromiter(cells, float, len(cells)).reshape(len(rows), -1).T.copy()
+    except OverflowError:
+        return None
+    if not np.abs(table).max() < 2**53:  # NaN, infinity, or an integer that a float would round
+        return None
+    if {float, np.float64}.issuperset(types):
+        return list(table)
+    return [column.astype(kind) for column, kind in zip(table, types, strict=True)]
+
+
+def _first_of(values: Any, size: int, keep: int, where: str) -> Any:
+    """As an array of numbers if they are that, and else as a list of snapshots."""
     if isinstance(values, list | tuple):
         shape: tuple[int, ...] = (len(values),)
     else:
-        if np.ma.is_masked(values):
-            values = values.astype(float).filled(np.nan)
+        if type(values) is not np.ndarray and np.ma.is_masked(values):
+            is_real = values.dtype.kind in "iuf"
+            values = values.astype(float).filled(np.nan) if is_real else np.array(values.tolist())
         values = np.asarray(values)
-        shape = values.shape
+        is_curves = values.ndim == 2 and values.shape[1] > 1 and len(values) == size
+        shape = (size,) if is_curves else values.shape
     if shape != (size,):
         found = f"an array of shape {shape}" if shape else reprlib.repr(values.item())
         raise DrawError(f"returned {found}{where} when asked for an array of length {size}")
-    return _numbers(values[:keep], where)
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf":
+        return values[:keep]
+    kept = values[:keep]
+    return list(kept if PLAIN_NUMBERS.issuperset(map(type, kept)) else map(snapshot, kept))
 
 
-def _numbers(values: Any, where: str) -> NDArray[Any]:
+def _column(cells: Any, name: str, omits: bool) -> AnyColumn:
+    """From each draw's value of one output. The first that is present decides the form."""
+    where, is_present = _for(name), _presence(cells) if omits else None
+    if is_present is None:
+        places, kept = range(len(cells)), cells
+    elif not len(places := np.flatnonzero(is_present)):  # type: ignore[assignment]
+        return Ragged.where(is_present, np.empty(0))
+    else:
+        kept = cells[places] if isinstance(cells, np.ndarray) else [cells[i] for i in places]
+    try:
+        if (form := _form(kept[0])) == NUMBER:
+            values = _finite(_numbers(kept, where), where)
+            return values if is_present is None else Ragged.where(is_present, values)
+        _check_forms(kept, form, name)
+        if isinstance(kept[0], str):
+            return _categories(kept, places, len(cells), name)
+        if isinstance(kept[0], Observations):
+            return _observed(kept, places, len(cells), where, omits)
+        return _curves(kept, places, len(cells), where, omits)
+    except DrawError as error:
+        raise DrawError(error.problem, int(places[error.offset or 0])) from None
+
+
+def _presence(cells: Any) -> NDArray[np.bool_] | None:
+    """Whether each is present, or None if all are."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind != "O":
+        is_present = cells == cells  # only NaN differs from itself
+    else:
+        is_present = ~np.fromiter(map(_is_missing, cells), bool, len(cells))
+    return None if is_present.all() else is_present
+
+
+def _is_missing(cell: Any) -> bool:
+    if isinstance(cell, np.ndarray) and not cell.ndim:
+        cell = cell.item()
+    if isinstance(cell, float | np.floating | Decimal):
+        return math.isnan(cell)
+    return cell is None or type(cell).__name__ == "NAType"
+
+
+def _form(cell: Any) -> str:
+    """As `form_of` says it of a column. Whatever is no valid draw fails as a number."""
+    if isinstance(cell, Indexed):
+        return curve_form(cell.x)
+    if isinstance(cell, np.ndarray) and cell.ndim == 1:
+        return curve_form(np.arange(len(cell)))
+    if isinstance(cell, str | Observations):
+        return "text" if isinstance(cell, str) else "mc.Observations"
+    return NUMBER
+
+
+def _check_forms(cells: list[Any], form: str, name: str) -> None:
+    shape = getattr(cells[0], "shape", None) if type(cells[0]) is np.ndarray else None
+    for offset, cell in enumerate(cells):
+        if type(cell) is np.ndarray and cell.shape == shape:
+            continue
+        if _is_missing(cell):
+            raise DrawError(f"returned {cell}{_for(name)}{_OMIT}", offset)
+        if _form(cell) != form:
+            raise DrawError(changed_form(name, _form(cell), form), offset)
+
+
+def _categories(cells: list[str], places: Any, size: int, name: str) -> Categories:
+    code_of: dict[str, int] = {}
+    codes = np.full(size, -1, np.int32)
+    codes[places] = found = [code_of.setdefault(cell, len(code_of)) for cell in cells]
+    if len(code_of) > MOST_CATEGORIES:
+        raise DrawError(too_many_categories(name), found.index(MOST_CATEGORIES))
+    return Categories(codes, tuple(map(str.__str__, code_of)))
+
+
+def _observed(
+    cells: list[Observations], places: Any, size: int, where: str, omits: bool
+) -> Observed:
+    each, missing = [], size - len(cells)
+    for offset, cell in enumerate(cells):
+        is_present = _presence(cell.values) if omits else None
+        values = cell.values if is_present is None else cell.values[is_present]
+        missing += len(cell.values) - len(values)
+        each.append(_within(values, f" among the observations{where}", offset, False))
+    counts = np.zeros(size, np.int64)
+    counts[places] = list(map(len, each))
+    # An empty list counts as floats, and would make floats of the other draws' bools.
+    return Observed(np.concatenate([x for x in each if len(x)] or each), counts, missing)
+
+
+def _curves(cells: list[Any], places: Any, size: int, where: str, omits: bool) -> Curves:
+    x = cells[0].x if isinstance(cells[0], Indexed) else np.arange(len(cells[0]))
+    if not 2 <= len(x) <= MOST_POINTS:
+        raise DrawError(
+            f"returned an array of length {len(x):,}{where}, but a curve has 2 to {MOST_POINTS:,} "
+            "points. Return one number as a number, and any number of them as mc.Observations"
+        )
+    rows = [cell.values if isinstance(cell, Indexed) else cell for cell in cells]
+    values = np.array(rows)
+    if values.dtype.kind not in "biuf" or not math.isfinite(np.einsum("ij->", values, dtype=float)):
+        where = f" in the curve{where}"
+        values = np.array([_within(row, where, at, omits) for at, row in enumerate(rows)], float)
+    if len(cells) < size:
+        values, present = np.full((size, len(x)), np.nan), values
+        values[places] = present
+    return Curves(x, values, int(np.isnan(values).all(axis=1).sum()) if omits else 0)
+
+
+def _within(values: NDArray[Any], where: str, offset: int, allows_gaps: bool) -> NDArray[Any]:
+    """The numbers within the draw at this `offset`."""
+    try:
+        found = _numbers(
+            values.tolist() if values.dtype.kind == "O" else values, where, allows_gaps
+        )
+        _finite(found[found == found] if allows_gaps else found, where)
+    except DrawError as error:
+        raise DrawError(error.problem, offset) from None
+    return found
+
+
+def _numbers(values: Any, where: str, allows_gaps: bool = False) -> NDArray[Any]:
     try:
         array = np.asarray(values)
     except ValueError:  # ragged
         array = np.empty((0, 0))
     if array.ndim != 1 or array.dtype.kind not in "biuf":
-        array = np.array([_number(item, offset, where) for offset, item in enumerate(values)])
-    if array.dtype.kind == "f" or array.dtype == np.uint64:
-        array = array.astype(np.float64, copy=False)
-        # Any NaN or infinity spoils the sum, which is quicker to find than they are.
-        if not math.isfinite(np.einsum("i->", array)) and not (finite := np.isfinite(array)).all():
-            offset = int(finite.argmin())
-            found = "NaN" if np.isnan(array[offset]) else "infinity"
-            raise DrawError(f"returned {found}{where}", offset)
-    return array
+        items = (math.nan if allows_gaps and _is_missing(x) else x for x in values)
+        array = np.array([_number(item, offset, where) for offset, item in enumerate(items)])
+    is_float = array.dtype.kind == "f" or array.dtype == np.uint64
+    return array.astype(np.float64, copy=False) if is_float else array
+
+
+def _finite(array: NDArray[Any], where: str) -> NDArray[Any]:
+    # Any NaN or infinity spoils the sum, which is quicker to find than they are.
+    if array.dtype.kind != "f" or math.isfinite(np.einsum("i->", array)):
+        return array
+    if (finite := np.isfinite(array)).all():
+        return array
+    offset = int(finite.argmin())
+    found = f"NaN{where}{_OMIT}" if np.isnan(array[offset]) else f"infinity{where}"
+    raise DrawError(f"returned {found}", offset)
 
 
 def _number(item: Any, offset: int, where: str) -> float:
     if isinstance(item, np.ndarray | np.generic) and item.ndim == 0 and item.dtype.kind not in "mM":
         item = item.item()
-    if not isinstance(item, Real | Decimal) or isinstance(item, np.timedelta64):
-        kind = "the text " if isinstance(item, str | bytes) else ""
-        raise DrawError(f"returned {kind}{reprlib.repr(item)}{where} ({_WANTED})", offset)
-    try:
-        return float(item)
-    except OverflowError:
-        raise DrawError(f"returned a number too large for a float{where}", offset) from None
+    if isinstance(item, Real | Decimal) and not isinstance(item, np.timedelta64):
+        try:
+            return float(item)
+        except OverflowError:
+            raise DrawError(f"returned a number too large for a float{where}", offset) from None
+    if _is_missing(item):
+        raise DrawError(f"returned {item}{where}{_OMIT}", offset)
+    if isinstance(item, str):
+        problem = f"the text {reprlib.repr(item)}{where}, where a number was expected"
+    elif _form(item) != NUMBER:
+        problem = f"{_form(item)}{where}, where a number was expected (see mc.Observations)"
+    else:
+        problem = f"{reprlib.repr(item)}{where} ({_WANTED})"
+    raise DrawError(f"returned {problem}", offset)

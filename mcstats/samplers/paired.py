@@ -1,28 +1,31 @@
 """Several samplers on common random numbers, as one sampler of their differences."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError
 from mcstats.runtime.streams import Block, Schedule
 from mcstats.runtime.text import listing
 from mcstats.runtime.watching import WatchedGenerator
 from mcstats.samplers import outputs
-from mcstats.samplers.base import (
-    Dependence,
+from mcstats.samplers.base import Dependence, Sampler, count_until, distinct_labels
+from mcstats.samplers.columns import (
+    AnyColumn,
+    Curves,
     Draws,
     Labels,
-    Sampler,
+    Observed,
+    Ragged,
     copied,
-    count_until,
-    distinct_labels,
+    form_of,
+    is_absent,
     numbers_of,
 )
 from mcstats.samplers.functions import Scalar, as_sampler
+from mcstats.samplers.returned import snapshot
 
 #: What follows the name of a rival's own output, as against its difference from the first's.
 ALONE = ", alone"
@@ -64,8 +67,14 @@ class Paired(Sampler):
                     f"{rival.dependence.value}: only like can be paired with like"
                 )
         self.dependence = first.dependence
+        self.is_seeded = any(rival.is_seeded for rival in rivals.values())
         self.unit = first.unit if all(x.unit == first.unit for _, x in others) else "draws"
         self.name = f"{', '.join(name for name, _ in others)} against {baseline}"
+
+    def omitting(self) -> Self:
+        made = super().omitting()
+        made.rivals = {name: rival.omitting() for name, rival in self.rivals.items()}
+        return made
 
     @property
     def identity(self) -> str:
@@ -87,12 +96,13 @@ class Paired(Sampler):
 
     @property
     def models(self) -> list[str]:
-        return list(self.rivals)
+        # In the order in which `_draw_each` asks for their generators.
+        return [name for name, rival in self.rivals.items() if rival.models]
 
     def outputs_of(self, model: str, outputs: Iterable[str]) -> list[str]:
         # Each rival's own outputs come together, in the rivals' order.
         own = [name for name in outputs if self.is_auxiliary(name)]
-        each, place = len(own) // len(self.rivals), self.models.index(model)
+        each, place = len(own) // len(self.rivals), list(self.rivals).index(model)
         return own[place * each : (place + 1) * each]
 
     @property
@@ -113,7 +123,7 @@ class Paired(Sampler):
 
     def outputs_in(self, columns: Sequence[str]) -> tuple[str, ...]:
         """The outputs that are compared, given the `qualified` names of a block's columns."""
-        count, first = len(columns) // (2 * len(self.rivals) - 1), len(self.models[1]) + 1
+        count, first = len(columns) // (2 * len(self.rivals) - 1), len(list(self.rivals)[1]) + 1
         return tuple(name[first:] for name in columns[:count])
 
     def draw_block(
@@ -123,11 +133,11 @@ class Paired(Sampler):
         drawn = self._draw_each(block, seed, states, deadline)
         own = {name: self._columns(name, drawn[name], block.keep) for name in self.rivals}
         (baseline, first), *others = own.items()
+        is_observed = any(isinstance(x, Observed) for each in own.values() for x in each.values())
+        is_qualified = self.qualified or is_observed or len(first) > 1
 
         def named(rival: str, output: str) -> str:
-            return (
-                self.difference_column(rival, output) if self.qualified or len(first) > 1 else rival
-            )
+            return self.difference_column(rival, output) if is_qualified else rival
 
         draws: Draws = {}
         for rival, columns in others:
@@ -137,7 +147,7 @@ class Paired(Sampler):
                     f"gives {listing(columns)}. Use target to compare those that they share"
                 )
             for output, x in first.items():
-                draws[named(rival, output)] = np.subtract(columns[output], x, dtype=float)
+                draws[named(rival, output)] = _difference(columns[output], x, output)
         draws |= {named(rival, k) + ALONE: x for rival in own for k, x in own[rival].items()}
         if len(draws) < (2 * len(own) - 1) * len(first):
             raise ValueError("the samplers' and outputs' names run together: rename a sampler")
@@ -151,7 +161,7 @@ class Paired(Sampler):
         scalars = {}
         for name, rival in self.rivals.items():
             if isinstance(rival, Scalar):
-                scalars[name] = _Restarted(rival.function, block.rng(seed), block.keep)
+                scalars[name] = _Restarted(rival, block.rng(seed), block.keep)
                 continue
             with _naming(name):
                 draws, states[name] = rival.draw_block(block, seed, states[name], deadline)
@@ -163,15 +173,15 @@ class Paired(Sampler):
                     scalar.draw(spawned)
                 except MODEL_ERRORS as error:
                     with _naming(name):
-                        raise outputs.failure_after(scalar.rows, error) from error
+                        raise scalar.sampler.failure_after(scalar.rows, error)  # noqa: B904
         for name, scalar in scalars.items():
             with _naming(name):
-                drawn[name] = outputs.from_rows(scalar.rows)
+                drawn[name] = outputs.from_rows(scalar.rows, self.omits)
         return drawn
 
-    def _columns(self, name: str, draws: Draws, size: int) -> dict[str, NDArray[Any]]:
+    def _columns(self, name: str, draws: Draws, size: int) -> Draws:
         numeric = [output for output, x in draws.items() if not isinstance(x, Labels)]
-        columns = {}
+        columns: Draws = {}
         is_open = self.rivals[name].open_labels
         labels = [x for x in self.labels if is_open or numbers_of(draws, x) is not None]
         for output in self.outputs or [*numeric, *labels]:
@@ -179,17 +189,32 @@ class Paired(Sampler):
             if found is None and not is_open:
                 raise ValueError(f"{name!r} has no output {output!r}; it has {listing(numeric)}")
             columns[output] = np.zeros(size, bool) if found is None else found
+        if not columns:
+            raise ValueError(f"{name!r} gives only text: name a category to compare, by target")
         return columns
+
+
+def _difference(rival: AnyColumn, baseline: AnyColumn, output: str) -> AnyColumn:
+    if isinstance(rival, np.ndarray) and isinstance(baseline, np.ndarray):
+        return np.subtract(rival, baseline, dtype=float)
+    if is_absent(rival) or is_absent(baseline):
+        return Ragged.where(np.zeros(len(rival), bool), np.empty(0))
+    if not (isinstance(rival, Curves) or isinstance(baseline, Curves)):
+        return np.zeros(len(rival))  # never read, as such values do not pair off one by one
+    if (forms := (form_of(baseline), form_of(rival)))[0] != forms[1]:
+        raise ValueError(f"{output!r} is {forms[0]} in one model, and {forms[1]} in another")
+    assert isinstance(rival, Curves)
+    assert isinstance(baseline, Curves)
+    gaps = np.subtract(rival.values, baseline.values, dtype=float)
+    return Curves(rival.x, gaps, int(np.isnan(gaps).all(axis=1).sum()))
 
 
 class _Restarted:
     """A function whose every draw starts from a state of its own, whatever the last one used."""
 
-    def __init__(
-        self, function: Callable[[np.random.Generator], Any], rng: np.random.Generator, draws: int
-    ) -> None:
+    def __init__(self, sampler: Scalar, rng: np.random.Generator, draws: int) -> None:
         self.rows: list[Any] = []
-        self._function, self._rng, self._bits = function, rng, rng.bit_generator
+        self.sampler, self._rng, self._bits = sampler, rng, rng.bit_generator
         self.seeds: Any = self._bits.seed_seq
         # Setting a state is some twenty times as quick as seeding a new generator.
         self._starts = iter(self._bits.random_raw((draws, 4)))
@@ -203,8 +228,8 @@ class _Restarted:
             self.seeds.spawn(behind)
         if type(self._rng) is WatchedGenerator:
             self._rng.watch_afresh()
-        row = self._function(self._rng)
-        self.rows.append(row if type(row) is float else outputs.snapshot(row))
+        row = self.sampler.function(self._rng)
+        self.rows.append(row if type(row) is float else snapshot(row))
 
 
 @contextmanager

@@ -1,19 +1,19 @@
 """What every statistic has, whatever it is computed from."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.samplers.base import Labels, numbers_of
+from mcstats.samplers.columns import AnyColumn, Ragged, numbers_of
 
 #: An output's name, or that and the name of a function of it.
 Key = str | tuple[str, str]
 #: A block's outputs, and the terms made from them.
-Rows = dict[Key, NDArray[Any] | Labels]
+Rows = dict[Key, AnyColumn]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +30,14 @@ class Term:
     def key(self) -> Key:
         return (self.output, self.name) if self.name else self.output
 
-    def of(self, rows: Mapping[Any, Any], origins: Mapping[str, float]) -> NDArray[Any]:
-        values = column_of(rows, self.output)
+    def of(self, rows: Mapping[Any, Any], origins: Mapping[str, float]) -> Any:
+        """In the form of the output's own column."""
+        column = column_of(rows, self.output)
+        if isinstance(column, Ragged):
+            return replace(column, values=self._of_values(column.values, origins))
+        return self._of_values(column, origins)
+
+    def _of_values(self, values: NDArray[Any], origins: Mapping[str, float]) -> NDArray[Any]:
         if self.centred:
             values = values - origins[self.output]
         with np.errstate(all="ignore"):  # the caller refuses what is not finite
@@ -64,7 +70,7 @@ class Statistic:
         return [MomentCondition(output) for output in self.outputs]
 
 
-def column_of(rows: Mapping[Any, Any], key: Key) -> NDArray[Any]:
+def column_of(rows: Mapping[Any, Any], key: Key) -> Any:
     """An output, a term, or whether each draw has a label, even one that this block lacks."""
     found = numbers_of(rows, key)
     return np.zeros(len(next(iter(rows.values()))), bool) if found is None else found

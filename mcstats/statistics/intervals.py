@@ -3,15 +3,23 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
+
+import numpy as np
 
 from mcstats.runtime.errors import Undefined
 from mcstats.runtime.warning_codes import Coded
+
+#: The relative error up to which a variance counts as known.
+MOST_VARIANCE_ERROR = 0.2
 
 # SciPy's quantile of the beta distribution is kept if it is this near the root, relatively.
 _BETA_TOLERANCE = 5e-8
 # Within this many floating-point steps of its value, rounding would narrow an interval.
 _FEW_STEPS = 1000
+# The share of its half-width by which an interval may be moved, so that it holds its estimate.
+_MOST_SHIFT = 0.75
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,10 @@ class Reading:
     #: How many values of a series were left out as warm-up.
     dropped: int | None = None
     failure: Undefined | None = None
+    #: The `Band` of a curve, for which this reading stands.
+    band: Any = None
+    #: Whether no draw has had a value of it.
+    is_absent: bool = False
 
     def __post_init__(self) -> None:
         # Whatever formula failed, an inverted or NaN interval must not pass for a narrow one.
@@ -96,6 +108,11 @@ def unvaried(statistic: str, value: float, method: str) -> Reading:
     return Reading(statistic, value, value, value, 0.0, 0.0, method, math.inf, constant=True)
 
 
+def absent(statistic: str) -> Reading:
+    """Like what never varies, it cannot be judged."""
+    return replace(unbounded(statistic, math.nan), constant=True, is_absent=True)
+
+
 def ends_around(value: float, margin: float) -> tuple[float, float]:
     """``value ± margin``, rounded outwards where floats are too coarse for so small a margin."""
     step = math.ulp(value)
@@ -103,6 +120,7 @@ def ends_around(value: float, margin: float) -> tuple[float, float]:
     return value - margin, value + margin
 
 
+@lru_cache(maxsize=256)
 def t_quantile(degrees: float, level: float) -> float:
     """The multiplier of a two-sided Student's t interval."""
     from scipy.special import stdtrit
@@ -120,6 +138,22 @@ def normal_quantile(level: float) -> float:
 def variance_error(kurtosis: float, n: int) -> float:
     """The relative standard error of the variance of `n` independent values."""
     return math.sqrt(max(kurtosis - 1, 0) / n)
+
+
+def skewness_shift(skewness: Any, n: Any, multiplier: float) -> Any:
+    """The standard errors by which to raise both ends of a t interval (Hall 1992, to first order).
+
+    A sample that misses a long upper tail has both a low mean and a low variance.
+    """
+    most = _MOST_SHIFT * multiplier
+    return np.clip(skewness * (1 + 2 * multiplier**2) / (6 * np.sqrt(n)), -most, most)
+
+
+def shifted_for(skewness: float, reading: Reading, n: int, level: float) -> Reading:
+    """A t interval from `n` values, moved to allow for their `skewness`."""
+    by = reading.standard_error * float(skewness_shift(skewness, n, t_quantile(n - 1, level)))
+    method = f"{reading.method}, shifted for skewness"
+    return replace(reading, low=reading.low + by, high=reading.high + by, method=method)
 
 
 def t_reading(

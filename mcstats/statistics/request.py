@@ -31,6 +31,8 @@ class Request:
     ratios: dict[str, tuple[str, str]]
     derived: dict[str, Formula]
     controls: dict[str, float]
+    #: Whether NaN and None are left out, and not errors.
+    omits: bool
 
     @classmethod
     def checked(
@@ -40,6 +42,7 @@ class Request:
         ratios: Any = None,
         derived: Any = None,
         controls: Any = None,
+        missing: Any = "raise",
     ) -> Self:
         made = cls(
             {} if statistics is None else _checked_statistics(statistics),
@@ -47,7 +50,10 @@ class Request:
             {} if ratios is None else _checked_ratios(ratios),
             {} if derived is None else _checked_derived(derived),
             {} if controls is None else _checked_controls(controls),
+            omits(missing),
         )
+        if made.controls and made.omits:
+            raise ValueError('controls need every output in every draw, so not missing="omit"')
         if both := made.ratios.keys() & made.derived.keys():
             raise ValueError(f"{both.pop()!r} names both a ratio and a derived value")
         if made.controls and made.asked and StatisticName("mean") not in made.asked:
@@ -96,8 +102,13 @@ class Request:
             "ratios": self.ratios,
             "derived": {name: sorted(map(str, x.keys)) for name, x in self.derived.items()},
             "controls": self.controls,
+            "missing": self.omits and "omit",
         }
         return {key: value for key, value in given.items() if value}
+
+
+def omits(missing: object) -> bool:
+    return checks.one_of("missing", missing, ("raise", "omit")) == "omit"
 
 
 def title(asked: Asked) -> str:

@@ -1,29 +1,33 @@
 """From a request and the names of a model's outputs to the list of what is estimated."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
 
-from mcstats.results.names import StatisticName, checked_name, parsed, split_key
+from mcstats.results.names import StatisticName, checked_name, key_text, parsed, split_key
 from mcstats.runtime.text import listing
-from mcstats.samplers.base import SOLE_OUTPUT, Model
-from mcstats.statistics.base import Statistic
+from mcstats.samplers.base import Model
+from mcstats.samplers.columns import SOLE_OUTPUT, owner_of
+from mcstats.statistics.base import Statistic, Term
+from mcstats.statistics.curves import CurveMean
 from mcstats.statistics.derived import Derived, Formula, check_smooth
+from mcstats.statistics.outputs import Outputs
+from mcstats.statistics.pooled import Pooled, ratio_of_totals
 from mcstats.statistics.quantile import Quantile
 from mcstats.statistics.ranked import Shortfall
 from mcstats.statistics.request import Asked, Request, title
-from mcstats.statistics.smooth import Mean, Probability, Ratio, Smooth, StandardDeviation, Variance
+from mcstats.statistics.smooth import (
+    Category,
+    Mean,
+    Probability,
+    Ratio,
+    Smooth,
+    StandardDeviation,
+    Variance,
+)
 from mcstats.statistics.tolerance import Tolerance
 
 _MEAN = StatisticName("mean")
-
-
-class Outputs(NamedTuple):
-    """The names of a model's numbers, and of its labels, such as a game's endings."""
-
-    numeric: tuple[str, ...]
-    labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,27 +58,53 @@ class Selection:
     request: Request
     model: Model
     column: Callable[[str], str] = str
+    #: Whether a plain mean can be taken of the values that are present, as if they were all.
+    closes_gaps: bool = False
 
     def estimands(self, outputs: Outputs) -> list[Estimand]:
         """In the order to report them. Raises `ValueError` for a name that is not known."""
         self._check_names(outputs)
-        combined = [*self._ratios(), *(self._derived(x, outputs) for x in self.request.derived)]
+        request = self.request
+        combined = [Estimand(x, self._ratio(x, outputs), x) for x in request.ratios]
+        combined += [self._derived(x, outputs) for x in request.derived]
         # What only goes into those is not itself a target, unless it was asked for.
         used = {output for x in combined for output in x.statistic.outputs}
-        listed = [x for x in self.request.statistics if x is not None]
-        keys = (key for formula in self.request.derived.values() for key in formula.keys)
+        listed = [x for x in request.statistics if x is not None and x not in outputs.texts]
+        keys = (key for formula in request.derived.values() for key in formula.keys)
         read = [self._read(key, outputs)[0] for key in keys]
+        # Categories turn up in any order.
+        labels = sorted(outputs.labels) if outputs.texts else outputs.labels
         found, numeric = list(combined), set(outputs.numeric)
-        for name in dict.fromkeys([*listed, *outputs.numeric, *outputs.labels, *read]):
-            if name in numeric:
-                found += self.of_output(name, is_used=self.column(name) in used)
-            elif name not in self.request.ratios:
+        for name in dict.fromkeys([*listed, *outputs.numeric, *labels, *read]):
+            if name in outputs.curves:
+                found.append(self._of_curve(name, outputs))
+            elif name in numeric:
+                found += self.of_output(name, outputs, is_used=self.column(name) in used)
+            elif owner := owner_of(name, (*outputs.texts, *outputs.absent)):
+                found.append(self._of_category(name, owner, outputs))
+            elif name not in request.ratios:
                 found.append(self.of_label(name))
-        if clashes := [name for name, k in Counter(x.name for x in found).items() if k > 1]:
+        names = [x.name for x in found] + [x for x in labels if outputs.texts and x in numeric]
+        if clashes := [name for name, k in Counter(names).items() if k > 1]:
             raise ValueError(f"two estimates would be named {clashes[0]!r}: rename one")
         return found
 
-    def of_output(self, output: str, *, is_used: bool) -> Iterator[Estimand]:
+    def with_named(self, outputs: Outputs, keys: Iterable[Hashable]) -> Outputs:
+        """With the categories that these keys, or the request, name and no draw has shown."""
+        request, textual = self.request, (*outputs.texts, *outputs.absent)
+        taken = {*outputs.numeric, *outputs.texts, *request.ratios, *request.derived}
+        keys = [*keys, *filter(None, request.statistics)]
+        keys += [key for x in request.derived.values() for key in x.keys]
+        keys += [key for pair in request.ratios.values() for key in pair]
+        named = [
+            text
+            for key in (keys if textual else ())
+            if (text := key_text(key)) not in taken and owner_of(text, textual)
+            if not ((last := split_key(key)[-1]) in taken or parsed(last))
+        ]
+        return outputs._replace(labels=tuple(dict.fromkeys([*outputs.labels, *named])))
+
+    def of_output(self, output: str, outputs: Outputs, *, is_used: bool) -> Iterator[Estimand]:
         request = self.request
         quantiles = [StatisticName("quantile", level) for level in request.quantiles]
         asked = request.statistics.get(output)
@@ -84,22 +114,19 @@ class Selection:
             each = [*(asked or request.statistics.get(None, [])), *quantiles]
             for text, one in {title(x): x for x in each}.items():
                 name = text if output == SOLE_OUTPUT else f"{output} {text}"
-                yield Estimand(name, self._statistic(output, one), output, text)
+                yield Estimand(name, self._statistic(output, one, outputs), output, text)
         elif quantiles:
             for one in quantiles:
                 name = f"{output} {one.number}" if len(quantiles) > 1 else output
-                yield Estimand(name, self._statistic(output, one), output, str(one))
+                yield Estimand(name, self._statistic(output, one, outputs), output, str(one))
         else:
             is_target = not (is_used or self.model.is_auxiliary(output))
-            yield Estimand(output, self.mean(output), output, "mean", is_target=is_target)
+            mean = self._statistic(output, _MEAN, outputs)
+            yield Estimand(output, mean, output, "mean", is_target=is_target)
 
     def of_label(self, label: str) -> Estimand:
-        asked = self.request.statistics.get(label, [])
-        if others := [title(x) for x in asked if x != _MEAN]:
-            raise ValueError(f"{label!r} is a label, not a number, so it has no {others[0]!r}")
-        return Estimand(
-            label, self.mean(label), label, "mean" if asked else None, is_target=bool(asked)
-        )
+        asked = self._only_mean(label, "a label, not a number")
+        return Estimand(label, self.mean(label), label, "mean" if asked else None, is_target=asked)
 
     def mean(self, output: str) -> Smooth:
         return Mean(self.column(output))
@@ -107,7 +134,36 @@ class Selection:
     def why_no_target(self, n: int) -> str:
         return "every output is a control, so there is nothing left to estimate"
 
-    def _statistic(self, output: str, asked: Asked) -> Statistic:
+    def _of_category(self, label: str, output: str, outputs: Outputs) -> Estimand:
+        """It is a target by default only if the model gives nothing else."""
+        is_sole = not (outputs.numeric or self.request.ratios or self.request.derived)
+        asked = [self._only_mean(x, "text", is_sole) for x in (output, label)]
+        return Estimand(label, Category(label, output), output, is_target=is_sole or any(asked))
+
+    def _of_curve(self, output: str, outputs: Outputs) -> Estimand:
+        asked = self._only_mean(output, "a curve", outputs.numeric == outputs.curves)
+        is_listed = asked or not self.request.statistics or None in self.request.statistics
+        is_target = is_listed and not self.model.is_auxiliary(output)
+        return Estimand(output, CurveMean(self.column(output)), output, "mean", is_target=is_target)
+
+    def _only_mean(self, name: str, form: str, is_sole: bool = False) -> bool:
+        """Whether its mean was asked for by name. Raises `ValueError` if more was asked of it.
+
+        What is asked of every output is meant for the numbers, unless there are none.
+        """
+        asked = self.request.statistics.get(name, [])
+        if others := [title(x) for x in (self.request.asked if is_sole else asked) if x != _MEAN]:
+            raise ValueError(f"{name!r} is {form}, so it has no {others[0]!r}")
+        return bool(asked)
+
+    def _statistic(self, output: str, asked: Asked, outputs: Outputs) -> Statistic:
+        found = self._of_single_values(output, asked)
+        # Until an output has had a value, it may yet turn out to be observations.
+        is_ragged = output in outputs.observed or output in outputs.absent
+        is_ragged |= self.request.omits and not (self.closes_gaps and isinstance(found, Mean))
+        return Pooled(found) if is_ragged and isinstance(found, Smooth) else found
+
+    def _of_single_values(self, output: str, asked: Asked) -> Statistic:
         column = self.column(output)
         if not isinstance(asked, StatisticName):
             return asked(column)  # type: ignore[call-arg]
@@ -124,9 +180,12 @@ class Selection:
                 return Shortfall(column, asked.number)
         return Probability(column, asked.kind, asked.number)
 
-    def _ratios(self) -> list[Estimand]:
-        ratios = self.request.ratios.items()
-        return [Estimand(name, Ratio(*map(self.column, pair)), name) for name, pair in ratios]
+    def _ratio(self, name: str, outputs: Outputs) -> Ratio:
+        pair = self.request.ratios[name]
+        numerator, denominator = map(self.column, pair)
+        if self.request.omits or set(pair) & set(outputs.observed):
+            return ratio_of_totals(numerator, denominator)
+        return Ratio(Term(numerator), Term(denominator))
 
     def _derived(self, name: str, outputs: Outputs) -> Estimand:
         formula = self.request.derived[name]
@@ -139,6 +198,8 @@ class Selection:
         """The output, and the statistic of it, that a derived function means by ``s[key]``."""
         if any(str(key) in names for names in (*outputs, self.request.ratios)):
             return str(key), _MEAN
+        if key_text(key) in outputs.labels:
+            return key_text(key), _MEAN
         match split_key(key):
             case [text] if (name := parsed(text)) and len(outputs.numeric) == 1:
                 return outputs.numeric[0], name
@@ -149,10 +210,10 @@ class Selection:
     def part(self, formula: Formula, output: str, name: StatisticName, outputs: Outputs) -> Smooth:
         """One of the values that a derived function reads."""
         if output in self.request.ratios and name == _MEAN:
-            return Ratio(*map(self.column, self.request.ratios[output]))
+            return self._ratio(output, outputs)
         self._check_known(output, outputs, f"derived {formula.name!r} reads {output!r}, which")
         check_smooth(formula.name, name)
-        found = self._statistic(output, name)
+        found = replace(self, closes_gaps=False)._statistic(output, name, outputs)
         assert isinstance(found, Smooth)
         return found
 
@@ -168,10 +229,17 @@ class Selection:
                 self._check_known(output, outputs, f"the ratio {name!r} needs {output!r}, which")
         for output in request.controls:
             self._check_known(output, outputs, f"the control {output!r}")
+            if output in outputs.observed:
+                raise ValueError(f"the control {output!r} must be one number in each draw")
         for listed in filter(None, request.statistics):
-            self._check_known(listed, outputs, f"statistics names {listed!r}, which")
+            if listed not in (*outputs.curves, *outputs.texts):
+                self._check_known(listed, outputs, f"statistics names {listed!r}, which")
 
     def _check_known(self, name: str, outputs: Outputs, subject: str) -> None:
         known = [*outputs.numeric, *outputs.labels]
+        if name in outputs.curves:
+            raise ValueError(
+                f"{subject} is a curve: have the model return the number that it needs"
+            )
         if name not in known and not self.model.open_labels:
             raise ValueError(f"{subject} is not among the outputs {listing(known)}")

@@ -88,6 +88,17 @@ class Probability(Mean):
         return []
 
 
+class Category(Mean):
+    """The probability that an output which is text has one value, called `label` in results."""
+
+    label = "probability"
+    is_probability = True
+
+    def __init__(self, label: str, output: str) -> None:
+        super().__init__(label)
+        self.outputs = (output,)
+
+
 class Variance(Smooth):
     label = "variance"
     is_nonnegative = True
@@ -131,8 +142,8 @@ class Ratio(Smooth):
     label = "ratio"
     is_combined = True
 
-    def __init__(self, numerator: str, denominator: str) -> None:
-        self.terms = (Term(denominator), Term(numerator))
+    def __init__(self, numerator: Term, denominator: Term) -> None:
+        self.terms = (denominator, numerator)
 
     def linearise(self, means: Means) -> Linear:
         denominator, numerator = means.values

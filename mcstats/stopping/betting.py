@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from mcstats.designs.independent import Independent
 from mcstats.designs.tally import Needs, Tally
 from mcstats.runtime.errors import DrawError
-from mcstats.samplers.base import SOLE_OUTPUT, numbers_of
+from mcstats.samplers.columns import SOLE_OUTPUT, Draws, numbers_of
 from mcstats.statistics.base import Key, Rows, column_of
 from mcstats.statistics.intervals import Reading
+from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.request import Request, title
 from mcstats.statistics.selection import Selection
 from mcstats.statistics.smooth import Mean
@@ -59,12 +60,19 @@ class Betting(Independent):
         means = ("mean", ">", ">=", "<", "<=")
         others = [repr(title(x)) for x in request.asked if getattr(x, "kind", None) not in means]
         others += [x for x in ("ratios", "derived", "controls") if getattr(request, x)]
+        others += ['missing="omit"'] * request.omits
         if others:
             raise ValueError(
                 f"bounds cannot be combined with {others[0]}: their guarantee comes from betting "
                 "on each draw, which works only for a plain mean or a probability"
             )
         return super().selection(request)
+
+    def outputs(self, draws: Draws) -> Outputs:
+        found = super().outputs(draws)
+        if others := found.observed + found.curves + found.texts:
+            raise ValueError(f"bounds need one number in each draw, and {others[0]!r} is not that")
+        return found
 
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
         scaled = {}

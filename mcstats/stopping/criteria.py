@@ -118,6 +118,12 @@ class Criteria:
         return self.tolerances.named if self.tolerances else {}
 
     @property
+    def keys(self) -> list[Hashable]:
+        """Whatever may name an estimate."""
+        whole = [self.targets] if isinstance(self.targets, tuple) else []
+        return [*self.named, *(self.targets or ()), *whole]
+
+    @property
     def aim(self) -> list[Any]:
         """The precision that is asked for, as a checkpoint stores it."""
         default = self.tolerances and self.tolerances.default

@@ -2,24 +2,29 @@
 
 import math
 
-from mcstats.designs.base import Design
 from mcstats.runtime.keywords import can_set, in_command, keyword
 from mcstats.runtime.text import about, percent, significant
 from mcstats.runtime.warning_codes import Coded
-from mcstats.statistics.intervals import Reading
-from mcstats.stopping.precision import MOST_VARIANCE_ERROR, Readings, RuleState, StoppingRule
+from mcstats.samplers.base import Model
+from mcstats.statistics.intervals import MOST_VARIANCE_ERROR, Reading
+from mcstats.stopping.precision import Readings, RuleState, StoppingRule
 
 
-def caveats(reading: Reading, design: Design, n: int, level: float) -> list[str]:
-    """What is wrong with one interval."""
-    unit = design.model.unit
+def caveats(reading: Reading, model: Model, n: int, level: float) -> list[str]:
+    """What is wrong with one interval, from `n` draws."""
+    unit, is_plain = model.unit, model.is_independent and not reading.band
+    if reading.is_absent:
+        text = f"None of the {n:,} {unit} had a value, so there is no estimate."
+        return [Coded("always_missing", text)]
+    if reading.band and not reading.constant and math.isfinite(reading.half_width):
+        return list(reading.band.warnings())
     if reading.constant and reading.is_probability and reading.value in (0, 1):
         text = (
             f"The event {'always' if reading.value else 'never'} happened, so the interval is "
             "only a bound, and does not count towards the tolerance."
         )
         return [Coded("event_not_seen", text)]
-    if reading.constant and not (reading.statistic == "mean" and design.model.is_independent):
+    if reading.constant and not (reading.statistic == "mean" and is_plain):
         text = (
             f"The {reading.statistic} has never varied from {significant(reading.value)}, so "
             "the interval means nothing: something rare, of any size, may have been missed."
@@ -28,7 +33,7 @@ def caveats(reading: Reading, design: Design, n: int, level: float) -> list[str]
     if reading.constant:
         rarest = -math.expm1(math.log(1 - level) / n)
         as_event = "return a bool"
-        if design.model.is_data:
+        if model.is_data:
             as_event = "write its cells as TRUE and FALSE" if in_command() else "pass bools"
         text = (
             f"Every one of the {n:,} {unit} gave {significant(reading.value)}, so the interval "
@@ -108,7 +113,7 @@ def on_waiting(
 def _advice(readings: Readings) -> str | None:
     for target, reading in readings.items():
         tolerance = target.tolerance
-        if tolerance is None or tolerance.met_by(reading):
+        if tolerance is None or tolerance.met_by(reading) or reading.is_absent:
             continue
         which = f" ({target.name!r})" if len(readings) > 1 else ""
         if tolerance.too_fine_for(reading):

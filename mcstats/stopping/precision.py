@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass, field, replace
 
 from mcstats.runtime.warning_codes import code_of
-from mcstats.statistics.intervals import Reading
+from mcstats.statistics.intervals import MOST_VARIANCE_ERROR, Reading
 from mcstats.statistics.selection import Estimand
 from mcstats.statistics.tolerance import Tolerance
 from mcstats.stopping.criteria import Criteria
@@ -16,8 +16,6 @@ from mcstats.storage.records import Record
 
 #: A look comes before the draws have grown by more than this factor.
 LOOK_GROWTH = 1.05
-#: The relative error up to which a variance counts as known.
-MOST_VARIANCE_ERROR = 0.2
 #: If the variance was not known at the first look, run this many times as far as it took.
 HOLD_FACTOR = 4
 #: A run whose targets have never varied gives up after this many draws.

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mcstats.runtime import files, locks
-from mcstats.runtime.streams import resolve_seed
+from mcstats.runtime.streams import Seed, checked_seed, resolve_seed
 from mcstats.runtime.version import CHECKPOINT_FORMAT
 from mcstats.runtime.warning_codes import Coded
 from mcstats.storage.packing import pack
@@ -89,10 +89,9 @@ class Checkpoint:
 
 
 @contextmanager
-def opened(
-    path: PathLike | Checkpoint | None, model: str, seed: int | None
-) -> Iterator[Checkpoint]:
+def opened(path: PathLike | Checkpoint | None, model: str, seed: Seed) -> Iterator[Checkpoint]:
     """The checkpoint at `path`, kept from other runs until it is saved at the end."""
+    seed = checked_seed(seed)
     if path is None or isinstance(path, Checkpoint):
         yield path or Checkpoint(None, model, seed)
         return

@@ -46,8 +46,9 @@ _INTERVAL = _ANY_RESULT.extended(
     "name value low high standard_error confidence_level method", computed="half_width"
 )
 _ESTIMATE = _INTERVAL.extended(
-    "std n statistic quantile effective_n dropped draws trace output statistic_name rival n_needed",
-    added="output statistic_name rival n_needed",
+    "std n statistic quantile effective_n dropped draws trace output statistic_name rival n_needed "
+    "n_missing n_observations",
+    added="output statistic_name rival n_needed n_missing n_observations",
 )
 _RESULT = _ESTIMATE.extended(
     "stop_reason seed targets joint n_needed model unit engine settings history outputs",
@@ -58,6 +59,9 @@ RESULTS = {
     "interval": _INTERVAL,
     "estimate": _ESTIMATE,
     "result": _RESULT,
+    "curve": _ESTIMATE.extended("x"),
+    "curve-result": _RESULT.extended("x"),
+    "warm-up": _ANY_RESULT.extended("name steps x mean smoothed window replications"),
     "comparison": _RESULT.extended("baseline means savings", computed="verdicts"),
     "bootstrap": _INTERVAL.extended("bias n_resamples seed"),
     "calibration": _INTERVAL.extended(
@@ -95,8 +99,12 @@ RESULTS = {
 
 CHECKPOINTS = {
     "watch": Keys("n released_at held_at held_because unjudged"),
-    "tally": Keys("n columns joint controls windows sketches bets units raw"),
+    "tally": Keys("n columns joint controls windows sketches bets units raw missing observations"),
     "column": Keys("moments shape first is_boolean"),
+    "column-stack": Keys("names moments is_boolean is_binary settled pending keep"),
+    "curve-moments": Keys("x moments is_boolean"),
+    "moment-arrays": Keys("n origin sums minimum maximum neighbours"),
+    "ragged-sketch": Keys("size n values weights batches"),
     "moments": Keys("n origin sums minimum maximum"),
     "counts": Keys("values counts"),
     "label-counts": Keys("counts"),

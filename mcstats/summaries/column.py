@@ -48,15 +48,16 @@ class Column(Record):
         """Slower than `of`, whose shortcut to the tails is for independent draws."""
         return replace(cls.of(values), shape=Tails.of_counts(Counts.of(values)))
 
-    def merge(self, other: Self) -> Self:
+    def merge(self, other: "Column") -> "Column":
         if isinstance(self.shape, Counts) and isinstance(other.shape, Counts):
             shape = _bounded(self.shape.merge(other.shape))
         else:
             shape = self.tails.merge(other.tails)
-        return type(self)(
+        return Column(
             self.moments.merge(other.moments),
             shape,
-            self.first + other.first,
+            # A block cannot know how many values came before it, where a draw may hold many.
+            self.first + other.first if self.moments.n < FIRST_DRAWS else self.first,
             self.is_boolean and other.is_boolean,
         )
 

@@ -1,13 +1,14 @@
 """How often each value occurred."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.samplers.base import Labels
+from mcstats.samplers.columns import Labels
 from mcstats.storage.records import Record
 
 
@@ -80,12 +81,14 @@ class LabelCounts(Record):
     counts: dict[str, int]
 
     @classmethod
-    def of(cls, labels: Labels) -> Self:
+    def of(cls, labels: Labels, output: Hashable) -> Self:
         if len(labels.names) <= 8:  # comparing bytes is far quicker than widening them
             tally = [int(np.count_nonzero(labels.codes == i)) for i in range(len(labels.names))]
         else:
-            tally = np.bincount(labels.codes, minlength=len(labels.names)).tolist()
-        return cls(dict(zip(map(str, labels.names), tally, strict=True)))
+            tally = np.bincount(
+                labels.codes[labels.codes >= 0], minlength=len(labels.names)
+            ).tolist()
+        return cls(dict(zip(labels.texts(output), tally, strict=True)))
 
     def merge(self, other: Self) -> Self:
         names = self.counts | other.counts

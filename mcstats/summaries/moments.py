@@ -12,6 +12,9 @@ from mcstats.storage.records import Record
 
 Sums = tuple[float, ...]
 
+#: Between these, fourth powers neither overflow nor vanish.
+ORDINARY_SPREADS = 1e-30, 1e30
+
 
 @dataclass(frozen=True, eq=False)
 class Moments(Record):
@@ -91,7 +94,7 @@ class Moments(Record):
     @property
     def skewness(self) -> float:
         second, third, _ = self._central()
-        return third / second**1.5 if second else math.nan
+        return float(third / second**1.5) if second else math.nan
 
     @property
     def kurtosis(self) -> float:
@@ -109,26 +112,26 @@ class Moments(Record):
         return max(self.sums[1] - self.sums[0] ** 2 / self.n, 0.0) / (self.n - 1)
 
     def _central(self) -> tuple[float, float, float]:
-        _, second, third, fourth = _shifted(self.n, self.sums, -self.sums[0] / self.n)
+        _, second, third, fourth = shifted_sums(self.n, self.sums, -self.sums[0] / self.n)
         return max(second, 0.0) / self.n, third / self.n, fourth / self.n
 
     def _sums_about(self, origin: float, scale: float) -> Sums:
         sums = self.sums
         if any(sums) and (ratio := self._scale / scale) != 1:
             sums = tuple(total * ratio**power for power, total in enumerate(sums, 1))
-        return _shifted(self.n, sums, self.origin / scale - origin / scale)
+        return shifted_sums(self.n, sums, self.origin / scale - origin / scale)
 
 
 def scale_for(low: float, high: float) -> float:
     """A power of two near the spread, so that dividing by it is exact; 1 at ordinary sizes."""
     spread = high / 2 - low / 2
-    if spread == 0 or 1e-30 < spread < 1e30:
+    if spread == 0 or ORDINARY_SPREADS[0] < spread < ORDINARY_SPREADS[1]:
         return 1.0
     return math.ldexp(1.0, max(math.frexp(spread)[1] - 1, -1022))
 
 
-def _shifted(n: int, sums: Sums, by: float) -> Sums:
-    """The power sums of ``d + by``, from those of ``d``."""
+def shifted_sums(n: Any, sums: Any, by: Any) -> tuple[Any, ...]:
+    """The power sums of ``d + by``, from those of ``d``. They may be arrays."""
     first, second, third, fourth = sums
     return (
         first + by * n,

@@ -84,16 +84,21 @@ class Regressions(Record):
 
     def spread(self, name: Hashable, weights: Iterable[float]) -> tuple[float, float]:
         """The root of the sum of squared deviations, and the kurtosis, of a weighted sum."""
-        scales = self.scale[self.rows[name]].tolist()
-        return self.scaled_spread(name, [w * x for w, x in zip(weights, scales, strict=True)])
+        return self.scaled_spread(name, self._scaled(name, weights))
+
+    def skewness(self, name: Hashable, weights: Iterable[float]) -> float:
+        """That of a weighted sum, which must vary."""
+        row = self.rows[name]
+        mix = self._mix(row, self._scaled(name, weights))
+        second, third = self.sums[row, 0, 0] @ mix @ mix, self.sums[row, 0] @ mix @ mix @ mix
+        return float(math.sqrt(self.n) * third / second**1.5)
 
     def scaled_spread(self, name: Hashable, scaled: list[float]) -> tuple[float, float]:
         """`spread`, for weights on the variables in units of `scale`."""
         row = self.rows[name]
         if not 0 < (size := sum(map(abs, scaled))) < math.inf:
             return size, math.nan
-        mix = np.array([0.0, *scaled]) / size
-        mix[1:-1] += mix[-1] * self.slopes[row]
+        mix = self._mix(row, scaled)
         squares = float(mix @ self.sums[row, 0, 0] @ mix)
         if squares <= self.n * ROUNDING**2:
             return 0.0, math.nan
@@ -103,6 +108,15 @@ class Regressions(Record):
     @cached_property
     def rows(self) -> dict[Hashable, int]:
         return {name: row for row, name in enumerate(self.names)}
+
+    def _scaled(self, name: Hashable, weights: Iterable[float]) -> list[float]:
+        return [w * x for w, x in zip(weights, self.scale[self.rows[name]].tolist(), strict=True)]
+
+    def _mix(self, row: int, scaled: list[float]) -> Floats:
+        """A weighted sum in the terms of `sums`, with weights whose sizes add up to 1."""
+        mix: Floats = np.array([0.0, *scaled]) / sum(map(abs, scaled))
+        mix[1:-1] += mix[-1] * self.slopes[row]
+        return mix
 
     def _with_names(self, names: list[Any]) -> Self:
         rows = [self.rows.get(name, 0) for name in names]

@@ -42,6 +42,10 @@ class Sketch(Record):
     def empty(cls, size: int = 1) -> Self:
         return cls(size, np.empty((0, size)), np.ones(size, np.int64), ())
 
+    @property
+    def full(self) -> int:
+        return len(self.values)
+
     def add(self, values: NDArray[Any]) -> Self:
         grown = replace(self, pending=(*self.pending, values.astype(float)))
         while sum(map(len, grown.pending)) >= grown.size:
@@ -82,27 +86,27 @@ class Sketch(Record):
         taken = self.size * min(len(pending) // self.size, MOST_BATCHES - len(self.values))
         rows = np.sort(pending[:taken].reshape(-1, self.size))
         if len(self.weights) < self.size:
-            ranks = _ranks_drawn(self.weights, len(rows), len(self.values))
+            ranks = ranks_drawn(self.weights, len(rows), len(self.values))
             rows = np.take_along_axis(rows, ranks, axis=1)
         values = np.concatenate([self.values, rows])
         return replace(self, values=values, pending=(pending[taken:].copy(),))
 
     def _doubled(self) -> Self:
         size, rows = 2 * self.size, self.values.reshape(MOST_BATCHES // 2, -1)
-        weights = _strata(size)
+        weights = strata(size)
         if len(weights) == size:
             return replace(self, size=size, values=np.sort(rows), weights=weights)
         order = rows.argsort(kind="stable")
         # With the rows laid end to end, one search finds each rank in its own row.
         reached = np.tile(self.weights, 2)[order].cumsum()
-        ranks = _ranks_drawn(weights, len(rows), 0) + size * np.arange(len(rows))[:, None]
+        ranks = ranks_drawn(weights, len(rows), 0) + size * np.arange(len(rows))[:, None]
         values = np.take_along_axis(rows, order, axis=1).ravel()[
             reached.searchsorted(ranks, "right")
         ]
         return replace(self, size=size, values=values, weights=weights)
 
 
-def _strata(size: int) -> NDArray[np.int64]:
+def strata(size: int) -> NDArray[np.int64]:
     """Their widths, which go as the standard deviation of a rank, √(p (1 - p))."""
     if size <= _LEAST_KEPT:
         return np.ones(size, np.int64)
@@ -111,7 +115,7 @@ def _strata(size: int) -> NDArray[np.int64]:
     return np.diff(np.unique(edges.astype(np.int64)))
 
 
-def _ranks_drawn(widths: NDArray[np.int64], rows: int, first: int) -> NDArray[np.int64]:
+def ranks_drawn(widths: NDArray[np.int64], rows: int, first: int) -> NDArray[np.int64]:
     """A rank from each stratum, for so many batches from the `first`. It depends on no draw."""
     bits = np.random.PCG64(int(widths.sum())).advance(first * len(widths))
     within = bits.random_raw((rows, len(widths))) % widths.astype(np.uint64)

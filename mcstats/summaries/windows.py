@@ -77,6 +77,8 @@ class Window(Record):
         return cls(windows[0].level, sum(x.n for x in windows), below, low, high, inside, ())
 
     def add(self, values: NDArray[Any]) -> Self:
+        if not len(values):
+            return self
         under = values < self.low
         kept = values[(values <= self.high) & ~under].astype(float)
         tail = self.tail

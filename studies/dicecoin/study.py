@@ -34,7 +34,7 @@ def study(args: Namespace) -> cli.Outcome:
         notes.append("These rules are too large to enumerate, so the rolls engine took over.")
         print(notes[0], file=sys.stderr)
     law = _solve(game)
-    result = cli.estimate(game, args)
+    result = cli.estimate(game, args, keep_for=args.save_games)
     result = replace(result, notes=result.notes + notes).with_extras(
         rules=rules, exact=law and law.mean
     )

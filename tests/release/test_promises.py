@@ -125,4 +125,9 @@ def test_every_released_call_still_binds(release):
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_every_released_option_is_still_taken(release):
-    assert list(differences(interface.options(), stored(release, "options"))) == []
+    now, then = interface.options(), stored(release, "options")
+    for name, old in then.items():
+        # An argument that was required may become optional, and take as many values as it did.
+        if old["required"] and (old["values"], now[name]["values"]) in ((None, "?"), ("+", "*")):
+            now[name] |= {"values": old["values"], "required": True}
+    assert list(differences(now, then)) == []

@@ -14,7 +14,7 @@ from mcstats.analysis.resampling import checked_resamples, resample
 from mcstats.results.base import Interval
 from mcstats.runtime import checks
 from mcstats.runtime.keywords import can_set
-from mcstats.runtime.streams import Purpose, resolve_seed, stream
+from mcstats.runtime.streams import Purpose, Seed, resolve_seed, stream
 from mcstats.runtime.warning_codes import Coded, code_of
 from mcstats.runtime.workers import Workers
 from mcstats.summaries.moments import Moments
@@ -57,7 +57,7 @@ def bootstrap(
     confidence_level: float = 0.95,
     paired: bool | None = None,
     block_size: int | None = None,
-    seed: int | None = None,
+    seed: Seed = None,
     workers: Workers = None,
 ) -> BootstrapResult:
     """A bootstrap confidence interval for any statistic, in bounded memory.

@@ -15,7 +15,7 @@ from mcstats.analysis.fit.results import Fit, Ranking
 from mcstats.analysis.resampling import checked_resamples, resample
 from mcstats.games.game_law import GameLaw
 from mcstats.runtime import checks
-from mcstats.runtime.streams import resolve_seed
+from mcstats.runtime.streams import Seed, resolve_seed
 from mcstats.runtime.workers import Workers, open_pool
 from mcstats.summaries.counts import Counts
 
@@ -31,7 +31,7 @@ def goodness_of_fit(
     *,
     shift: float | None = None,
     n_resamples: int = 999,
-    seed: int | None = None,
+    seed: Seed = None,
     workers: Workers = None,
 ) -> Fit:
     """Test whether `data` came from a distribution, with a p-value found by simulation.
@@ -75,7 +75,7 @@ def rank_fits(
     *,
     shift: float | None = None,
     n_resamples: int = 999,
-    seed: int | None = None,
+    seed: Seed = None,
     workers: Workers = None,
 ) -> Ranking:
     """Fit several families to `data`, and put them in order of their distance from it.
@@ -127,7 +127,7 @@ def rank_fits(
 
 
 class _Tester:
-    def __init__(self, data: Any, test: str, n_resamples: int, seed: int | None) -> None:
+    def __init__(self, data: Any, test: str, n_resamples: int, seed: Seed) -> None:
         self.test = distances.test_named(test)
         self.n_resamples = checked_resamples(n_resamples)
         self.seed = resolve_seed(seed)

@@ -10,7 +10,7 @@ from mcstats.analysis.fit import distances
 from mcstats.analysis.fit.families import Floats
 from mcstats.analysis.fit.results import Fit
 from mcstats.analysis.resampling import checked_resamples, resample
-from mcstats.runtime.streams import resolve_seed
+from mcstats.runtime.streams import Seed, resolve_seed
 from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Workers
 from mcstats.summaries.counts import Counts
@@ -29,7 +29,7 @@ def two_sample_test(
     test: str = "ks",
     *,
     n_resamples: int = 999,
-    seed: int | None = None,
+    seed: Seed = None,
     workers: Workers = None,
 ) -> Fit:
     """A permutation test of whether two independent samples share a distribution, ties and all.

@@ -1,5 +1,6 @@
 """Every figure. A stored report can name only those listed here."""
 
+from mcstats.reporting.plots.bands import curve, welch
 from mcstats.reporting.plots.curves import power_curve, sweep
 from mcstats.reporting.plots.distributions import ecdf, ecdf_gap, histogram, tail
 from mcstats.reporting.plots.estimates import convergence, intervals, profile
@@ -11,6 +12,7 @@ from mcstats.reporting.plots.series import autocorrelation, trace
 __all__ = [
     "autocorrelation",
     "convergence",
+    "curve",
     "ecdf",
     "ecdf_gap",
     "heat_map",
@@ -25,4 +27,5 @@ __all__ = [
     "sweep",
     "tail",
     "trace",
+    "welch",
 ]

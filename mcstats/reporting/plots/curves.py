@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mcstats.experiments.sample_size import SampleSize
-from mcstats.experiments.sweeps import Sweep
+from mcstats.experiments.sweeps import Sweep, leads
 from mcstats.reporting.plots import style
 from mcstats.results.estimates import subject
 
@@ -37,8 +37,8 @@ def sweep(
     others = [name for name in names if name != along and len(values[name]) > 1]
     lines: dict[str, list[Any]] = {}
     truths = [np.nan] * len(result.points) if exact is None else exact
-    for point, truth in zip(result.points, truths, strict=True):
-        if (found := point.result) is not None:
+    for (point, found), truth in zip(leads(result), truths, strict=True):
+        if found is not None:
             x = (
                 point.parameters[along]
                 if is_numeric

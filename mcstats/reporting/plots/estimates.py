@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mcstats.reporting.plots import style
+from mcstats.results.base import as_row
 from mcstats.results.estimates import Estimate, Result, subject
 from mcstats.runtime.text import percent
 
@@ -15,10 +16,11 @@ if TYPE_CHECKING:
 
 def convergence(result: Result, *, exact: float | None = None, ax: "Axes | None" = None) -> "Axes":
     """The first target's estimate and interval at each look, against the draws made so far."""
+    lead = as_row(result)
     looks = [look for look in result.history if look[0] < result.n]
-    rows = np.array([*looks, (result.n, result.value, result.low, result.high)], float)
+    rows = np.array([*looks, (result.n, lead.value, lead.low, lead.high)], float)
     n, value, low, high = np.where(np.isfinite(rows), rows, np.nan).T
-    ax = style.axes(ax, f"{result.unit} (log scale)", subject(result).removeprefix("The "))
+    ax = style.axes(ax, f"{result.unit} (log scale)", subject(lead).removeprefix("The "))
     label = f"{percent(result.confidence_level)} interval"
     ax.fill_between(n, low, high, color=style.SKY, alpha=0.35, linewidth=0, label=label)
     ax.plot(n, value, color=style.BLUE, label="estimate")
@@ -39,7 +41,7 @@ def intervals(
     ax: "Axes | None" = None,
 ) -> "Axes":
     """A row for each output in `names`, or all: its estimate, interval and `exact` value."""
-    shown = [result[name] for name in (result if names is None else names)]
+    shown = [as_row(result[name]) for name in (result if names is None else names)]
     rows = np.arange(len(shown))
     ax = style.axes(ax, label, "output")
     ax.hlines(rows, [x.low for x in shown], [x.high for x in shown], color=style.BLUE)
@@ -77,7 +79,7 @@ def profile(
 
     With `top`, the axis runs from 0 to that, or further if the data need it.
     """
-    shown = [result[name] for name in (result if names is None else names)]
+    shown = [as_row(result[name]) for name in (result if names is None else names)]
     x = np.arange(len(shown))
     value, low, high = np.array([(each.value, each.low, each.high) for each in shown]).T
     ax = style.axes(ax, along, label)

@@ -1,0 +1,169 @@
+"""`warm_up`: how long a simulation takes to forget its start, judged from replications."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.designs.batch_means import mser_truncation
+from mcstats.results.base import BaseResult
+from mcstats.results.curves import Curve
+from mcstats.results.estimates import Estimate, Result, output_of
+from mcstats.results.tables import Table
+from mcstats.runtime import checks
+from mcstats.runtime.text import listing, significant
+from mcstats.runtime.warning_codes import Coded
+from mcstats.samplers.columns import SOLE_OUTPUT
+
+Floats = NDArray[np.float64]
+
+_FEWEST_POINTS = 10
+_FEWEST_REPLICATIONS = 5
+# With many replications MSER sees any drift, however slight. Within this share of its whole rise,
+# a curve has settled.
+_SETTLED_WITHIN = 0.005
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class WarmUp(BaseResult):
+    """What `warm_up` finds.
+
+    Attributes
+    ----------
+    steps : int
+        How many of the first points to drop.
+    time : float
+        The `x` of the first point to keep.
+    x, mean, smoothed : ndarray
+        The mean of the replications at each point, and its moving average.
+    window : int
+        How many points to either side that average takes in.
+    replications : int
+    """
+
+    kind = "warm-up"
+
+    name: str
+    steps: int
+    x: NDArray[Any]
+    mean: Floats
+    smoothed: Floats
+    window: int
+    replications: int
+
+    @property
+    def time(self) -> float:
+        return float(self.x[self.steps])
+
+    @property
+    def level(self) -> float:
+        """The mean after the warm-up."""
+        return float(np.nanmean(self.mean[self.steps :]))
+
+    def headline(self) -> str:
+        whose = "" if self.name == SOLE_OUTPUT else f" of {self.name}"
+        if "unsettled" in self.warning_codes:
+            return f"The curve{whose} has not settled within its {len(self.x):,} points."
+        return (
+            f"Drop the first {self.steps:,} of the {len(self.x):,} points{whose} as warm-up. From "
+            f"x = {significant(self.time)} on, the mean is about {significant(self.level, 3)}."
+        )
+
+    def to_table(self) -> Table:
+        names = ["steps", "time", "level", "replications", "window"]
+        return Table(names, [[getattr(self, name) for name in names]])
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw Welch's plot, and return its axes."""
+        import mcstats
+
+        return mcstats.plots.welch(self, ax=ax)
+
+
+def warm_up(curve: Any, *, window: int | None = None) -> WarmUp:
+    """Suggest how much of each run to drop as warm-up, from the mean of several runs over time.
+
+    The rule is MSER (White 1997) on that mean, made cautious as it is for a `Chain`. Check it by
+    eye with ``.plot()``, which draws Welch's (1983) plot.
+
+    Parameters
+    ----------
+    curve : Curve, array_like or DataFrame
+        A result's curve, such as ``result["queue"]``; or a row for each replication and a column
+        for each time. NaN is a gap.
+    window : int, optional
+        The points to either side in the plot's moving average. By default a fiftieth of them all.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import mcstats as mc
+    >>> runs = 1 - np.exp(-np.arange(500) / 10) + np.random.default_rng(1).normal(0, 0.2, (30, 500))
+    >>> 20 < mc.warm_up(runs).steps < 100
+    True
+    """
+    name, x, mean, replications = _mean_curve(curve)
+    if len(present := np.flatnonzero(np.isfinite(mean))) < _FEWEST_POINTS:
+        raise ValueError(f"warm_up needs at least {_FEWEST_POINTS} points, got {len(present)}")
+    window = len(x) // 50 if window is None else checks.whole("window", window, 0, len(x) // 2)
+    filled = np.interp(np.arange(len(x)), present, mean[present])
+    smoothed = _moving_average(filled, window)
+    away = np.abs(filled - filled[len(x) // 2 :].mean())
+    beyond = np.flatnonzero(away > _SETTLED_WITHIN * away.max())
+    steps = min(mser_truncation(filled), int(beyond.max(initial=-1)) + 1)
+    warnings: list[str] = []
+    if 2 * steps >= len(x):
+        text = (
+            "The warm-up takes half of the run or more, and so is not known: simulate for longer."
+        )
+        warnings.append(Coded("unsettled", text))
+    if replications < _FEWEST_REPLICATIONS:
+        text = f"With only {replications} replications, noise may hide a slow drift."
+        warnings.append(Coded("few_draws", text))
+    return WarmUp(
+        name=name,
+        steps=min(steps, len(x) // 2),
+        x=x,
+        mean=mean,
+        smoothed=smoothed,
+        window=window,
+        replications=replications,
+        warnings=warnings,
+    )
+
+
+def _mean_curve(curve: Any) -> tuple[str, NDArray[Any], Floats, int]:
+    if isinstance(curve, Result):
+        curves = {name: x for name, x in curve.outputs.items() if isinstance(x, Curve)}
+        if len(curves) != 1:
+            found = listing(curves) or "none"
+            raise ValueError(f"warm_up needs one curve, and the result has {found}: pick by name")
+        (curve,) = curves.values()
+    if isinstance(curve, Curve):
+        return output_of(curve), curve.x, curve.value, curve.n
+    if isinstance(curve, Estimate):
+        raise ValueError(f"{curve.name!r} is not a curve: have the model return an array over time")
+    wanted = "warm_up needs numbers, with a row for each replication and a column for each time"
+    try:
+        runs = np.asarray(curve, float)
+    except (ValueError, TypeError):
+        raise ValueError(f"{wanted}, and every row of one length") from None
+    if runs.ndim != 2 or not runs.size:
+        hint = ". For one long run, use mc.analyze(run, correlated=True)" * (runs.ndim == 1)
+        raise ValueError(f"{wanted}; got the shape {runs.shape}{hint}")
+    if np.isinf(runs).any():
+        raise ValueError("warm_up needs finite numbers, but got infinity")
+    times, counts = np.asarray(getattr(curve, "columns", "")), (runs == runs).sum(axis=0)
+    x = times if times.dtype.kind in "iuf" else np.arange(runs.shape[1])
+    return SOLE_OUTPUT, x, np.nansum(runs, axis=0) / np.where(counts, counts, np.nan), len(runs)
+
+
+def _moving_average(values: Floats, window: int) -> Floats:
+    """Welch's: near either end the window shrinks, so that it stays centred."""
+    places = np.arange(len(values))
+    reach = np.minimum(window, np.minimum(places, places[::-1]))
+    sums = np.append(0, (values - values[-1]).cumsum())
+    return np.asarray(
+        values[-1] + (sums[places + reach + 1] - sums[places - reach]) / (2 * reach + 1)
+    )

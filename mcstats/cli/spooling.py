@@ -1,0 +1,60 @@
+"""Keeping a run's draws as it goes, so that they can be saved without being simulated again."""
+
+import pickle
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+
+from mcstats.engine import frames
+from mcstats.engine.sample import blocks_of, check_columns_known
+from mcstats.engine.source import Source
+from mcstats.runtime.workers import Workers, open_pool
+from mcstats.samplers.base import Sampler
+from mcstats.samplers.columns import Draws
+
+
+class Spool:
+    """A file with no name, beside `path`. If it cannot be written, the run still goes on."""
+
+    def __init__(self, sampler: Sampler, path: Path) -> None:
+        self.sampler, self.path = sampler, path
+        self._failure: OSError | None = None
+        #: How many draws came before each block.
+        self._starts: list[int] = []
+        try:
+            # The folder for temporary files may be in memory.
+            folder = next(x for x in path.resolve().parents if x.is_dir())
+            self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        except OSError as error:
+            self._failure = error
+
+    def add(self, start: int, draws: Draws) -> None:
+        try:
+            if self._failure is None:
+                pickle.dump(draws, self._file, pickle.HIGHEST_PROTOCOL)
+                self._file.flush()
+                self._starts.append(start)
+        except OSError as error:
+            self._failure = error
+            with suppress(OSError):
+                self._file.close()  # the report needs the space
+
+    def save(self, n: int, seed: int, workers: Workers) -> None:
+        """Write the run's `n` draws to `path`."""
+        if self._failure:
+            raise self._failure
+        with self._file, open_pool(workers) as pool:
+            frames.check_draws_file(self.path)
+            check_columns_known(self.sampler)
+            if resumed := next(iter(self._starts), n):
+                text = f"A checkpoint holds no draws, so its {resumed:,} are being made again."
+                print(text, file=sys.stderr)
+            earlier = blocks_of(Source(self.sampler, seed), resumed, pool, progress=True)
+            frames.write(frames.frames(chain(earlier, self._blocks())), self.path)
+
+    def _blocks(self) -> Iterator[Draws]:
+        self._file.seek(0)
+        return (pickle.load(self._file) for _ in self._starts)

@@ -1,0 +1,86 @@
+"""Estimates that are whole curves."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.results.base import remarks
+from mcstats.results.estimates import Estimate, Result, subject
+from mcstats.results.tables import Table
+from mcstats.runtime.text import percent, printable, rounded
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Curve(Estimate):
+    """The mean of a curve. The band from `low` to `high` holds at every point at once.
+
+    Attributes
+    ----------
+    x, value, low, high, half_width, standard_error, std : ndarray
+        A figure for each point. `x` is the index of the model's Series, or else counts from 0.
+    peak : Estimate
+        The mean that is furthest from zero, give or take the band's greatest half-width. It stands
+        for the curve in a table.
+    """
+
+    kind = "curve"
+
+    x: NDArray[Any]
+    value: Floats  # type: ignore[assignment]
+    low: Floats  # type: ignore[assignment]
+    high: Floats  # type: ignore[assignment]
+    standard_error: Floats  # type: ignore[assignment]
+    std: Floats  # type: ignore[assignment]
+
+    @property
+    def peak(self) -> Estimate:
+        place = np.nanargmax(np.abs(self.value))
+        widths = np.where(np.isnan(self.value), -1, np.nan_to_num(self.half_width, nan=np.inf))
+        value, widest = float(self.value[place]), widths.argmax()
+        figures: dict[str, Any] = {x.name: getattr(self, x.name) for x in fields(Estimate)} | {
+            "name": f"{self.name} (peak)",
+            "statistic": f"peak {self.statistic}",
+            "value": value,
+            "low": value - float(widths[widest]),
+            "high": value + float(widths[widest]),
+            "standard_error": float(self.standard_error[widest]),
+            "std": float(self.std[place]),
+        }
+        return Estimate(**figures)
+
+    def headline(self) -> str:
+        return f"{subject(self)} is {self.in_words()}."
+
+    def in_words(self) -> str:
+        width = self.peak.half_width
+        least, most = (rounded(float(end(self.value)), width) for end in (np.nanmin, np.nanmax))
+        band = f"{percent(self.confidence_level)} band within ± {rounded(width, width)}"
+        band = band if np.isfinite(width) else "too few draws for a band"
+        return f"a curve of {len(self.x):,} points between {least} and {most} ({band})"
+
+    def to_table(self) -> Table:
+        columns = ["x", "value", "low", "high", "standard_error", "std"]
+        return Table(columns, zip(*(getattr(self, x).tolist() for x in columns), strict=True))
+
+    def __repr__(self) -> str:
+        return "\n".join(map(printable, [self.headline(), *remarks(self)]))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class CurveResult(Curve, Result):
+    """The outcome of a run whose first target is a curve, and so whose own figures are arrays."""
+
+    kind = "curve-result"
+
+    def headline(self) -> str:
+        return f"{subject(self)} is {self.in_words()}, {self._extent()}"
+
+    def to_table(self) -> Table:
+        return Result.to_table(self)
+
+    def __repr__(self) -> str:
+        return Result.__repr__(self)

@@ -1,0 +1,173 @@
+"""The forms in which a block holds an output: an array of one number a draw, or one of these."""
+
+import zlib
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+#: The name of the output of a sampler that has only one.
+SOLE_OUTPUT = "value"
+#: How an output of one number a draw is described.
+NUMBER = "a number"
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column of categories, such as how each game ended: indices into `names`."""
+
+    codes: NDArray[np.integer[Any]]
+    names: tuple[Any, ...]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def texts(self, output: Hashable) -> list[str]:
+        """What results call the labels, if this column is that `output`."""
+        return [str(name) for name in self.names]
+
+
+class Categories(Labels):
+    """Text that a model returned. Later blocks may hold other names. A code of -1 is a gap."""
+
+    def texts(self, output: Hashable) -> list[str]:
+        return [name if output == SOLE_OUTPUT else f"{output} {name}" for name in self.names]
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Draws that hold `counts` of the `values` each: 0 or 1, where some are missing."""
+
+    values: NDArray[Any]
+    counts: NDArray[np.integer[Any]]
+    #: How many values were left out.
+    missing: int
+
+    @classmethod
+    def where(cls, is_present: NDArray[np.bool_], values: NDArray[Any]) -> Self:
+        return cls(values, is_present.astype(np.int64), len(is_present) - len(values))
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @property
+    def owners(self) -> NDArray[np.int64]:
+        """The draw that each value is from."""
+        return np.repeat(np.arange(len(self)), self.counts)
+
+    def totals(self) -> NDArray[np.float64]:
+        return np.bincount(self.owners, self.values, len(self)).astype(float, copy=False)
+
+
+class Observed(Ragged):
+    """Any number of values in each draw, which may depend on one another."""
+
+
+@dataclass(frozen=True)
+class Curves:
+    """A row of `values` at the points `x` for each draw. NaN is a gap."""
+
+    x: NDArray[Any]
+    values: NDArray[Any]
+    #: How many draws have no point at all.
+    missing: int = 0
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+
+AnyColumn = NDArray[Any] | Labels | Ragged | Curves
+Draws = dict[str, AnyColumn]
+
+
+def is_absent(column: AnyColumn) -> bool:
+    """Whether every draw lacks it, so that its form is not known."""
+    return type(column) is Ragged and not len(column.values)
+
+
+def missing_in(column: AnyColumn) -> int:
+    if isinstance(column, Categories):
+        return int(np.count_nonzero(column.codes < 0))
+    return column.missing if isinstance(column, Ragged | Curves) else 0
+
+
+def irregular(draws: Mapping[Any, AnyColumn]) -> dict[Any, AnyColumn]:
+    """The columns that are not plain arrays. A wide block seldom has any, so this is quick."""
+    return {name: x for name, x in draws.items() if type(x) is not np.ndarray}
+
+
+def values_of(column: AnyColumn) -> NDArray[Any]:
+    """Every value that is present, in order."""
+    return column.values if isinstance(column, Ragged) else np.asarray(column)
+
+
+def every(column: AnyColumn, first: int, step: int) -> NDArray[Any]:
+    """The values of every `step`-th draw from the `first`."""
+    if isinstance(column, Ragged):
+        return np.asarray(column.values[column.owners % step == first])
+    return np.asarray(column)[first::step]
+
+
+def owner_of(label: str, outputs: Iterable[str]) -> str | None:
+    """Which of these outputs would have a category that results call `label`."""
+    owners = (x for x in outputs if x == SOLE_OUTPUT or label.startswith(f"{x} "))
+    return max(owners, key=len, default=None)
+
+
+def numbers_of(draws: Mapping[Any, AnyColumn], name: Any) -> NDArray[Any] | Ragged | Curves | None:
+    """An output, or whether each draw has a label; None if the block knows no such name."""
+    column = draws.get(name)
+    if column is not None and not isinstance(column, Labels):
+        return column
+    for output, labels in draws.items():
+        if isinstance(labels, Labels) and name in (texts := labels.texts(output)):
+            return _has_code(labels, texts.index(name))
+    textual = {k: x for k, x in draws.items() if isinstance(x, Categories) or is_absent(x)}
+    if (owner := owner_of(str(name), filter(lambda k: isinstance(k, str), textual))) is None:
+        return None
+    unseen = textual[owner]
+    return _has_code(unseen, len(unseen.names)) if isinstance(unseen, Labels) else unseen
+
+
+def copied(draws: Draws) -> Draws:
+    """A model may fill and return the same array every time. The other forms are made afresh."""
+    return {name: x.copy() if isinstance(x, np.ndarray) else x for name, x in draws.items()}
+
+
+def form_of(column: AnyColumn) -> str:
+    """In words, what must stay the same from draw to draw; empty if that is not known yet."""
+    if isinstance(column, Curves):
+        return curve_form(column.x)
+    if isinstance(column, Observed | Categories):
+        return "text" if isinstance(column, Categories) else "mc.Observations"
+    return "" if is_absent(column) else NUMBER
+
+
+def forms_of(draws: Draws) -> dict[str, str]:
+    """Those of the outputs that are not simply numbers, or a game's labels."""
+    return {name: form for name, x in irregular(draws).items() if (form := form_of(x)) != NUMBER}
+
+
+def curve_form(x: NDArray[Any]) -> str:
+    form = f"a curve of {len(x):,} points"
+    if np.array_equal(x, np.arange(len(x))):
+        return form
+    return f"{form} from {x[0]:g} to {x[-1]:g} (checksum {zlib.crc32(x.astype(float).data):08x})"
+
+
+def changed_form(name: str, found: str, expected: str) -> str:
+    where = "" if name == SOLE_OUTPUT else f" for {name!r}"
+    return (
+        f"returned {found}{where}, where earlier draws had {expected}. An output must keep its "
+        "form, and a curve its points. For any number of values in a draw, such as a day's "
+        "waits, return mc.Observations(values)"
+    )
+
+
+def _has_code(labels: Labels, code: int) -> NDArray[Any] | Ragged:
+    found = np.asarray(labels.codes == code)
+    return (
+        Ragged.where(labels.codes >= 0, found[labels.codes >= 0]) if missing_in(labels) else found
+    )

@@ -1,0 +1,114 @@
+"""Reading one draw from what a program printed. The draw comes last, after any log."""
+
+import csv
+import json
+import re
+from contextlib import suppress
+from itertools import takewhile
+from typing import Any
+
+_PAIR = re.compile(r"""([^\s=,;]+)\s*=\s*("[^"]*"|[^\s=,;]*)(?:[\s,;]+|$)""")
+# Fortran writes its exponents with a D.
+_NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?|inf(?:inity)?|nan)", re.I)
+_WORDS = {"true": True, "false": False, "na": None, "null": None, "none": None, "": None}
+_FORMS = "a number, name=value pairs, JSON, or a CSV header and one row"
+
+
+def draw_from(printed: str) -> Any:
+    """A number, a list or a dict. Raises `ValueError`, with words to follow the program's name."""
+    lines = [line.strip(" \r") for line in printed.split("\n") if line.strip()]
+    if not lines:
+        raise ValueError(f"printed nothing, where it should print {_FORMS}")
+    for read in (_json, _pairs, _number, _table):
+        if found := read(lines):
+            return found[0]
+    raise ValueError(f"printed {_ending(lines)}, where it should end with {_FORMS}")
+
+
+def _json(lines: list[str]) -> list[Any]:
+    """Like the other readers, it gives a list of the draw, or else an empty one."""
+    if not lines[-1].endswith(("}", "]", '"')):
+        return []
+    starts = [at for at, line in enumerate(lines) if line.startswith(("{", "["))]
+    for start in dict.fromkeys([len(lines) - 1, *starts[:20], *starts[-20:]]):
+        with suppress(json.JSONDecodeError, RecursionError):
+            found = json.loads("\n".join(lines[start:]))
+            if start and _is_json_object(lines[start - 1]):
+                raise _several(lines)
+            return [found] if start in starts or len(lines) == 1 else []
+    return []
+
+
+def _is_json_object(line: str) -> bool:
+    with suppress(ValueError, RecursionError):
+        return isinstance(json.loads(line), dict | list)
+    return False
+
+
+def _pairs(lines: list[str]) -> list[Any]:
+    last = list(takewhile(bool, map(_pairs_in, reversed(lines))))
+    pairs = [pair for line in reversed(last) for pair in line]
+    if len(dict(pairs)) < len(pairs):
+        raise _several(lines)
+    if pairs and len(last) < len(lines) and _PAIR.match(before := lines[-len(last) - 1].strip()):
+        raise ValueError(
+            f"printed the line {before[:200]!r}, which is only partly name=value pairs"
+        )
+    return [{name: _value(text.strip('"')) for name, text in pairs}] if pairs else []
+
+
+def _pairs_in(line: str) -> list[tuple[str, str]]:
+    line, found, place = line.strip(), [], 0
+    while match := _PAIR.match(line, place):
+        found.append((match[1], match[2]))
+        place = match.end()
+    return found if place == len(line) else []
+
+
+def _number(lines: list[str]) -> list[Any]:
+    if isinstance(found := _value(lines[-1]), str):
+        return []
+    if len(lines) > 1 and not isinstance(_value(lines[-2]), str):
+        raise _several(lines)
+    is_named = len(lines) == 2 and re.fullmatch(r'"?\w+"?', lines[0])  # a table of one column
+    return [{lines[0].strip('"'): found} if is_named else found]
+
+
+def _table(lines: list[str]) -> list[Any]:
+    for separator in "\t;,":
+        with suppress(csv.Error):
+            rows = list(csv.reader(lines[-2:], delimiter=separator, skipinitialspace=True))
+            if len(rows) == 2 and len(rows[0]) == len(rows[1]) > 1:
+                break
+    else:
+        return []
+    names = [name.strip() for name in rows[0]]
+    if any(map(_NUMBER.fullmatch, names)):
+        raise _several(lines)
+    if len(set(names)) < len(names):
+        raise ValueError(f"printed the header {lines[-2][:200]!r}, which has a name twice")
+    # A column with no name holds the row's own label, as R and pandas write it.
+    return [{name: _value(cell) for name, cell in zip(names, rows[1], strict=True) if name}]
+
+
+def _value(text: str) -> Any:
+    text = text.strip()
+    if re.fullmatch(r"[-+]?\d{1,18}", text):
+        return int(text)
+    if _NUMBER.fullmatch(text):
+        return float(text.lower().replace("d", "e"))
+    if re.fullmatch(r"[-+]?\d[\d.]*,[\d,.]+", text):
+        raise ValueError(f"printed {text[:200]!r}, but a number must have a point and no commas")
+    return _WORDS.get(text.lower(), text)
+
+
+def _several(lines: list[str]) -> ValueError:
+    return ValueError(
+        f"printed several results, {_ending(lines)}, where a run must print one. For a curve, "
+        "print a JSON list"
+    )
+
+
+def _ending(lines: list[str]) -> str:
+    text = "\n".join(lines[-3:])
+    return f"output that ends {text[-200:]!r}" if len(lines) > 3 or len(text) > 200 else repr(text)

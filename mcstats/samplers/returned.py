@@ -1,0 +1,143 @@
+"""What a model may return, taken apart into named outputs."""
+
+import dataclasses
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.runtime.errors import DrawError
+from mcstats.runtime.text import listing
+
+PLAIN_NUMBERS = frozenset({bool, int, float, np.bool_, np.int64, np.float64})
+
+
+class Observations:
+    """Any number of observations within one draw, such as the waits of a day's patients.
+
+    Their statistics are those of all the patients together, so a busy day counts for more than a
+    quiet one. The errors come from the days, as patients of one day are not independent.
+
+    Parameters
+    ----------
+    values : array_like
+        Numbers or bools. There may be none.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> def day(rng):
+    ...     patients = rng.poisson(20)
+    ...     return {"wait": mc.Observations(rng.exponential(patients / 20, patients))}
+    >>> result = mc.estimate(day, statistics=["mean", "95%"], rtol=0.02, seed=1)
+    >>> result["wait", "mean"].low < 1.05 < result["wait", "mean"].high
+    True
+    """
+
+    def __init__(self, values: Iterable[Any]) -> None:
+        is_array = hasattr(values, "__array__") or isinstance(values, Sequence)
+        if isinstance(values, Mapping) or not (is_array or isinstance(values, Iterable)):
+            raise ValueError(f"mc.Observations needs a list or an array, got {values!r}")
+        self.values = _array(values if is_array else list(values))
+        if self.values.ndim != 1:
+            raise ValueError(f"mc.Observations needs one row of values, got {self.values.shape}")
+
+    def __repr__(self) -> str:
+        return f"Observations({self.values.tolist()!r})"
+
+
+class Indexed(NamedTuple):
+    """One draw's curve, at points of its own."""
+
+    x: NDArray[Any]
+    values: NDArray[Any]
+
+
+def snapshot(row: Any) -> Any:
+    """One draw as it is now, since a model may fill and return the same object every time.
+
+    That is one output, or a flat dict of them.
+    """
+    if type(row) in PLAIN_NUMBERS:
+        return row
+    if type(row) is np.ndarray:
+        return row.copy()
+    if type(row) is dict and PLAIN_NUMBERS.issuperset(map(type, row.values())):
+        return row.copy()
+    if (table := table_columns(row)) is not None:
+        return _flattened(_only_row(table).items(), snapshot)
+    if hasattr(row, "iloc"):  # a Series
+        if row.index.dtype.kind in "iuf":
+            return Indexed(np.array(row.index), _array(row))
+        return _flattened(row.items(), snapshot)
+    if (fields := _fields(row)) is not None:
+        return _flattened(fields, snapshot)
+    if isinstance(row, list | deque | range) or hasattr(row, "__array__"):
+        return row if isinstance(row, np.generic) else _array(row)
+    return row.name if isinstance(row, Enum) and not isinstance(row, int | float) else row
+
+
+def named_arrays(returned: Any) -> Any:
+    """Many draws at once: one array, or a flat dict of them."""
+    if type(returned) is np.ndarray:
+        return returned
+    if (table := table_columns(returned)) is not None:
+        return table
+    fields = _fields(returned)
+    return returned if fields is None else _flattened(fields, named_arrays)
+
+
+def table_columns(table: Any) -> dict[Any, NDArray[Any]] | None:
+    """The columns of a pandas, polars or Arrow table, with NaN or None for nulls; else None."""
+    if isinstance(table, tuple | Mapping) or dataclasses.is_dataclass(table):
+        return None  # any of these may have a field called "columns"
+    if not hasattr(table, "columns"):
+        return None
+    names = list(getattr(table, "column_names", table.columns))
+    if len(set(names)) < len(names):
+        raise DrawError(f"returned two columns of the same name, among {listing(names)}")
+    return {name: np.asarray(table[name]) for name in names}
+
+
+def _only_row(table: dict[Any, NDArray[Any]]) -> dict[Any, Any]:
+    if (rows := len(next(iter(table.values()), [None]))) != 1:
+        raise DrawError(
+            f"returned a table of {rows:,} rows, where a draw is one. Return one row; or a column "
+            'as mc.Observations(table["wait"]); or, for a curve, a column indexed by time'
+        )
+    return {name: column[0] for name, column in table.items()}
+
+
+def _fields(value: Any) -> Iterable[tuple[Any, Any]] | None:
+    if isinstance(value, Mapping):
+        return value.items()
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return zip(value._fields, value, strict=True)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return [(x.name, getattr(value, x.name)) for x in dataclasses.fields(value)]
+    return None
+
+
+def _flattened(fields: Iterable[tuple[Any, Any]], convert: Any) -> dict[Any, Any]:
+    """Nested names are joined by a dot, as `pandas.json_normalize` joins them."""
+    pairs: list[tuple[Any, Any]] = []
+    for key, value in fields:
+        inner = convert(value)
+        is_nested = type(inner) is dict
+        pairs += [(f"{key}.{k}", x) for k, x in inner.items()] if is_nested else [(key, inner)]
+    if len(flat := dict(pairs)) < len(pairs):
+        raise DrawError(f"returned two outputs of the same name: {listing(k for k, _ in pairs)}")
+    return flat
+
+
+def _array(values: Any) -> NDArray[Any]:
+    """A copy, with None for what is masked."""
+    if getattr(values, "mask", None) is not None and isinstance(values, np.ndarray):
+        values = values.tolist()
+    try:
+        return np.array(values)
+    except ValueError:  # its items are of unequal shapes, which the first bad one will show
+        return np.fromiter(values, object)

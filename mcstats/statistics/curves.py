@@ -1,0 +1,137 @@
+"""The mean of a curve, in a band that holds at every point at once."""
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.runtime.text import listing
+from mcstats.runtime.warning_codes import Coded
+from mcstats.statistics.base import MomentCondition, Statistic
+from mcstats.statistics.intervals import (
+    MOST_VARIANCE_ERROR,
+    Reading,
+    clopper_pearson,
+    skewness_shift,
+    t_quantile,
+)
+
+if TYPE_CHECKING:
+    from mcstats.summaries.arrays import CurveMoments
+
+Floats = NDArray[np.float64]
+
+# The tube formula is solved on a grid of this many multipliers, and rounded up.
+_GRID = 200
+
+
+class Band(NamedTuple):
+    """A figure for each point. Where a point has no value, they are NaN."""
+
+    x: NDArray[Any]
+    value: Floats
+    low: Floats
+    high: Floats
+    standard_error: Floats
+    std: Floats
+    n: NDArray[np.int64]
+    variance_error: Floats
+
+    def warnings(self) -> list[str]:
+        found: list[str] = []
+        if (empty := self.n == 0).any():
+            found.append(Coded("always_missing", f"No draw had a value at {self._points(empty)}."))
+        if (rough := self.variance_error > MOST_VARIANCE_ERROR).any():
+            text = (
+                f"The band may be too narrow at {self._points(rough)}, where the variance is known "
+                "only roughly: there are few draws, or a few extreme ones dominate."
+            )
+            found.append(Coded("uncertain_variance", text))
+        return found
+
+    def notes(self) -> list[str]:
+        found = []
+        if (still := self.low == self.high).any() and not still.all():
+            found.append(
+                f"The curve never varied at {self._points(still)}, so the band has no width there. "
+                "Something rare may have been missed."
+            )
+        if (fewest := self.n.min()) < (most := self.n.max()):
+            found.append(
+                f"Each point is the mean of the draws that had a value there: {fewest:,} to "
+                f"{most:,} of them."
+            )
+        return found
+
+    def _points(self, chosen: NDArray[np.bool_]) -> str:
+        return f"x = {listing(self.x[chosen].tolist(), 4)}"
+
+
+class CurveMean(Statistic):
+    """Its reading is of the point that is furthest from zero, with the band's greatest width.
+
+    So a tolerance applies to the widest point, and a relative one is a share of the curve's peak.
+    """
+
+    label = "mean"
+
+    def __init__(self, output: str) -> None:
+        self.outputs = (output,)
+
+    @property
+    def conditions(self) -> list[MomentCondition]:
+        return []
+
+    def interval(self, curve: "CurveMoments", level: float, sequential: bool) -> Reading:
+        band, method = _band(curve, level, sequential)
+        widths = np.where(band.n > 0, band.high / 2 - band.low / 2, -1)
+        widest = int(widths.argmax())
+        peak, margin = float(band.value[np.nanargmax(np.abs(band.value))]), float(widths[widest])
+        # A narrow point is far from deciding when to stop, so it gets a warning and no guard.
+        errors = band.variance_error[widths >= margin / 2]
+        return Reading(
+            *(self.label, peak, peak - margin, peak + margin),
+            *(float(band.standard_error[widest]), float(band.std[widest]), method),
+            variance_error=None if curve.is_boolean else float(errors.max()),
+            constant=margin == 0,
+            band=band,
+        )
+
+
+def _band(curve: "CurveMoments", level: float, sequential: bool) -> tuple[Band, str]:
+    moments = curve.moments
+    n, (std, skewness, kurtosis, correlation) = moments.n, moments.shape
+    varies, value = std > 0, np.where(n > 0, moments.mean, np.nan)
+    error = std / np.sqrt(np.maximum(n, 1))
+    uncertainty = np.where(varies, np.sqrt((kurtosis - 1).clip(0) / np.maximum(n, 1)), 0.0)
+    if curve.is_boolean:
+        counts, places = np.unique(np.rint(value * n).astype(int), return_inverse=True)
+        each = [clopper_pearson(k, int(n[0]), 1 - (1 - level) / len(n)) for k in counts.tolist()]
+        low, high = np.array(each)[places].T
+        band = Band(curve.x, value, low, high, error, std, n, 0 * uncertainty)
+        return band, "Clopper–Pearson, with Bonferroni's bound"
+    # Each varying point adds its angle to the one before: a right angle, if that is not known.
+    angles = np.arccos(np.nan_to_num(np.abs(correlation), nan=0, posinf=0).clip(0, 1))
+    length = float(angles[varies[1:]][int(not varies[0]) :].sum())
+    degrees = int(n[varies].min(initial=max(n.max(), 2))) - 1
+    multiplier = band_multiplier(length, max(int(varies.sum()), 1), degrees, level)
+    margin = multiplier * error * (np.sqrt(1 + uncertainty) if sequential else 1)
+    centre = value + error * skewness_shift(np.where(varies, skewness, 0), n.clip(1), multiplier)
+    low, high = (np.where(n == 1, side * math.inf, centre + side * margin) for side in (-1, 1))
+    method = "t band by the tube formula" + ", widened for sequential stopping" * sequential
+    return Band(curve.x, value, low, high, error, std, n, uncertainty), method
+
+
+def band_multiplier(length: float, points: int, degrees: int, level: float) -> float:
+    """The least c for which no point's |t| passes c, by the tube formula or else Bonferroni's.
+
+    The chance that any does is at most P(|t| > c) + (length / π) (1 + c² / df) ** (-df / 2), where
+    `length` sums the arc cosines of neighbours' correlations (Hotelling 1939; Sun and Loader 1994).
+    """
+    from scipy.special import stdtr
+
+    bonferroni = t_quantile(degrees, 1 - (1 - level) / points)
+    c = np.linspace(t_quantile(degrees, level), bonferroni, _GRID)
+    chance = 2 * stdtr(degrees, -c) + length / math.pi * (1 + c * c / degrees) ** (-degrees / 2)
+    return float(c[chance <= 1 - level].min(initial=bonferroni))

@@ -1,0 +1,51 @@
+"""What is known of a model's outputs, from the blocks so far."""
+
+from typing import NamedTuple, Self
+
+from mcstats.samplers.columns import (
+    Categories,
+    Curves,
+    Draws,
+    Labels,
+    Observed,
+    irregular,
+    is_absent,
+)
+
+
+class Outputs(NamedTuple):
+    """The names of a model's numbers, and of its labels, such as a game's endings."""
+
+    numeric: tuple[str, ...]
+    labels: tuple[str, ...] = ()
+    #: Those of the numeric outputs that are `Observations`, and those that are curves.
+    observed: tuple[str, ...] = ()
+    curves: tuple[str, ...] = ()
+    #: The outputs that are text. Their categories are among the labels.
+    texts: tuple[str, ...] = ()
+    #: Those that have had no value. Until they do, they count as numeric.
+    absent: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, draws: Draws) -> Self:
+        if not (others := irregular(draws)):
+            return cls(tuple(draws))
+
+        def those(form: type) -> tuple[str, ...]:
+            return tuple(name for name, x in others.items() if isinstance(x, form))
+
+        return cls(
+            tuple(name for name, x in draws.items() if not isinstance(x, Labels)),
+            tuple(text for k, x in others.items() if isinstance(x, Labels) for text in x.texts(k)),
+            *(those(Observed), those(Curves), those(Categories)),
+            tuple(name for name, x in others.items() if is_absent(x)),
+        )
+
+    def merge(self, other: Self) -> Self:
+        if other == self:
+            return self
+        both = type(self)(*(tuple(dict.fromkeys(a + b)) for a, b in zip(self, other, strict=True)))
+        return both._replace(
+            numeric=tuple(x for x in both.numeric if x not in both.texts),
+            absent=tuple(x for x in self.absent if x in other.absent),
+        )

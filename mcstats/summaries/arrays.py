@@ -1,0 +1,132 @@
+"""The moments of many columns at once: a curve's points, or a wide model's outputs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.storage.records import Record
+from mcstats.summaries.moments import ORDINARY_SPREADS, Moments, shifted_sums
+
+Floats = NDArray[np.float64]
+
+# Pieces of this many numbers stay in the processor's cache.
+_PIECE = 2**16
+_POWERS = np.arange(1, 5)[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class MomentArrays(Record):
+    """As `Moments`, with a last axis of columns. Each has an `n` of its own, as NaN is left out.
+
+    `neighbours` sums the products of each column's deviations and the next one's, in the units of
+    `sums`. It is NaN beside a column that has had a gap.
+    """
+
+    kind = "moment-arrays"
+
+    n: NDArray[np.int64]
+    origin: Floats
+    sums: Floats
+    minimum: Floats
+    maximum: Floats
+    neighbours: Floats
+
+    @classmethod
+    def of(cls, rows: NDArray[Any]) -> Self:
+        rows = rows.astype(float, copy=False)
+        low, high, n = rows.min(axis=0), rows.max(axis=0), np.full(rows.shape[1], len(rows))
+        gaps = np.isnan(rows) if np.isnan(low).any() else None
+        if gaps is not None:
+            low, high, n = np.fmin.reduce(rows), np.fmax.reduce(rows), n - gaps.sum(axis=0)
+        scale = _scales(low, high)
+        # Any one draw is near enough to the mean, and keeps a constant column exactly constant.
+        first = rows[0] if gaps is None else rows[gaps.argmin(axis=0), np.arange(len(n))]
+        origin = np.where(n > 0, first, 0.0)
+        sums, neighbours = np.zeros((4, len(n))), np.zeros(len(n) - 1)
+        step, is_scaled = max(_PIECE // len(n), 1), (scale != 1).any()
+        for piece in (slice(start, start + step) for start in range(0, len(rows), step)):
+            apart = rows[piece] / scale - origin / scale if is_scaled else rows[piece] - origin
+            if gaps is not None:
+                apart[gaps[piece]] = 0
+            squares = apart * apart
+            sums[0] += apart.sum(axis=0)
+            sums[1] += squares.sum(axis=0)
+            sums[2] += np.einsum("ij,ij->j", squares, apart)
+            sums[3] += np.einsum("ij,ij->j", squares, squares)
+            neighbours += np.einsum("ij,ij->j", apart[:, :-1], apart[:, 1:])
+        neighbours[np.minimum(n[:-1], n[1:]) < len(rows)] = np.nan
+        return cls(n, origin, sums, low, high, neighbours)
+
+    def merge(self, other: Self) -> Self:
+        n = self.n + other.n
+        low, high = np.fmin(self.minimum, other.minimum), np.fmax(self.maximum, other.maximum)
+        scale = _scales(low, high)
+        origin = np.where(self.n >= other.n, self.mean, other.mean)
+        mine, theirs = self._about(origin, scale), other._about(origin, scale)
+        return type(self)(n, origin, mine[0] + theirs[0], low, high, mine[1] + theirs[1])
+
+    def each(self) -> list[Moments]:
+        sums = map(tuple, self.sums.T.tolist())
+        ends = self.minimum.tolist(), self.maximum.tolist()
+        return list(map(Moments, self.n.tolist(), self.origin.tolist(), sums, *ends))
+
+    @cached_property
+    def mean(self) -> Floats:
+        """0 for a column that has no value."""
+        return np.asarray(self.origin + self.sums[0] / np.maximum(self.n, 1) * self._scale)
+
+    @cached_property
+    def shape(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The standard deviations, skewnesses, kurtoses, and correlations with the next column."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            sums, neighbours = _moved(self.n, self.sums, self.neighbours, -self.sums[0] / self.n)
+            second, third, fourth = sums[1:] / self.n
+            spread = np.sqrt(second.clip(0))
+            std = spread * np.sqrt(self.n / (self.n - 1)) * self._scale
+            correlation = neighbours / (self.n[1:] * spread[:-1] * spread[1:])
+            return std, third / (second * spread), fourth / (second * second), correlation
+
+    @cached_property
+    def _scale(self) -> Floats:
+        return _scales(self.minimum, self.maximum)
+
+    def _about(self, origin: Floats, scale: Floats) -> tuple[Floats, Floats]:
+        sums, neighbours = self.sums, self.neighbours
+        if (self._scale != scale).any():
+            ratio = np.where(sums[1] > 0, self._scale, 0) / scale
+            sums, neighbours = sums * ratio**_POWERS, neighbours * ratio[:-1] * ratio[1:]
+        by = np.where(self.n > 0, self.origin, origin) / scale - origin / scale
+        return _moved(self.n, sums, neighbours, by)
+
+
+def _moved(n: NDArray[Any], sums: Floats, neighbours: Floats, by: Floats) -> tuple[Floats, Floats]:
+    """The sums for ``d + by``, from those for ``d``."""
+    moved = np.array(shifted_sums(n, sums, by))
+    return moved, neighbours + by[:-1] * moved[0, 1:] + by[1:] * sums[0, :-1]
+
+
+def _scales(low: Floats, high: Floats) -> Floats:
+    """`scale_for` of each column."""
+    spread, (least, most) = high / 2 - low / 2, ORDINARY_SPREADS
+    is_extreme = (spread >= most) | ((spread > 0) & (spread <= least))
+    if not is_extreme.any():
+        return np.ones(len(spread))
+    return np.where(is_extreme, np.ldexp(1.0, np.maximum(np.frexp(spread)[1] - 1, -1022)), 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class CurveMoments(Record):
+    """Everything that is kept of a curve."""
+
+    kind = "curve-moments"
+
+    x: NDArray[Any]
+    moments: MomentArrays
+    is_boolean: bool
+
+    def merge(self, other: Self) -> Self:
+        is_boolean = self.is_boolean and other.is_boolean
+        return type(self)(self.x, self.moments.merge(other.moments), is_boolean)
