@@ -38,6 +38,7 @@ def speed() -> Rows:
         yield from _games()
         yield from _commands()
         yield from _models()
+        yield from _wide_models()
         yield from _inference()
 
 
@@ -136,6 +137,29 @@ def _models() -> Rows:
     yield _row("a thousand quantiles of 100,000 draws", many, "a hundred", fewer)
 
 
+def _wide_models() -> Rows:
+    names = [f"output {i}" for i in range(100)]
+
+    def curve(rng: np.random.Generator) -> Any:
+        return rng.random(1000)
+
+    def outputs(rng: np.random.Generator) -> dict[str, float]:
+        return dict(zip(names, rng.random(100), strict=True))
+
+    def collected(row: Any, n: int) -> Any:
+        rng = fast_rng()
+        return np.array([row(rng) for _ in range(n)])
+
+    for name, model, row in (
+        ("a curve of 1,000 points", curve, curve),
+        ("a dict of 100 outputs", outputs, lambda rng: list(outputs(rng).values())),
+    ):
+        for n in (2000, 20_000):
+            works = partial(mc.estimate, model, n=n, seed=1), partial(collected, row, n)
+            ours, bare = seconds(*works, repeats=15)
+            yield _row(f"{name}, {n:,} draws", ours, "Python loop into an array", bare)
+
+
 def _inference() -> Rows:
     games = mc.sample(mc.get_sampler("dicecoin"), 20_000, seed=1)["cycles"].to_numpy()
     for work, data in (
@@ -174,6 +198,13 @@ def memory() -> Rows:
             argv = [*options.split(), "--out", folder]
             peak = peak_megabytes(f"from studies.{study}.__main__ import main; main({argv})")
             yield f"`python -m studies.{study} {options}`", f"{peak:.0f} MB"
+    for draws in (20_000, 400_000):
+        curves = f"import mcstats; mcstats.estimate(lambda rng: rng.random(1000), n={draws})"
+        yield f"a curve of 1,000 points, {draws:,} draws", f"{peak_megabytes(curves):.0f} MB"
+    for draws in (400_000, 1_200_000):
+        model = "lambda rng: dict(enumerate(rng.random(100)))"
+        wide = f"import mcstats; mcstats.estimate({model}, n={draws})"
+        yield f"a dict of 100 outputs, {draws:,} draws", f"{peak_megabytes(wide):.0f} MB"
     bca = "import mcstats, numpy; mcstats.bootstrap(numpy.random.default_rng(1).random(10**6))"
     yield "BCa interval of a million continuous values", f"{peak_megabytes(bca):.0f} MB"
     for name, work in (("mcstats", _by_mcstats), ("QMCPy's `CubMCCLT`", _by_qmcpy)):

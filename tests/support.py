@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import signal, stats
+from scipy import optimize, signal, stats
 
 import mcstats as mc
 
@@ -110,3 +110,31 @@ def queue(load, work=0.0):
         return waits[-1], waits
 
     return mc.Chain(lambda rng: work, advance)
+
+
+def clinic_day(rng):
+    """A busy day has both more patients and longer waits. `CLINIC` has the patients' figures."""
+    is_busy = rng.random() < 0.25
+    return mc.Observations(rng.exponential(3 if is_busy else 1, rng.poisson(30 if is_busy else 10)))
+
+
+def _waiting_over(hours):
+    return (np.exp(-hours) + np.exp(-hours / 3)) / 2  # half of all patients come on busy days
+
+
+_TOP = optimize.brentq(lambda x: _waiting_over(x) - 0.05, 0, 50)
+CLINIC = {
+    "mean": 2.0,
+    "std": np.sqrt(6),
+    "> 4": _waiting_over(4),
+    "95%": _TOP,
+    "shortfall 95%": _TOP + (np.exp(-_TOP) + 3 * np.exp(-_TOP / 3)) / 2 / 0.05,
+}
+
+
+def assert_resumes(sampler, path, **keywords):
+    """A run that is saved early and on the way gives what an unbroken one does."""
+    whole = mc.estimate(sampler, n=3000, seed=1, **keywords)
+    for n in (2, 700, 2500, 3000):
+        resumed = mc.estimate(sampler, n=n, seed=1, checkpoint=path, **keywords)
+    assert resumed.to_dict() == whole.to_dict()

@@ -1,5 +1,6 @@
 """`warm_up`: how long a simulation takes to forget its start, judged from replications."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,9 +21,15 @@ Floats = NDArray[np.float64]
 
 _FEWEST_POINTS = 10
 _FEWEST_REPLICATIONS = 5
+# A start this many standard errors from the final level is dropped, to half as far again as the
+# curve first reaches that level.
+_CLEARLY_OFF, _PAST_CROSSING = 3, 1.5
 # With many replications MSER sees any drift, however slight. Within this share of its whole rise,
 # a curve has settled.
 _SETTLED_WITHIN = 0.005
+# What is kept may still move by this share of the curve's range.
+_MOST_TREND = 0.02
+_BATCHES, _FALSE_ALARM = 8, 0.005
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -84,8 +91,8 @@ class WarmUp(BaseResult):
 def warm_up(curve: Any, *, window: int | None = None) -> WarmUp:
     """Suggest how much of each run to drop as warm-up, from the mean of several runs over time.
 
-    The rule is MSER (White 1997) on that mean, made cautious as it is for a `Chain`. Check it by
-    eye with ``.plot()``, which draws Welch's (1983) plot.
+    It goes half as far again as that mean takes to reach its final level, or further if MSER
+    says so. Check it by eye with ``.plot()``, which draws Welch's plot.
 
     Parameters
     ----------
@@ -103,20 +110,16 @@ def warm_up(curve: Any, *, window: int | None = None) -> WarmUp:
     >>> 20 < mc.warm_up(runs).steps < 100
     True
     """
-    name, x, mean, replications = _mean_curve(curve)
+    name, x, mean, first_error, replications = _mean_curve(curve)
     if len(present := np.flatnonzero(np.isfinite(mean))) < _FEWEST_POINTS:
         raise ValueError(f"warm_up needs at least {_FEWEST_POINTS} points, got {len(present)}")
     window = len(x) // 50 if window is None else checks.whole("window", window, 0, len(x) // 2)
     filled = np.interp(np.arange(len(x)), present, mean[present])
-    smoothed = _moving_average(filled, window)
-    away = np.abs(filled - filled[len(x) // 2 :].mean())
-    beyond = np.flatnonzero(away > _SETTLED_WITHIN * away.max())
-    steps = min(mser_truncation(filled), int(beyond.max(initial=-1)) + 1)
+    smoothed = _moving_average(filled, len(x) // 50)
+    steps = _steps(filled, smoothed, first_error)
     warnings: list[str] = []
-    if 2 * steps >= len(x):
-        text = (
-            "The warm-up takes half of the run or more, and so is not known: simulate for longer."
-        )
+    if 2 * steps >= len(x) or _trend(filled[steps:]) > _MOST_TREND * np.ptp(smoothed):
+        text = "The curve is still drifting, so the warm-up is not known: simulate for longer."
         warnings.append(Coded("unsettled", text))
     if replications < _FEWEST_REPLICATIONS:
         text = f"With only {replications} replications, noise may hide a slow drift."
@@ -126,14 +129,26 @@ def warm_up(curve: Any, *, window: int | None = None) -> WarmUp:
         steps=min(steps, len(x) // 2),
         x=x,
         mean=mean,
-        smoothed=smoothed,
+        smoothed=_moving_average(filled, window),
         window=window,
         replications=replications,
         warnings=warnings,
     )
 
 
-def _mean_curve(curve: Any) -> tuple[str, NDArray[Any], Floats, int]:
+def _steps(mean: Floats, smoothed: Floats, first_error: float) -> int:
+    """MSER alone would keep a start that is plainly off, if noise outweighs its bias."""
+    level = mean[len(mean) // 2 :].mean()
+    away = np.abs(mean - level)
+    near = _SETTLED_WITHIN * away.max()
+    crossing = int(np.argmax((smoothed - level) * np.sign(smoothed[0] - level) <= near))
+    starts_off = not away[0] <= _CLEARLY_OFF * first_error
+    cautious = max(mser_truncation(mean), math.ceil(_PAST_CROSSING * crossing) * starts_off)
+    return min(cautious, int(np.flatnonzero(away > near).max(initial=-1)) + 1)
+
+
+def _mean_curve(curve: Any) -> tuple[str, NDArray[Any], Floats, float, int]:
+    """Its name, points and mean, the first point's standard error, and the replications."""
     if isinstance(curve, Result):
         curves = {name: x for name, x in curve.outputs.items() if isinstance(x, Curve)}
         if len(curves) != 1:
@@ -141,7 +156,7 @@ def _mean_curve(curve: Any) -> tuple[str, NDArray[Any], Floats, int]:
             raise ValueError(f"warm_up needs one curve, and the result has {found}: pick by name")
         (curve,) = curves.values()
     if isinstance(curve, Curve):
-        return output_of(curve), curve.x, curve.value, curve.n
+        return output_of(curve), curve.x, curve.value, float(curve.standard_error[0]), curve.n
     if isinstance(curve, Estimate):
         raise ValueError(f"{curve.name!r} is not a curve: have the model return an array over time")
     wanted = "warm_up needs numbers, with a row for each replication and a column for each time"
@@ -156,7 +171,21 @@ def _mean_curve(curve: Any) -> tuple[str, NDArray[Any], Floats, int]:
         raise ValueError("warm_up needs finite numbers, but got infinity")
     times, counts = np.asarray(getattr(curve, "columns", "")), (runs == runs).sum(axis=0)
     x = times if times.dtype.kind in "iuf" else np.arange(runs.shape[1])
-    return SOLE_OUTPUT, x, np.nansum(runs, axis=0) / np.where(counts, counts, np.nan), len(runs)
+    mean = np.nansum(runs, axis=0) / np.where(counts, counts, np.nan)
+    first_error = runs[:, 0].std() / math.sqrt(max(len(runs) - 1, 1))
+    return SOLE_OUTPUT, x, mean, float(first_error), len(runs)
+
+
+def _trend(values: Floats) -> float:
+    """How far they move from first to last, if that is beyond chance; else 0.
+
+    MSER does not see a steady drift. The means of a few long batches are nearly independent.
+    """
+    from scipy.stats import linregress
+
+    means = [x.mean() for x in np.array_split(values, min(_BATCHES, len(values)))]
+    line = linregress(np.linspace(0, 1, len(means)), means)
+    return abs(float(line.slope)) if line.pvalue < _FALSE_ALARM else 0.0
 
 
 def _moving_average(values: Floats, window: int) -> Floats:

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, ClassVar, NamedTuple
 
@@ -116,7 +116,7 @@ class Design(ABC):
                 level,
             )
         if self.method_prefix:
-            return replace(found, method=self.method_prefix + found.method)
+            return found.replaced(method=self.method_prefix + found.method)
         return found
 
     def ranked(self, total: Tally, statistic: Ranked, level: float) -> Reading:
@@ -150,8 +150,7 @@ class Design(ABC):
         # A tangent may be flat although the draws vary: at a corner, or for two values' variance.
         has_varied = code_of(linear.doubt or "") == "not_smooth"
         has_varied |= linear.slack > 0 and not statistic.is_combined
-        return replace(
-            found,
+        return found.replaced(
             low=found.low - linear.slack,
             high=found.high + linear.slack,
             constant=found.constant and not has_varied,
@@ -165,10 +164,10 @@ class Design(ABC):
     ) -> Reading:
         label = statistic.label if statistic.is_probability else found.statistic
         if not (found.constant and found.value in (0, 1)):
-            return replace(found, statistic=label, is_probability=True)
+            return found.replaced(statistic=label, is_probability=True)
         bounded = self._never_varied(total, statistic, found.value, level)
         label = label if statistic.is_probability else bounded.statistic
-        return replace(bounded, statistic=label, constant=True, dropped=found.dropped)
+        return bounded.replaced(statistic=label, constant=True, dropped=found.dropped)
 
     def _never_varied(self, total: Tally, statistic: Smooth, value: float, level: float) -> Reading:
         """The bound on an event that has never happened, or always has."""

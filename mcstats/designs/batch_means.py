@@ -166,7 +166,7 @@ def _of_extremes(found: Reading) -> Reading:
 
     Batches that are shorter than those would pass the guard on the variance far too early.
     """
-    return replace(found, is_premature=True) if found.doubt else found
+    return found.replaced(is_premature=True) if found.doubt else found
 
 
 def _warm_up_of(batches: Batches) -> int:

@@ -74,7 +74,7 @@ class Controlled(Independent):
         own_std = super().mean(total, key, level).std
         statistic = "controlled mean" if found.constant and own_std else "mean"
         method = f"control variates, {found.method}"
-        return replace(found, statistic=statistic, std=own_std, method=method)
+        return found.replaced(statistic=statistic, std=own_std, method=method)
 
     def pooled_moments(self, total: Tally, statistic: Statistic) -> Moments | None:
         return None

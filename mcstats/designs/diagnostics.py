@@ -36,7 +36,7 @@ def tail_index(column: Column, side: int = 0) -> float:
     if not column.first:
         return math.inf
     first = np.concatenate(column.first)
-    median = np.quantile(first, 0.5, method="lower")
+    median = np.partition(first, (len(first) - 1) // 2)[(len(first) - 1) // 2]
     # In mostly-zero output, only the rest says anything about the tail.
     informative = column.moments.n * np.count_nonzero(first != median) / len(first)
     if informative < _LEAST_FOR_TAIL_INDEX:

@@ -175,7 +175,7 @@ def delta_reading(
     n = joint.n
 
     def error(weights: Sequence[float]) -> float:
-        return joint.spread(row, weights)[0] / math.sqrt(n * max(n - 1, 1))
+        return joint.deviation(row, weights) / math.sqrt(n * max(n - 1, 1))
 
     linear = statistic.linearise(Means(joint.means(row), error, n, bound))
     if math.isnan(linear.value):
@@ -183,7 +183,7 @@ def delta_reading(
     spread, kurtosis = joint.spread(row, linear.gradient)
     std = spread / math.sqrt(max(n - 1, 1))
     found = t_reading(statistic.label, linear.value, std, kurtosis, n, level, sequential=sequential)
-    return replace(found, method=f"delta method, {found.method}"), linear
+    return found.replaced(method=f"delta method, {found.method}"), linear
 
 
 def batch_influence(total: Tally, statistic: Ranked, level: float, sequential: bool) -> Influence:

@@ -93,7 +93,7 @@ class Sobol(Design):
         mean = mean_reading(Moments.of(series), level, self.sequential)
         mean = mean if excess.sign_only else mean.widened(_WIDENING)
         # The replicates may agree exactly, as in one dimension, though the points do vary.
-        mean = replace(mean, constant=points.minimum == points.maximum)
+        mean = mean.replaced(constant=points.minimum == points.maximum)
         return Influence(window, _guarded(mean, [points]), lambda: series)
 
     def trials(self, total: Tally) -> int:
@@ -127,4 +127,4 @@ def _guarded(found: Reading, points: list[Moments]) -> Reading:
     """
     errors = [variance_error(x.kurtosis, x.n) for x in points if x.minimum < x.maximum]
     error = None if found.constant else max(errors, default=None)
-    return replace(found, variance_error=error, predictable=False)
+    return found.replaced(variance_error=error, predictable=False)

@@ -1,35 +1,21 @@
 """A run's blocks, drawn here or on workers, and handed over in order."""
 
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 from mcstats.engine.audit import Audit, audited_draw
-from mcstats.engine.source import Source
+from mcstats.engine.source import START, Position, Source
 from mcstats.runtime.arrays import keep_freed_blocks
 from mcstats.runtime.errors import DrawError, NothingDrawn
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.streams import MAIN_SERIES, Block
 from mcstats.runtime.workers import ALONE, Pool
-from mcstats.samplers.columns import Draws, copied, forms_of
+from mcstats.samplers.columns import Draws, copied
 
 T = TypeVar("T")
-
-
-class Position(NamedTuple):
-    """Where drawing stands after its `last` block: `n` draws of the outputs `keys`."""
-
-    last: Block | None = None
-    n: int = 0
-    keys: tuple[str, ...] = ()
-    sampler_state: Any = None
-    #: The form of each output that is not simply a number.
-    forms: Mapping[str, str] = {}
-
-
-START = Position()
 
 
 @dataclass(frozen=True)
@@ -52,8 +38,7 @@ class Job(Generic[T]):
             summary = self.summarise(draws, block.start)
         except DrawError as error:
             raise self.source.failure(block, error.problem, error.offset) from None
-        length = self.source.sampler.length(draws)
-        return Position(None, length, tuple(draws), state, forms_of(draws)), summary, audit
+        return self.source.position_of(draws, state), summary, audit
 
 
 def unsummarised(draws: Draws, start: int) -> Draws:
@@ -75,18 +60,18 @@ def draw_blocks(
 
     source = job.source
     task, pool = (continuing, ALONE) if source.sampler.is_stateful else (job, pool)
-    blocks = islice(source.blocks(cap, lambda: position.n, series, position.last), most_blocks)
-    with closing(pool.map(task, blocks, lambda block: block.size, job.deadline)) as done:
-        for block, (own, summary, audit) in done:
-            if own.n > (left := cap - position.n):  # it was sent before those ahead of it were in
-                own, summary, _ = job(replace(block, keep=left))
-            keys = position.keys or own.keys
-            source.check_keys(block, own.keys, keys)
-            forms = source.checked_forms(block, own.forms, position.forms if position.n else None)
-            position = Position(block, position.n + own.n, keys, own.sampler_state, forms)
-            yield position, summary, audit
-            if position.n == cap:
-                return
+    while position.n < cap:
+        blocks = islice(source.blocks(cap, lambda: position, series), most_blocks)  # noqa: B023
+        with closing(pool.map(task, blocks, lambda block: block.size, job.deadline)) as done:
+            for block, (own, summary, audit) in done:
+                if own.n > (left := cap - position.n):  # it was sent before those ahead were in
+                    own, summary, _ = job(replace(block, keep=left))
+                position = source.after(position, block, own)
+                yield position, summary, audit
+                if position.n == cap:
+                    return
+        if most_blocks:
+            return
 
 
 def nothing_drawn() -> NothingDrawn:

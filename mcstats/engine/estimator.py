@@ -95,7 +95,13 @@ class Estimator:
     def read_targets(self, total: Summary) -> Readings:
         targets = self.estimands(total.outputs).targets
         level = self.target_level(len(targets))
-        return {x: self.design.interval(total.tally, x.statistic, level) for x in targets}
+        found = {x: self.design.interval(total.tally, x.statistic, level) for x in targets}
+        # The first is the result's headline, which one that has had no value cannot be.
+        return (
+            dict(sorted(found.items(), key=lambda x: x[1].is_absent))
+            if total.tally.missing or total.tally.observations
+            else found
+        )
 
     def read(self, total: Summary, estimand: Estimand) -> Reading:
         """The interval of one that is not a target."""

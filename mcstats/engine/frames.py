@@ -48,7 +48,9 @@ def cells(column: AnyColumn) -> NDArray[Any]:
         return np.fromiter(np.split(column.values, column.counts.cumsum()[:-1]), object)
     if isinstance(column, Ragged):
         return np.where(column.counts, column.totals(), np.nan)
-    return np.fromiter(column.values, object) if isinstance(column, Curves) else column
+    if isinstance(column, Curves):
+        return np.fromiter((x if (x == x).any() else None for x in column.values), object)
+    return column
 
 
 def check_draws_file(path: str | os.PathLike[str]) -> Path:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from mcstats.engine.frames import cells
-from mcstats.engine.source import ENDLESS, Source
+from mcstats.engine.source import ENDLESS, START, Source
 from mcstats.runtime import checks
 from mcstats.runtime.errors import SamplerError
-from mcstats.samplers.columns import SOLE_OUTPUT, Draws, forms_of
+from mcstats.samplers.columns import SOLE_OUTPUT
 from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.samplers.paired import Paired
 from mcstats.statistics.request import omits
@@ -53,18 +53,19 @@ def replay(
     model = Paired.of(sampler) if isinstance(sampler, Mapping) else as_sampler(sampler)
     model = as_sampler(model, omits(missing))
     source = Source(model, checks.whole("seed", seed, 0))
-    blocks = model.schedule.blocks(checks.whole("draw", draw, 1), series)
-    first = last = next(blocks)
-    draws: Draws = {}
-    state = None
-    for following in blocks:
-        if last is first or model.is_stateful:
-            draws, state = source.draw(last, state)
-        last = following
-    keys, forms = list(draws), forms_of(draws)
-    draws, _ = source.draw(last if model.has_exact_blocks else replace(last, keep=ENDLESS), state)
-    source.check_keys(last, list(draws), keys or list(draws))
-    source.checked_forms(last, forms_of(draws), forms if keys else None)
+    draw, position = checks.whole("draw", draw, 1), START
+    # The first block says what the outputs are, and how large the others may be.
+    first = block = next(model.schedule.blocks(draw, series))
+    if first.size < draw:
+        position = source.position_of(*source.draw(first, None))
+    for block in source.schedule(position.width, series).blocks(draw, series, first):
+        if model.is_stateful and block.start + block.size < draw:
+            position = position._replace(
+                sampler_state=source.draw(block, position.sampler_state)[1]
+            )
+    last = block if model.has_exact_blocks else replace(block, keep=ENDLESS)
+    draws, state = source.draw(last, position.sampler_state)
+    source.after(position, block, source.position_of(draws, state))
     last_cells = {name: cells(x)[-1] for name, x in draws.items()}
     row = {name: x.item() if isinstance(x, np.generic) else x for name, x in last_cells.items()}
     return row[SOLE_OUTPUT] if list(row) == [SOLE_OUTPUT] else row

@@ -1,6 +1,5 @@
 """From where a run stands to its result."""
 
-from dataclasses import replace
 from typing import Any
 
 from mcstats.designs.base import Inspection
@@ -89,7 +88,7 @@ def _estimates(
     readings: Readings = {}
     for x in estimator.estimands(total.outputs).all:
         reading = by_name.get(x.name) or estimator.read(total, x)
-        readings[x] = replace(reading, std=design.std(tally, x.statistic, reading))
+        readings[x] = reading.replaced(std=design.std(tally, x.statistic, reading))
     inspections = [Inspection([], {})] * len(readings)
     if is_last:
         inspections = list(design.inspect(tally, [(k.statistic, x) for k, x in readings.items()]))

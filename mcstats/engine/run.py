@@ -8,10 +8,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from mcstats.engine.audit import Audit, merged
-from mcstats.engine.blocks import Job, Position, draw_blocks, nothing_drawn
+from mcstats.engine.blocks import Job, draw_blocks, nothing_drawn
 from mcstats.engine.estimator import Estimator, Summary
 from mcstats.engine.result import result_of
-from mcstats.engine.source import Source
+from mcstats.engine.source import Position, Source
 from mcstats.engine.state import RunState
 from mcstats.results.estimates import Result
 from mcstats.runtime.errors import DrawError, Interrupted, OutOfTime
@@ -130,7 +130,8 @@ class Run:
         last, n, *_ = state.position
         assert state.total is not None
         assert last is not None
-        next_size = self.source.sampler.schedule.size_after(last.start + last.size)
+        schedule = self.source.schedule(state.position.width, self.series)
+        next_size = schedule.size_after(last.start + last.size)
         if self.rule.is_look(state.rule, n, next_size) and estimator.design.may_look(n):
             self.readings = estimator.read_targets(state.total)
             rule_state, stop_reason = self.rule.look(state.rule, self.readings, n)

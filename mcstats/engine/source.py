@@ -3,16 +3,16 @@
 import hashlib
 import json
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.runtime.errors import DrawError, SamplerError
-from mcstats.runtime.streams import MAIN_SERIES, Block
+from mcstats.runtime.streams import MAIN_SERIES, Block, Schedule
 from mcstats.runtime.watching import OwnGenerators
 from mcstats.samplers.base import Sampler
 from mcstats.samplers.columns import (
@@ -24,11 +24,32 @@ from mcstats.samplers.columns import (
     Labels,
     Ragged,
     changed_form,
+    forms_of,
+    width_of,
 )
 from mcstats.samplers.outputs import changed_keys
 from mcstats.storage.packing import pack
 
 ENDLESS = 2**62
+
+# Blocks of curves or observations stop growing at this many numbers, or at so few draws.
+_MOST_NUMBERS, _SMALL_BLOCK = 2**18, 8
+
+
+class Position(NamedTuple):
+    """Where drawing stands after its `last` block: `n` draws of the outputs `keys`."""
+
+    last: Block | None = None
+    n: int = 0
+    keys: tuple[str, ...] = ()
+    sampler_state: Any = None
+    #: The form of each output that is not simply a number.
+    forms: Mapping[str, str] = {}
+    #: The `width_of` the first block.
+    width: int = 0
+
+
+START = Position()
 
 
 @dataclass(frozen=True)
@@ -55,36 +76,58 @@ class Source:
 
         return OwnGenerators(generators_in(self.sampler.definition))
 
+    def schedule(self, width: int, series: tuple[int, ...]) -> Schedule:
+        """That of a run whose first block had this `width_of`."""
+        schedule = self.sampler.schedule
+        if not (width and self.may_narrow(series)):
+            return schedule
+        largest = max(_MOST_NUMBERS // width, _SMALL_BLOCK)
+        return replace(schedule, largest=min(schedule.largest, largest))
+
+    def may_narrow(self, series: tuple[int, ...]) -> bool:
+        return series == MAIN_SERIES and self.sampler.schedule.first <= _SMALL_BLOCK
+
     def blocks(
-        self, cap: int, drawn: Callable[[], int], series: tuple[int, ...], after: Block | None
+        self, cap: int, now: Callable[[], Position], series: tuple[int, ...]
     ) -> Iterator[Block]:
-        """The blocks up to `cap`. Where their lengths vary, `drawn` says how far they have got."""
+        """The blocks up to `cap`, which may be asked for ahead of where the run stands `now`.
+
+        They end early if the next one's size must wait for the first block.
+        """
+        after = now().last
+        if after is None and self.may_narrow(series):
+            for block in self.sampler.schedule.blocks(cap, series):
+                if block.size > _SMALL_BLOCK:
+                    break
+                yield (after := block)
+            if not now().n:
+                return
         if self.sampler.has_exact_blocks:
-            yield from self.sampler.schedule.blocks(cap, series, after)
+            yield from self.schedule(now().width, series).blocks(cap, series, after)
             return
         for block in self.sampler.schedule.blocks(ENDLESS, series, after):
-            if drawn() >= cap:
+            if now().n >= cap:
                 return
-            yield replace(block, keep=cap - drawn())
+            yield replace(block, keep=cap - now().n)
 
-    def check_keys(self, block: Block, found: Sequence[str], expected: Sequence[str]) -> None:
-        if found != expected and set(found) != set(expected) and not self.sampler.open_outputs:
-            raise self.failure(block, changed_keys(found, expected), 0)
-
-    def checked_forms(
-        self, block: Block, found: Mapping[str, str], before: Mapping[str, str] | None
-    ) -> Mapping[str, str]:
-        """The outputs' forms after this block, which may settle some but change none."""
-        if before is None or found == before:
-            return found
-        pairs = {
-            name: (before.get(name, NUMBER), found.get(name, NUMBER))
-            for name in {**before, **found}
-        }
-        for name, (old, new) in pairs.items():
+    def after(self, before: Position, block: Block, own: Position) -> Position:
+        """Where a run stands after a block. Raises `SamplerError` if its outputs have changed."""
+        if not before.n:
+            return own._replace(last=block)
+        keys, forms = before.keys, dict(before.forms)
+        if own.keys != keys and set(own.keys) != set(keys) and not self.sampler.open_outputs:
+            raise self.failure(block, changed_keys(own.keys, keys), 0)
+        for name in {**before.forms, **own.forms}:
+            old, new = before.forms.get(name, NUMBER), own.forms.get(name, NUMBER)
             if old and new and old != new:
                 raise self.failure(block, changed_form(name, new, old), 0)
-        return {name: old or new for name, (old, new) in pairs.items() if NUMBER not in (old, new)}
+            forms[name] = old or new
+        return Position(block, before.n + own.n, keys, own.sampler_state, forms, before.width)
+
+    def position_of(self, draws: Draws, state: Any) -> Position:
+        """That of a run which has only this block."""
+        length = self.sampler.length(draws)
+        return Position(None, length, tuple(draws), state, forms_of(draws), width_of(draws))
 
     def failure(self, block: Block, problem: str, offset: int | None) -> SamplerError:
         first = block.start + 1

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
-from mcstats.engine.blocks import START, Position
 from mcstats.engine.estimator import Estimator, Summary
+from mcstats.engine.source import START, Position
 from mcstats.runtime.streams import Block
 from mcstats.statistics.outputs import Outputs
 from mcstats.stopping.precision import RuleState
@@ -24,13 +24,14 @@ class RunState:
     history: list[tuple[Any, ...]] = field(default_factory=list)
 
     def keep_in(self, entry: "CheckpointEntry", estimator: Estimator) -> None:
-        last, _, keys, sampler_state, forms = self.position
+        last, _, keys, sampler_state, forms, width = self.position
         assert last is not None
         assert self.total is not None
         stored = {
             "block": vars(last).copy(),
             "keys": list(keys),
             "forms": dict(forms),
+            "width": width,
             "chain": entry.freeze(sampler_state),
             "tally": self.total.tally,
             "outputs": self.total.outputs._asdict(),
@@ -61,7 +62,8 @@ class RunState:
             rule = replace(rule, held_at=None, held_because="")
         history = saved["history"] if saved["lead"] in (None, _lead(estimator, total)) else []
         block, chain = Block(**saved["block"]), entry.thaw(saved["chain"])
-        position = Position(block, n, tuple(saved["keys"]), chain, saved.get("forms", {}))
+        forms, width = saved.get("forms", {}), saved.get("width", 0)
+        position = Position(block, n, tuple(saved["keys"]), chain, forms, width)
         return cls(position, total, rule, history)
 
 

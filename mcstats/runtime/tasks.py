@@ -35,7 +35,8 @@ class PickledTask:
         except Exception as error:
             raise ValueError(
                 f"the model cannot be sent to other processes ({error}): make what it holds, such "
-                "as a file or a lock, inside the function, or use a ThreadPoolExecutor"
+                "as a file, a lock or a SimPy environment, inside the function, or use a "
+                "ThreadPoolExecutor"
             ) from None
 
     def open(self) -> Task | None:

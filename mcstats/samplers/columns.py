@@ -95,6 +95,8 @@ def missing_in(column: AnyColumn) -> int:
 
 def irregular(draws: Mapping[Any, AnyColumn]) -> dict[Any, AnyColumn]:
     """The columns that are not plain arrays. A wide block seldom has any, so this is quick."""
+    if {np.ndarray}.issuperset(map(type, draws.values())):
+        return {}
     return {name: x for name, x in draws.items() if type(x) is not np.ndarray}
 
 
@@ -134,6 +136,12 @@ def numbers_of(draws: Mapping[Any, AnyColumn], name: Any) -> NDArray[Any] | Ragg
 def copied(draws: Draws) -> Draws:
     """A model may fill and return the same array every time. The other forms are made afresh."""
     return {name: x.copy() if isinstance(x, np.ndarray) else x for name, x in draws.items()}
+
+
+def width_of(draws: Draws) -> int:
+    """About how many numbers a draw holds in its curves and observations."""
+    held = [x for x in irregular(draws).values() if isinstance(x, Curves | Observed)]
+    return sum(x.values.size // len(x) for x in held)
 
 
 def form_of(column: AnyColumn) -> str:

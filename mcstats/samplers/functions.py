@@ -155,10 +155,8 @@ def as_sampler(sampler: SamplerLike, omits: bool = False) -> Sampler:
         return Scalar(sampler)
     if accepts(sampler, 2):
         hint = ": if it makes `size` draws at once, decorate it with @mc.vectorized"
-    elif accepts(sampler, 0):
-        hint = ": if it uses the global generators of random or NumPy, wrap it in mc.seeded"
     else:
-        hint = ""
+        hint = ": for a function that takes no rng, use mc.seeded(f), or --seeded"
     raise ValueError(f"a sampler must be a function f(rng), got {signature_text(sampler)}{hint}")
 
 

@@ -19,7 +19,7 @@ def draw_from(printed: str) -> Any:
     lines = [line.strip(" \r") for line in printed.split("\n") if line.strip()]
     if not lines:
         raise ValueError(f"printed nothing, where it should print {_FORMS}")
-    for read in (_json, _pairs, _number, _table):
+    for read in (_json, _pairs, _table, _number):
         if found := read(lines):
             return found[0]
     raise ValueError(f"printed {_ending(lines)}, where it should end with {_FORMS}")
@@ -88,7 +88,8 @@ def _table(lines: list[str]) -> list[Any]:
     if len(set(names)) < len(names):
         raise ValueError(f"printed the header {lines[-2][:200]!r}, which has a name twice")
     # A column with no name holds the row's own label, as R and pandas write it.
-    return [{name: _value(cell) for name, cell in zip(names, rows[1], strict=True) if name}]
+    found = {name: _value(cell) for name, cell in zip(names, rows[1], strict=True) if name}
+    return [] if all(isinstance(x, str) for x in found.values()) else [found]  # two lines of log
 
 
 def _value(text: str) -> Any:

@@ -79,8 +79,6 @@ class Program(SeedSampler):
                 "Without it, runs may all be the same, and none can be repeated"
             )
         self.fields = [name for name in dict.fromkeys(fields) if name != "seed"]
-        if reserved := list(filter(iskeyword, self.fields)):
-            raise ValueError(f"{{{reserved[0]}}} is one of Python's own words: use another name")
         self.parameters: dict[str, str] = {}
         self.__name__ = _name(self.words)
         self._set(parameters)
@@ -135,11 +133,7 @@ class Program(SeedSampler):
             raise ValueError(f"the command has no {{{unknown[0]}}}; its parameters are {known}")
         self.parameters = self.parameters | {name: str(x) for name, x in parameters.items()}
         self.name = call_text(self.__name__, parameters) if parameters else self.__name__
-        kind, empty = inspect.Parameter.KEYWORD_ONLY, inspect.Parameter.empty
-        defaults = {name: self.parameters.get(name, empty) for name in self.fields}
-        self.__signature__ = inspect.Signature(
-            [inspect.Parameter(name, kind, default=x) for name, x in defaults.items()]
-        )
+        self.__signature__ = _signature(self.fields, self.parameters)
 
     def _filled(self, seed: object, joined: bool = False) -> Any:
         values = self.parameters | {"seed": str(seed)}
@@ -171,6 +165,17 @@ def _words(command: Any) -> list[str]:
     if not words:
         raise ValueError(f"command must be text or a list of words, got {command!r}")
     return words
+
+
+def _signature(fields: list[str], defaults: dict[str, str]) -> inspect.Signature:
+    """By which a sweep checks its grid. A signature cannot list a name such as "lambda"."""
+    made = inspect.Parameter
+    listed = [
+        made(name, made.KEYWORD_ONLY, default=defaults.get(name, made.empty))
+        for name in fields
+        if not iskeyword(name)
+    ]
+    return inspect.Signature(listed + [made("_", made.VAR_KEYWORD)] * (len(listed) < len(fields)))
 
 
 def _name(words: list[str]) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mcstats.runtime.errors import MODEL_ERRORS, OutOfTime
+from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime
 from mcstats.runtime.streams import Block, Schedule, stream
 from mcstats.samplers import outputs
 from mcstats.samplers.base import Sampler, check_clock, name_of
@@ -50,16 +50,24 @@ class SeedSampler(Sampler):
     def draw_block(
         self, block: Block, seed: int, state: Any, deadline: float | None
     ) -> tuple[Draws, None]:
+        seeds = list(seeds_of(block, seed))
+        try:
+            return self._draws(seeds, deadline), None
+        except DrawError as error:
+            problem = error.problem + self.on(seeds[error.offset or 0])
+            raise DrawError(problem, error.offset) from error.__cause__
+
+    def _draws(self, seeds: list[int], deadline: float | None) -> Draws:
         rows: list[Any] = []
-        for own_seed in seeds_of(block, seed):
-            try:
+        try:
+            for seed in seeds:
                 check_clock(deadline)
-                rows.append(snapshot(self.draw_one(own_seed, deadline)))
-            except OutOfTime:
-                raise
-            except MODEL_ERRORS as error:
-                raise outputs.failure_after(rows, error, self.omits, self.on(own_seed))  # noqa: B904
-        return outputs.from_rows(rows, self.omits), None
+                rows.append(snapshot(self.draw_one(seed, deadline)))
+        except OutOfTime:
+            raise
+        except MODEL_ERRORS as error:
+            raise outputs.failure_after(rows, error, self.omits)  # noqa: B904
+        return outputs.from_rows(rows, self.omits)
 
     def on(self, seed: int) -> str:
         """What to add to an error, so that the draw can be made without us."""

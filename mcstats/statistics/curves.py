@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 
 # The tube formula is solved on a grid of this many multipliers, and rounded up.
-_GRID = 200
+_GRID = 64
 
 
 class Band(NamedTuple):
@@ -112,7 +112,7 @@ def _band(curve: "CurveMoments", level: float, sequential: bool) -> tuple[Band, 
         band = Band(curve.x, value, low, high, error, std, n, 0 * uncertainty)
         return band, "Clopper–Pearson, with Bonferroni's bound"
     # Each varying point adds its angle to the one before: a right angle, if that is not known.
-    angles = np.arccos(np.nan_to_num(np.abs(correlation), nan=0, posinf=0).clip(0, 1))
+    angles = np.arccos(np.minimum(np.where(np.isfinite(correlation), np.abs(correlation), 0), 1))
     length = float(angles[varies[1:]][int(not varies[0]) :].sum())
     degrees = int(n[varies].min(initial=max(n.max(), 2))) - 1
     multiplier = band_multiplier(length, max(int(varies.sum()), 1), degrees, level)
@@ -124,10 +124,10 @@ def _band(curve: "CurveMoments", level: float, sequential: bool) -> tuple[Band, 
 
 
 def band_multiplier(length: float, points: int, degrees: int, level: float) -> float:
-    """The least c for which no point's |t| passes c, by the tube formula or else Bonferroni's.
+    """The least c for which no point's |t| passes c, by Hotelling's tube formula or Bonferroni's.
 
     The chance that any does is at most P(|t| > c) + (length / π) (1 + c² / df) ** (-df / 2), where
-    `length` sums the arc cosines of neighbours' correlations (Hotelling 1939; Sun and Loader 1994).
+    `length` sums the arc cosines of neighbours' correlations.
     """
     from scipy.special import stdtr
 

@@ -75,22 +75,29 @@ class Reading:
     def half_width(self) -> float:
         return self.high / 2 - self.low / 2
 
+    def replaced(self, **changes: Any) -> "Reading":
+        """`dataclasses.replace` would take most of a look's time."""
+        made = object.__new__(Reading)
+        vars(made).update(vars(self), **changes)
+        made.__post_init__()
+        return made
+
     def moved_to(self, value: float) -> "Reading":
         by = value - self.value
-        return replace(self, value=value, low=self.low + by, high=self.high + by)
+        return self.replaced(value=value, low=self.low + by, high=self.high + by)
 
     def widened(self, factor: float) -> "Reading":
         margin = (factor - 1) * self.half_width
-        return replace(self, low=self.low - margin, high=self.high + margin)
+        return self.replaced(low=self.low - margin, high=self.high + margin)
 
     def clipped(self) -> "Reading":
         """Within the values that the statistic can take."""
         if self.is_nonnegative and self.low < 0:
-            return replace(self, low=0.0)
+            return self.replaced(low=0.0)
         if not self.is_probability or (self.low >= 0 and self.high <= 1):
             return self
         value, low, high = (min(max(x, 0.0), 1.0) for x in (self.value, self.low, self.high))
-        return replace(self, value=value, low=low, high=high)
+        return self.replaced(value=value, low=low, high=high)
 
     def interval_fields(self, level: float) -> dict[str, Any]:
         """What every kind of `Interval` takes from a reading made at this `level`."""
@@ -141,7 +148,7 @@ def variance_error(kurtosis: float, n: int) -> float:
 
 
 def skewness_shift(skewness: Any, n: Any, multiplier: float) -> Any:
-    """The standard errors by which to raise both ends of a t interval (Hall 1992, to first order).
+    """The standard errors by which to raise both ends of a t interval, by an Edgeworth series.
 
     A sample that misses a long upper tail has both a low mean and a low variance.
     """
@@ -153,7 +160,7 @@ def shifted_for(skewness: float, reading: Reading, n: int, level: float) -> Read
     """A t interval from `n` values, moved to allow for their `skewness`."""
     by = reading.standard_error * float(skewness_shift(skewness, n, t_quantile(n - 1, level)))
     method = f"{reading.method}, shifted for skewness"
-    return replace(reading, low=reading.low + by, high=reading.high + by, method=method)
+    return reading.replaced(low=reading.low + by, high=reading.high + by, method=method)
 
 
 def t_reading(

@@ -53,8 +53,7 @@ class Quantile(Ranked):
                 return math.floor(n * self.level - reach), math.ceil(n * self.level + reach) + 1
 
             found = self._between(window, ranks, spread, level, sequential)
-            found = replace(
-                found,
+            found = found.replaced(
                 standard_error=found.standard_error * _unwidened(mean, level),
                 method=f"Woodruff's method, {mean.method}",
                 variance_error=mean.variance_error,
@@ -62,7 +61,7 @@ class Quantile(Ranked):
                 nonstationary=mean.nonstationary,
                 predictable=found.predictable and mean.predictable,
             )
-        return replace(found, quantile=self.level, dropped=mean.dropped)
+        return found.replaced(quantile=self.level, dropped=mean.dropped)
 
     def binomial_interval(self, window: Window, level: float, sequential: bool) -> Reading:
         """The exact interval, for draws of which a binomial number lie below the quantile."""

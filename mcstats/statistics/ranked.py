@@ -62,8 +62,7 @@ class Shortfall(Ranked):
         if mean.constant and window.n * tail < _LEAST_IN_TAIL:
             return unbounded(self.label, value)
         low, high = (value, value) if mean.constant else ends_around(value, mean.half_width / tail)
-        return replace(
-            mean,
+        return mean.replaced(
             statistic=self.label,
             value=value,
             low=low,

@@ -103,7 +103,7 @@ CHECKPOINTS = {
     "column": Keys("moments shape first is_boolean"),
     "column-stack": Keys("names moments is_boolean is_binary settled pending keep"),
     "curve-moments": Keys("x moments is_boolean"),
-    "moment-arrays": Keys("n origin sums minimum maximum neighbours"),
+    "moment-arrays": Keys("n origin scale sums minimum maximum neighbours"),
     "ragged-sketch": Keys("size n values weights batches"),
     "moments": Keys("n origin sums minimum maximum"),
     "counts": Keys("values counts"),

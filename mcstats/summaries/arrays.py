@@ -13,7 +13,7 @@ from mcstats.summaries.moments import ORDINARY_SPREADS, Moments, shifted_sums
 Floats = NDArray[np.float64]
 
 # Pieces of this many numbers stay in the processor's cache.
-_PIECE = 2**16
+_PIECE = 2**15
 _POWERS = np.arange(1, 5)[:, None]
 
 
@@ -29,6 +29,7 @@ class MomentArrays(Record):
 
     n: NDArray[np.int64]
     origin: Floats
+    scale: Floats
     sums: Floats
     minimum: Floats
     maximum: Floats
@@ -42,31 +43,34 @@ class MomentArrays(Record):
         if gaps is not None:
             low, high, n = np.fmin.reduce(rows), np.fmax.reduce(rows), n - gaps.sum(axis=0)
         scale = _scales(low, high)
-        # Any one draw is near enough to the mean, and keeps a constant column exactly constant.
+        # One of n draws is within √n standard deviations of their mean, which is near enough.
         first = rows[0] if gaps is None else rows[gaps.argmin(axis=0), np.arange(len(n))]
-        origin = np.where(n > 0, first, 0.0)
+        origin = first.copy() if gaps is None else np.nan_to_num(first)
         sums, neighbours = np.zeros((4, len(n))), np.zeros(len(n) - 1)
         step, is_scaled = max(_PIECE // len(n), 1), (scale != 1).any()
-        for piece in (slice(start, start + step) for start in range(0, len(rows), step)):
+        # The first row is the origin, and adds nothing.
+        for piece in (slice(start, start + step) for start in range(1, len(rows), step)):
             apart = rows[piece] / scale - origin / scale if is_scaled else rows[piece] - origin
             if gaps is not None:
                 apart[gaps[piece]] = 0
             squares = apart * apart
-            sums[0] += apart.sum(axis=0)
-            sums[1] += squares.sum(axis=0)
+            sums[0] += np.einsum("ij->j", apart)
+            sums[1] += np.einsum("ij->j", squares)
             sums[2] += np.einsum("ij,ij->j", squares, apart)
             sums[3] += np.einsum("ij,ij->j", squares, squares)
             neighbours += np.einsum("ij,ij->j", apart[:, :-1], apart[:, 1:])
-        neighbours[np.minimum(n[:-1], n[1:]) < len(rows)] = np.nan
-        return cls(n, origin, sums, low, high, neighbours)
+        if gaps is not None:
+            neighbours[np.minimum(n[:-1], n[1:]) < len(rows)] = np.nan
+        return cls(n, origin, scale, sums, low, high, neighbours)
 
     def merge(self, other: Self) -> Self:
-        n = self.n + other.n
         low, high = np.fmin(self.minimum, other.minimum), np.fmax(self.maximum, other.maximum)
         scale = _scales(low, high)
-        origin = np.where(self.n >= other.n, self.mean, other.mean)
-        mine, theirs = self._about(origin, scale), other._about(origin, scale)
-        return type(self)(n, origin, mine[0] + theirs[0], low, high, mine[1] + theirs[1])
+        origin = self.origin if self.n.all() else np.where(self.n, self.origin, other.origin)
+        by = (other.origin / scale - origin / scale) * (other.n > 0)
+        mine, theirs = self._in_units(scale), _moved(other.n, *other._in_units(scale), by)
+        sums, neighbours = mine[0] + theirs[0], mine[1] + theirs[1]
+        return type(self)(self.n + other.n, origin, scale, sums, low, high, neighbours)
 
     def each(self) -> list[Moments]:
         sums = map(tuple, self.sums.T.tolist())
@@ -76,7 +80,7 @@ class MomentArrays(Record):
     @cached_property
     def mean(self) -> Floats:
         """0 for a column that has no value."""
-        return np.asarray(self.origin + self.sums[0] / np.maximum(self.n, 1) * self._scale)
+        return np.asarray(self.origin + self.sums[0] / np.maximum(self.n, 1) * self.scale)
 
     @cached_property
     def shape(self) -> tuple[Floats, Floats, Floats, Floats]:
@@ -85,21 +89,15 @@ class MomentArrays(Record):
             sums, neighbours = _moved(self.n, self.sums, self.neighbours, -self.sums[0] / self.n)
             second, third, fourth = sums[1:] / self.n
             spread = np.sqrt(second.clip(0))
-            std = spread * np.sqrt(self.n / (self.n - 1)) * self._scale
+            std = spread * np.sqrt(self.n / (self.n - 1)) * self.scale
             correlation = neighbours / (self.n[1:] * spread[:-1] * spread[1:])
             return std, third / (second * spread), fourth / (second * second), correlation
 
-    @cached_property
-    def _scale(self) -> Floats:
-        return _scales(self.minimum, self.maximum)
-
-    def _about(self, origin: Floats, scale: Floats) -> tuple[Floats, Floats]:
-        sums, neighbours = self.sums, self.neighbours
-        if (self._scale != scale).any():
-            ratio = np.where(sums[1] > 0, self._scale, 0) / scale
-            sums, neighbours = sums * ratio**_POWERS, neighbours * ratio[:-1] * ratio[1:]
-        by = np.where(self.n > 0, self.origin, origin) / scale - origin / scale
-        return _moved(self.n, sums, neighbours, by)
+    def _in_units(self, scale: Floats) -> tuple[Floats, Floats]:
+        if (self.scale == scale).all():
+            return self.sums, self.neighbours
+        ratio = np.where(self.sums[1] > 0, self.scale, 0) / scale
+        return self.sums * ratio**_POWERS, self.neighbours * ratio[:-1] * ratio[1:]
 
 
 def _moved(n: NDArray[Any], sums: Floats, neighbours: Floats, by: Floats) -> tuple[Floats, Floats]:

@@ -86,24 +86,23 @@ class Regressions(Record):
         """The root of the sum of squared deviations, and the kurtosis, of a weighted sum."""
         return self.scaled_spread(name, self._scaled(name, weights))
 
+    def deviation(self, name: Hashable, weights: Iterable[float]) -> float:
+        """The first of `spread`, which is quicker to find alone."""
+        return self._deviation(self.rows[name], self._scaled(name, weights))[0]
+
     def skewness(self, name: Hashable, weights: Iterable[float]) -> float:
         """That of a weighted sum, which must vary."""
         row = self.rows[name]
-        mix = self._mix(row, self._scaled(name, weights))
-        second, third = self.sums[row, 0, 0] @ mix @ mix, self.sums[row, 0] @ mix @ mix @ mix
-        return float(math.sqrt(self.n) * third / second**1.5)
+        _, squares, mix = self._deviation(row, self._scaled(name, weights))
+        return float(math.sqrt(self.n) * (self.sums[row, 0] @ mix @ mix @ mix) / squares**1.5)
 
     def scaled_spread(self, name: Hashable, scaled: list[float]) -> tuple[float, float]:
         """`spread`, for weights on the variables in units of `scale`."""
         row = self.rows[name]
-        if not 0 < (size := sum(map(abs, scaled))) < math.inf:
-            return size, math.nan
-        mix = self._mix(row, scaled)
-        squares = float(mix @ self.sums[row, 0, 0] @ mix)
-        if squares <= self.n * ROUNDING**2:
-            return 0.0, math.nan
-        fourths = float(self.sums[row] @ mix @ mix @ mix @ mix)
-        return math.sqrt(squares) * size, self.n * fourths / squares**2
+        deviation, squares, mix = self._deviation(row, scaled)
+        if mix is None:
+            return deviation, math.nan
+        return deviation, self.n * float(self.sums[row] @ mix @ mix @ mix @ mix) / squares**2
 
     @cached_property
     def rows(self) -> dict[Hashable, int]:
@@ -112,11 +111,17 @@ class Regressions(Record):
     def _scaled(self, name: Hashable, weights: Iterable[float]) -> list[float]:
         return [w * x for w, x in zip(weights, self.scale[self.rows[name]].tolist(), strict=True)]
 
-    def _mix(self, row: int, scaled: list[float]) -> Floats:
-        """A weighted sum in the terms of `sums`, with weights whose sizes add up to 1."""
-        mix: Floats = np.array([0.0, *scaled]) / sum(map(abs, scaled))
-        mix[1:-1] += mix[-1] * self.slopes[row]
-        return mix
+    def _deviation(self, row: int, scaled: list[float]) -> tuple[float, float, Any]:
+        """Also, if it varies, the sum's squares and weights in the terms of `sums`, made small."""
+        if not 0 < (size := sum(map(abs, scaled))) < math.inf:
+            return size, 0.0, None
+        *others, last = (x / size for x in scaled)
+        pairs = zip(others, self.slopes[row].tolist(), strict=True)
+        mix = np.array([0.0, *(x + last * slope for x, slope in pairs), last])
+        squares = float(mix @ self.sums[row, 0, 0] @ mix)
+        if squares <= self.n * ROUNDING**2:
+            return 0.0, 0.0, None
+        return math.sqrt(squares) * size, squares, mix
 
     def _with_names(self, names: list[Any]) -> Self:
         rows = [self.rows.get(name, 0) for name in names]

@@ -66,7 +66,8 @@ class ColumnStack(Record, Mapping[Any, Column]):
             pending=self.pending + block.pending,
             keep=self.keep if self.pending else block.keep,
         )
-        is_due = sum(x.shape[1] for x in grown.pending) >= _MOST_PENDING
+        settled = self.settled[self.names[0]].moments.n if self.settled else 0
+        is_due = grown.moments.n[0] - settled >= _MOST_PENDING
         return replace(grown, settled=grown.columns, pending=()) if is_due else grown
 
     @cached_property

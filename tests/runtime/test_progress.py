@@ -1,6 +1,9 @@
 import math
+import re
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
 from mcstats.runtime.progress import ProgressBar
 
@@ -32,3 +35,23 @@ def test_no_time_is_shown_without_a_speed_and_a_total(totals):
 @pytest.mark.parametrize("total", [1e308, 10**400, math.inf], ids=["float", "int", "infinite"])
 def test_a_huge_total_does_not_overflow(total):
     assert "days" in shown([total] * 2, seconds=1000)
+
+
+def test_a_notebook_gets_a_bar_that_goes_when_the_run_ends(tmp_path):
+    code = (
+        "import time, mcstats as mc\n"
+        "mc.estimate(lambda rng: time.sleep(0.05) or rng.random(), n=30, progress=True);"
+    )
+    updates = []
+
+    class Watching(NotebookClient):
+        def process_message(self, message, *rest):
+            if message["msg_type"].endswith("display_data"):
+                updates.append(message["content"]["data"]["text/html"])
+            return super().process_message(message, *rest)
+
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])
+    Watching(notebook, timeout=200, resources={"metadata": {"path": tmp_path}}).execute()
+    assert re.match(r'<progress value="[\d.]+"></progress> \d+ draws', updates[0])
+    assert updates[-1] == ""
+    assert [x.output_type for x in notebook.cells[0].outputs] == ["display_data"]

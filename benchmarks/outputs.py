@@ -1,0 +1,112 @@
+"""The coverage benchmark's sections on observations, gaps, curves and early stops."""
+
+import math
+from typing import Any
+
+import numpy as np
+from loky import get_reusable_executor
+from scipy import optimize, stats
+
+import mcstats as mc
+from benchmarks.tables import Rows
+
+RUNS = 2000
+POINTS = 100
+
+
+def _cell(sampler: Any, truth: Any, runs: int = RUNS, **keywords: Any) -> str:
+    found = mc.calibrate(sampler, truth, runs, seed=1, workers=get_reusable_executor(), **keywords)
+    return f"{found.coverage:.3f} at {found.mean_n:,.0f}"
+
+
+def _day(rng: np.random.Generator) -> mc.Observations:
+    busyness = rng.gamma(4, 1 / 4)
+    return mc.Observations(rng.exponential(busyness, rng.poisson(40 * busyness)))
+
+
+def observations() -> Rows:
+    busyness = stats.gamma(5, scale=1 / 4)  # of the day on which a random patient came
+
+    def over(wait: float) -> float:
+        return float(busyness.expect(lambda x: math.exp(-wait / x)))
+
+    yield "statistic", "`rtol`", "coverage at days", "`rtol`", "with `min_n=20`"
+    for name, truth, rtol in (
+        ("mean", 1.25, 0.025),
+        ("95%", optimize.brentq(lambda x: over(x) - 0.05, 1, 20), 0.03),
+        ("> 4", over(4), 0.07),
+    ):
+        early = _cell(_day, truth, statistics=name, rtol=4 * rtol, min_n=20)
+        yield f"`{name}`", rtol, _cell(_day, truth, statistics=name, rtol=rtol), 4 * rtol, early
+
+
+def _gappy(u: Any) -> Any:
+    """A unit exponential, which is missing in a third of draws."""
+    return np.where(u[:, 0] < 1 / 3, np.nan, -np.log(u[:, 1]))
+
+
+def gaps() -> Rows:
+    def advance(rng: np.random.Generator, state: None, size: int) -> tuple[None, Any]:
+        return None, np.repeat(_gappy(rng.random((size, 2))), 3)[:size]
+
+    designs = {x: mc.Integrand(_gappy, 2, x) for x in ("iid", "antithetic", "sobol")}
+    designs["chain"] = mc.Chain(lambda rng: None, advance)
+    yield "statistic", "independent", "antithetic", "Sobol", "chain"
+    for name, truth, rtol in (
+        ("mean", 1, 0.05),
+        ("90%", math.log(10), 0.07),
+        ("> 2", math.exp(-2), 0.12),
+    ):
+        asked = {"statistics": name, "rtol": rtol, "missing": "omit"}
+        yield f"`{name}`", *(_cell(model, truth, 1000, **asked) for model in designs.values())
+
+
+def _walks(rng: np.random.Generator, size: int) -> Any:
+    return rng.normal(size=(size, POINTS)).cumsum(axis=1) / math.sqrt(POINTS)
+
+
+def _queues(rng: np.random.Generator, size: int) -> Any:
+    """The length of a queue that grows by one with chance 0.45 a step, and otherwise shrinks."""
+    walk = np.where(rng.random((size, POINTS)) < 0.45, 1, -1).cumsum(axis=1)
+    return walk - np.minimum(np.minimum.accumulate(walk, axis=1), 0)
+
+
+def _mean_queue() -> list[float]:
+    law, means = np.eye(POINTS + 1)[0], []
+    for _ in range(POINTS):
+        law = 0.45 * np.append(0, law[:-1]) + 0.55 * np.r_[law[0] + law[1], law[2:], 0]
+        means.append(float(law @ np.arange(POINTS + 1)))
+    return means
+
+
+def curves() -> Rows:
+    times = np.arange(1, POINTS + 1) / POINTS
+    yield "a curve of 100 points", "`tol`", "coverage at draws", "`tol`", "with `min_n=20`"
+    for name, draw, truth, tol in (
+        ("a random walk", _walks, 0 * times, 0.06),
+        ("a queue that starts empty", _queues, _mean_queue(), 0.25),
+        ("a lognormal walk", lambda *x: np.exp(_walks(*x)), np.exp(times / 2), 0.15),
+        (
+            "whether a part still works",
+            lambda rng, size: rng.exponential(0.3, (size, 1)) > times,
+            np.exp(-times / 0.3),
+            0.04,
+        ),
+    ):
+        model = mc.vectorized(draw)
+        early = _cell(model, truth, tol=5 * tol, min_n=20)
+        yield name, tol, _cell(model, truth, tol=tol), f"{5 * tol:g}", early
+
+
+def early() -> Rows:
+    yield "`min_n=20`", "oracle's n of 30", "of 100"
+    for name, draw, law in (
+        ("normal", lambda rng: rng.normal(), stats.norm()),
+        ("exponential", lambda rng: rng.exponential(), stats.expon()),
+        ("lognormal, σ = 1", lambda rng: rng.lognormal(), stats.lognorm(1)),
+    ):
+        tols = (1.96 * law.std() / math.sqrt(n) for n in (30, 100))
+        yield name, *(_cell(draw, law.mean(), 4000, tol=tol, min_n=20) for tol in tols)
+
+
+SECTIONS = observations, gaps, curves, early
