@@ -21,9 +21,10 @@ Floats = NDArray[np.float64]
 
 _FEWEST_POINTS = 10
 _FEWEST_REPLICATIONS = 5
-# A start this many standard errors from the final level is dropped, to half as far again as the
-# curve first reaches that level.
-_CLEARLY_OFF, _PAST_CROSSING = 3, 1.5
+# A start this many standard errors from the final level is dropped until the curve reaches it.
+_CLEARLY_OFF = 3
+# Noise makes a curve reach its level early.
+_CAUTION = 2
 # With many replications MSER sees any drift, however slight. Within this share of its whole rise,
 # a curve has settled.
 _SETTLED_WITHIN = 0.005
@@ -58,6 +59,7 @@ class WarmUp(BaseResult):
     smoothed: Floats
     window: int
     replications: int
+    x_name: str | None = None
 
     @property
     def time(self) -> float:
@@ -74,7 +76,8 @@ class WarmUp(BaseResult):
             return f"The curve{whose} has not settled within its {len(self.x):,} points."
         return (
             f"Drop the first {self.steps:,} of the {len(self.x):,} points{whose} as warm-up. From "
-            f"x = {significant(self.time)} on, the mean is about {significant(self.level, 3)}."
+            f"{self.x_name or 'x'} = {significant(self.time)} on, the mean is about "
+            f"{significant(self.level, 3)}."
         )
 
     def to_table(self) -> Table:
@@ -91,7 +94,7 @@ class WarmUp(BaseResult):
 def warm_up(curve: Any, *, window: int | None = None) -> WarmUp:
     """Suggest how much of each run to drop as warm-up, from the mean of several runs over time.
 
-    It goes half as far again as that mean takes to reach its final level, or further if MSER
+    It is twice as long as that mean takes to come near its final level, or longer if MSER
     says so. Check it by eye with ``.plot()``, which draws Welch's plot.
 
     Parameters
@@ -132,6 +135,7 @@ def warm_up(curve: Any, *, window: int | None = None) -> WarmUp:
         smoothed=_moving_average(filled, window),
         window=window,
         replications=replications,
+        x_name=_x_name(curve),
         warnings=warnings,
     )
 
@@ -141,9 +145,10 @@ def _steps(mean: Floats, smoothed: Floats, first_error: float) -> int:
     level = mean[len(mean) // 2 :].mean()
     away = np.abs(mean - level)
     near = _SETTLED_WITHIN * away.max()
-    crossing = int(np.argmax((smoothed - level) * np.sign(smoothed[0] - level) <= near))
+    noise = max(smoothed[len(mean) // 2 :].std(), near)
+    crossing = int(np.argmax((smoothed - level) * np.sign(smoothed[0] - level) <= noise))
     starts_off = not away[0] <= _CLEARLY_OFF * first_error
-    cautious = max(mser_truncation(mean), math.ceil(_PAST_CROSSING * crossing) * starts_off)
+    cautious = math.ceil(_CAUTION * max(mser_truncation(mean), crossing * starts_off))
     return min(cautious, int(np.flatnonzero(away > near).max(initial=-1)) + 1)
 
 
@@ -174,6 +179,11 @@ def _mean_curve(curve: Any) -> tuple[str, NDArray[Any], Floats, float, int]:
     mean = np.nansum(runs, axis=0) / np.where(counts, counts, np.nan)
     first_error = runs[:, 0].std() / math.sqrt(max(len(runs) - 1, 1))
     return SOLE_OUTPUT, x, mean, float(first_error), len(runs)
+
+
+def _x_name(curve: Any) -> str | None:
+    curves = curve.outputs.values() if isinstance(curve, Result) else [curve]
+    return next((x.x_name for x in curves if isinstance(x, Curve)), None)
 
 
 def _trend(values: Floats) -> float:

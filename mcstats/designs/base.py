@@ -249,14 +249,15 @@ class Design(ABC):
     def retained(self, total: Tally, output: str, reading: Reading) -> dict[str, Any]:
         """The fields that hold an output's draws, for figures and fits."""
         column = total.columns.get(output)
-        return {"draws": retained_sample(column)} if isinstance(column, Column) else {}
+        unit = "observations" if output in total.observations else "draws"
+        return {"draws": retained_sample(column, unit)} if isinstance(column, Column) else {}
 
 
-def retained_sample(column: Column) -> RetainedSample:
+def retained_sample(column: Column, unit: str = "draws") -> RetainedSample:
     if isinstance(column.shape, Counts):
         return RetainedSample(column.shape.values, column.shape.counts)
     first, n = np.concatenate(column.first), column.moments.n
-    part = f"the first {len(first):,} of {n:,} draws" if len(first) < n else None
+    part = f"the first {len(first):,} of {n:,} {unit}" if len(first) < n else None
     return RetainedSample(first, part=part)
 
 

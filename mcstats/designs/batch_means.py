@@ -191,18 +191,18 @@ def _dropped(total: Tally, output: str, reading: Reading) -> int:
 
 def warm_up(means: Floats) -> int:
     """How many batches to drop."""
-    return mser_truncation(means) + int(_ALWAYS_DROPPED * len(means))
+    return 2 * mser_truncation(means) + int(_ALWAYS_DROPPED * len(means))
 
 
 def mser_truncation(means: Floats) -> int:
-    """Twice the fewest to drop for MSER to be within twice its least."""
+    """The fewest to drop for MSER to be within twice its least."""
     backwards = _standardised(means)[::-1]
     backwards = backwards - backwards[0]
     left = np.arange(1.0, len(means) + 1)
     squares = np.cumsum(backwards**2) - np.cumsum(backwards) ** 2 / left
     # Among the last few batches, a low spread is mere luck.
     mser = (squares.clip(0) / left**2)[::-1][: len(means) // 2 + 1]
-    return 2 * int(np.argmax(mser <= 2 * mser.min()))
+    return int(np.argmax(mser <= 2 * mser.min()))
 
 
 def _reading(label: str, value: float, means: Floats, settled: _Settled, level: float) -> Reading:

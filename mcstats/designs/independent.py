@@ -150,7 +150,8 @@ def _summary(key: Key, column: AnyColumn, keep: int) -> Any:
     if isinstance(column, Curves):
         from mcstats.summaries.arrays import CurveMoments, MomentArrays
 
-        return CurveMoments(column.x, MomentArrays.of(column.values), column.values.dtype == bool)
+        is_boolean = column.values.dtype == bool
+        return CurveMoments(column.x, MomentArrays.of(column.values), is_boolean, column.x_name)
     return Column.of(values, keep) if len(values := values_of(column)) else None
 
 

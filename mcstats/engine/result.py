@@ -17,7 +17,7 @@ from mcstats.stopping import explanations
 from mcstats.stopping.precision import Readings, RuleState, StoppingRule
 
 _MOST_NOTED = 5
-_OF_EACH_POINT = ("x", "value", "low", "high", "standard_error", "std")
+_OF_EACH_POINT = ("x", "x_name", "value", "low", "high", "standard_error", "std")
 _CONDITIONAL = "Such an estimate is conditional on the value being present."
 
 

@@ -12,7 +12,7 @@ from mcstats.engine.replay import replayed_by
 from mcstats.engine.specification import Specification
 from mcstats.experiments.differences import Differences, paired_for
 from mcstats.results.base import as_row, in_words
-from mcstats.results.curves import Curve
+from mcstats.results.curves import Curve, in_a_band
 from mcstats.results.estimates import Estimate, Result, is_itemised
 from mcstats.results.tables import Table
 from mcstats.runtime.errors import Interrupted, SamplerError
@@ -68,7 +68,8 @@ class Comparison(Result):
                 "This run cannot tell whether " if verdict == "cannot tell" else "On average, "
             )
             differs = f"{self.name} differs from {self.baseline}"
-            return f"{opening}{differs}: the difference is {lead.in_words()}, {self._extent()}"
+            band = in_a_band(lead, self.confidence_level)
+            return f"{opening}{differs}: the difference is {band}, {self._extent()}"
         what, than, start = self.name, self.baseline, "On average, "
         if self.rival is not None and (
             self.statistic_name != "mean" or "statistics" in self.settings
@@ -206,7 +207,7 @@ def _comparison(result: Result, paired: Paired) -> Comparison:
     }
     is_selected = paired.outputs and not paired.qualified
     row = as_row(result)
-    fields: dict[str, Any] = {k: x for k, x in vars(result).items() if k != "x"} | {
+    fields: dict[str, Any] = {k: x for k, x in vars(result).items() if k not in ("x", "x_name")} | {
         **{k: getattr(row, k) for k in ("value", "low", "high", "standard_error", "std")},
         "statistic": "difference",
         "outputs": differences,

@@ -18,7 +18,7 @@ from mcstats.results.base import BaseResult, as_row, interval_table
 from mcstats.results.curves import Curve
 from mcstats.results.estimates import Estimate, Result, output_of
 from mcstats.results.tables import Table
-from mcstats.runtime.text import listing, percent, significant
+from mcstats.runtime.text import listing, percent, short_percent, significant
 from mcstats.samplers.columns import SOLE_OUTPUT
 
 MOST_OUTPUTS_DRAWN = 8
@@ -105,7 +105,8 @@ def _(result: Comparison) -> list[Section]:
     parts: list[Any] = [result.to_table(), explained]
     # Different outputs and statistics have different units, so each kind has an axis of its own.
     kinds: dict[str, list[str]] = {}
-    for x in (result[name] for name in result.targets if not isinstance(result[name], Curve)):
+    numbers = (result[name] for name in result.targets if not isinstance(result[name], Curve))
+    for x in (x for x in numbers if not math.isnan(x.value)):
         kind = x.name.removeprefix(x.rival).strip() if x.rival else ""
         kinds.setdefault(f"difference in {kind}" if kind else "difference", []).append(x.name)
     parts += [_rows_of_intervals(*kind) for kind in list(kinds.items())[:MOST_OUTPUTS_DRAWN]]
@@ -134,8 +135,8 @@ def _of_curves(result: Result) -> list[Section]:
     for x in [x for x in result.outputs.values() if isinstance(x, Curve)][:MOST_OUTPUTS_DRAWN]:
         what = "difference" if x.statistic == "difference" else "mean"
         caption = (
-            f"The {what} at each point. With {percent(x.confidence_level)} confidence, the true "
-            f"{what} is within the band at every point at once. Single runs spread far wider."
+            f"The {what} at each point. With {short_percent(x.confidence_level)} confidence, "
+            f"the true {what} is within the band at every point at once. Single runs spread wider."
         )
         table, step = x.to_table(), -(-len(x.x) // _MOST_POINTS_LISTED)
         listed = f"The table has one point in every {step:,}, and results.json has them all."

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mcstats.results.base import remarks
 from mcstats.results.estimates import Estimate, Result, subject
 from mcstats.results.tables import Table
-from mcstats.runtime.text import percent, printable, rounded
+from mcstats.runtime.text import printable, rounded, short_percent
 
 Floats = NDArray[np.float64]
 
@@ -22,6 +22,8 @@ class Curve(Estimate):
     ----------
     x, value, low, high, half_width, standard_error, std : ndarray
         A figure for each point. `x` is the index of the model's Series, or else counts from 0.
+    x_name : str or None
+        The name of that index.
     peak : Estimate
         The mean that is furthest from zero, give or take the band's greatest half-width. It stands
         for the curve in a table.
@@ -30,6 +32,7 @@ class Curve(Estimate):
     kind = "curve"
 
     x: NDArray[Any]
+    x_name: str | None = None
     value: Floats  # type: ignore[assignment]
     low: Floats  # type: ignore[assignment]
     high: Floats  # type: ignore[assignment]
@@ -53,14 +56,7 @@ class Curve(Estimate):
         return Estimate(**figures)
 
     def headline(self) -> str:
-        return f"{subject(self)} is {self.in_words()}."
-
-    def in_words(self) -> str:
-        width = self.peak.half_width
-        least, most = (rounded(float(end(self.value)), width) for end in (np.nanmin, np.nanmax))
-        band = f"{percent(self.confidence_level)} band within ± {rounded(width, width)}"
-        band = band if np.isfinite(width) else "too few draws for a band"
-        return f"a curve of {len(self.x):,} points between {least} and {most} ({band})"
+        return f"{subject(self)} is {in_a_band(self, self.confidence_level)}."
 
     def to_table(self) -> Table:
         columns = ["x", "value", "low", "high", "standard_error", "std"]
@@ -77,10 +73,18 @@ class CurveResult(Curve, Result):
     kind = "curve-result"
 
     def headline(self) -> str:
-        return f"{subject(self)} is {self.in_words()}, {self._extent()}"
+        return f"{subject(self)} is {in_a_band(self, self.confidence_level)}, {self._extent()}"
 
     def to_table(self) -> Table:
         return Result.to_table(self)
 
     def __repr__(self) -> str:
         return Result.__repr__(self)
+
+
+def in_a_band(curve: Curve, level: float) -> str:
+    width = curve.peak.half_width
+    least, most = (rounded(float(end(curve.value)), width) for end in (np.nanmin, np.nanmax))
+    band = f"{short_percent(level)} band within ± {rounded(width, width)}"
+    band = band if np.isfinite(width) else "too few draws for a band"
+    return f"a curve of {len(curve.x):,} points between {least} and {most} ({band})"

@@ -22,6 +22,11 @@ def percent(fraction: float) -> str:
     return f"{100 * fraction:.10g}%"
 
 
+def short_percent(level: float) -> str:
+    """A confidence level, which Bonferroni's bound may have left with many digits."""
+    return percent(1 - float(f"{1 - level:.2g}"))
+
+
 def significant(value: float, digits: int = 6) -> str:
     """`value` to so many digits, but never cutting into a whole part of ordinary size."""
     if math.isnan(value):

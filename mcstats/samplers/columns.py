@@ -73,6 +73,7 @@ class Curves:
     values: NDArray[Any]
     #: How many draws have no point at all.
     missing: int = 0
+    x_name: str | None = None
 
     def __len__(self) -> int:
         return len(self.values)

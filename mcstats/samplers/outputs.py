@@ -239,7 +239,8 @@ def _curves(cells: list[Any], places: Any, size: int, where: str, omits: bool) -
     if len(cells) < size:
         values, present = np.full((size, len(x)), np.nan), values
         values[places] = present
-    return Curves(x, values, int(np.isnan(values).all(axis=1).sum()) if omits else 0)
+    missing = int(np.isnan(values).all(axis=1).sum()) if omits else 0
+    return Curves(x, values, missing, getattr(cells[0], "x_name", None))
 
 
 def _within(values: NDArray[Any], where: str, offset: int, allows_gaps: bool) -> NDArray[Any]:

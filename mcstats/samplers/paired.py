@@ -206,7 +206,7 @@ def _difference(rival: AnyColumn, baseline: AnyColumn, output: str) -> AnyColumn
     assert isinstance(rival, Curves)
     assert isinstance(baseline, Curves)
     gaps = np.subtract(rival.values, baseline.values, dtype=float)
-    return Curves(rival.x, gaps, int(np.isnan(gaps).all(axis=1).sum()))
+    return Curves(rival.x, gaps, int(np.isnan(gaps).all(axis=1).sum()), rival.x_name)
 
 
 class _Restarted:

@@ -54,6 +54,7 @@ class Indexed(NamedTuple):
 
     x: NDArray[Any]
     values: NDArray[Any]
+    x_name: str | None
 
 
 def snapshot(row: Any) -> Any:
@@ -71,7 +72,7 @@ def snapshot(row: Any) -> Any:
         return _flattened(_only_row(table).items(), snapshot)
     if hasattr(row, "iloc"):  # a Series
         if row.index.dtype.kind in "iuf":
-            return Indexed(np.array(row.index), _array(row))
+            return Indexed(np.array(row.index), _array(row), row.index.name and str(row.index.name))
         return _flattened(row.items(), snapshot)
     if (fields := _fields(row)) is not None:
         return _flattened(fields, snapshot)

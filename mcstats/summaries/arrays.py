@@ -124,7 +124,8 @@ class CurveMoments(Record):
     x: NDArray[Any]
     moments: MomentArrays
     is_boolean: bool
+    x_name: str | None
 
     def merge(self, other: Self) -> Self:
         is_boolean = self.is_boolean and other.is_boolean
-        return type(self)(self.x, self.moments.merge(other.moments), is_boolean)
+        return type(self)(self.x, self.moments.merge(other.moments), is_boolean, self.x_name)

@@ -33,6 +33,17 @@ def scaled(by):
     return mc.vectorized(lambda rng, size: by * uniform(rng, size))
 
 
+def day(rng):
+    u = uniform(rng, 5)
+    waits = mc.Observations(u[: int(4 * u[4])])
+    return {
+        "waits": waits,
+        "gap": u[0] if u[1] < 0.7 else None,
+        "curve": u,
+        "end": "a" if u[2] < 0.5 else "b",
+    }
+
+
 MANY = ["mean", "std", "> 0.5", "median", "shortfall 60%"]
 #: Each kind of run that can be saved, as a function of its size and the shared keywords.
 RUNS = {
@@ -48,6 +59,12 @@ RUNS = {
     "chain-statistics": lambda n, **more: mc.estimate(
         mc.Chain(lambda rng: 0.0, drift), n=n, statistics=MANY, **more
     ),
+    "forms": lambda n, **more: mc.estimate(day, n=n, statistics=MANY, missing="omit", **more),
+    "wide": lambda n, **more: mc.estimate(
+        lambda rng: dict(enumerate(uniform(rng, 8))), n=n, **more
+    ),
+    "curve": lambda n, **more: mc.estimate(lambda rng: uniform(rng, 12), n=n, **more),
+    "seeded": lambda n, **more: mc.estimate(mc.seeded(lambda seed: seed / 7), n=n, **more),
     "game": lambda n, **more: mc.estimate(mc.get_sampler("dicecoin"), n=n, **more),
     "process": lambda n, **more: mc.estimate(mc.get_sampler("monopoly"), n=200 * n, **more),
     "replicates": lambda n, **more: mc.replicate_study(scaled(1), [10, 40], n // 50, **more),
@@ -60,6 +77,7 @@ SAVED_AT = 100
 def results():
     data = mc.sample(scaled(1), 30, seed=1)
     yield from ((name, run(SAVED_AT, seed=1)) for name, run in RUNS.items() if name != "process")
+    yield "warm-up", mc.warm_up(RUNS["curve"](SAVED_AT, seed=1))
     yield "bootstrap", mc.bootstrap(data, seed=1)
     yield "description", mc.describe(data)
     yield "ecdf", mc.ecdf(data)

@@ -160,3 +160,10 @@ def test_blocks_of_long_curves_stay_small_on_any_workers_and_in_a_replay():
     assert (
         mc.replay(long, seed=1, draw=1500) == mc.sample(long, 1500, seed=1)["value"][1499]
     ).all()
+
+
+def test_the_name_of_the_index_labels_the_figures():
+    result = mc.estimate(
+        lambda rng: pd.Series(walk(rng), pd.Index(STEPS, name="hour")), n=50, seed=1
+    )
+    assert mc.plots.curve(result).get_xlabel() == mc.warm_up(result).plot().get_xlabel() == "hour"

@@ -8,7 +8,7 @@ from mcstats.analysis.warm_up import WarmUp
 from mcstats.reporting.plots import style
 from mcstats.results.curves import Curve
 from mcstats.results.estimates import subject
-from mcstats.runtime.text import percent
+from mcstats.runtime.text import short_percent
 from mcstats.samplers.columns import SOLE_OUTPUT
 
 if TYPE_CHECKING:
@@ -19,10 +19,12 @@ def curve(result: Curve, *, along: str | None = None, ax: "Axes | None" = None) 
     """A curve's mean, in the band that holds everywhere at once. `along` names its x axis."""
     if not isinstance(result, Curve):
         raise ValueError('only a curve has a band: pass one, as in result["queue"]')
-    ax = style.axes(ax, along or _along(result.x), subject(result).removeprefix("The "))
+    ax = style.axes(
+        ax, along or result.x_name or _along(result.x), subject(result).removeprefix("The ")
+    )
     order = result.x.argsort()
     x, value, low, high = (y[order] for y in (result.x, result.value, result.low, result.high))
-    label = f"{percent(result.confidence_level)} band for the whole curve"
+    label = f"{short_percent(result.confidence_level)} band for the whole curve"
     ax.fill_between(x, low, high, color=style.SKY, alpha=0.45, linewidth=0, label=label)
     ax.plot(x, value, ".-" if len(x) < 60 else "-", color=style.BLUE, lw=1.2, label="estimate")
     if result.statistic == "difference":
@@ -35,7 +37,9 @@ def curve(result: Curve, *, along: str | None = None, ax: "Axes | None" = None) 
 def welch(result: WarmUp, *, along: str | None = None, ax: "Axes | None" = None) -> "Axes":
     """Welch's plot: the mean of the replications, its moving average, and the warm-up."""
     x, whose = result.x, "" if result.name == SOLE_OUTPUT else f" of {result.name}"
-    ax = style.axes(ax, along or _along(x), f"mean{whose}, over {result.replications:,} runs")
+    ax = style.axes(
+        ax, along or result.x_name or _along(x), f"mean{whose}, over {result.replications:,} runs"
+    )
     ax.plot(x, result.mean, color=style.SKY, linewidth=0.7, label="mean")
     label = f"moving average of {2 * result.window + 1:,}"
     ax.plot(x, result.smoothed, color=style.BLUE, linewidth=1.4, label=label)

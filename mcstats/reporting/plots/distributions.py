@@ -17,7 +17,7 @@ from mcstats.analysis.ecdf import Ecdf
 from mcstats.analysis.ecdf import ecdf as find_ecdf
 from mcstats.reporting.laws import TabulatedLaw
 from mcstats.reporting.plots import style
-from mcstats.results.estimates import Result, output_of
+from mcstats.results.estimates import Estimate, Result, output_of
 from mcstats.results.names import parsed
 from mcstats.runtime.text import percent, rounded, significant
 from mcstats.summaries.counts import Counts
@@ -53,7 +53,8 @@ def histogram(
     per_bin = "" if whole and width == 1 else f" per bin of {significant(width, 3)}"
     outside = 1 - shares.sum()
     clipped = f" ({100 * outside:.2g}% lie off the axis)" if outside > 0.5 / counts.n else ""
-    ax = style.axes(ax, found.name, f"share of draws{per_bin}")
+    unit = "observations" if isinstance(data, Estimate) and data.n_observations else "draws"
+    ax = style.axes(ax, found.name, f"share of {unit}{per_bin}")
     ax.set_xlabel(ax.get_xlabel() + clipped)
     ax.bar(
         edges[:-1],
