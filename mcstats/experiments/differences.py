@@ -31,6 +31,7 @@ class Differences(Selection):
             )
 
         names = paired.outputs_in(outputs.numeric)
+        names = tuple(x for x in names if x not in of_any_rival(outputs.texts))
         shared = Outputs(names, (), of_any_rival(outputs.observed), of_any_rival(outputs.curves))
         own = {
             rival: Selection(self.request, paired, partial(paired.own_column, rival)).estimands(

@@ -14,6 +14,7 @@ from mcstats.samplers import outputs
 from mcstats.samplers.base import Dependence, Sampler, count_until, distinct_labels
 from mcstats.samplers.columns import (
     AnyColumn,
+    Categories,
     Curves,
     Draws,
     Labels,
@@ -123,7 +124,8 @@ class Paired(Sampler):
 
     def outputs_in(self, columns: Sequence[str]) -> tuple[str, ...]:
         """The outputs that are compared, given the `qualified` names of a block's columns."""
-        count, first = len(columns) // (2 * len(self.rivals) - 1), len(list(self.rivals)[1]) + 1
+        count = sum(not self.is_auxiliary(name) for name in columns) // (len(self.rivals) - 1)
+        first = len(list(self.rivals)[1]) + 1
         return tuple(name[first:] for name in columns[:count])
 
     def draw_block(
@@ -180,17 +182,26 @@ class Paired(Sampler):
         return drawn
 
     def _columns(self, name: str, draws: Draws, size: int) -> Draws:
+        texts = [output for output, x in draws.items() if isinstance(x, Categories)]
         numeric = [output for output, x in draws.items() if not isinstance(x, Labels)]
-        columns: Draws = {}
         is_open = self.rivals[name].open_labels
         labels = [x for x in self.labels if is_open or numbers_of(draws, x) is not None]
-        for output in self.outputs or [*numeric, *labels]:
-            found = numbers_of(draws, output)
+        if (named := [x for x in self.outputs or () if x in texts]) or not (
+            self.outputs or numeric or labels
+        ):
+            output = (named or texts)[0]
+            example = draws[output].texts(output)[0]  # type: ignore[union-attr]
+            raise ValueError(
+                f"{output!r} is text: name a category to compare, as in target={example!r}"
+            )
+        # Text that is missing from a whole block looks like a number, so it must always be there.
+        every = [x for x in draws if x in numeric or (self.omits and x in texts)]
+        columns: Draws = {}
+        for output in self.outputs or [*every, *labels]:
+            found = draws[output] if output in texts else numbers_of(draws, output)
             if found is None and not is_open:
                 raise ValueError(f"{name!r} has no output {output!r}; it has {listing(numeric)}")
             columns[output] = np.zeros(size, bool) if found is None else found
-        if not columns:
-            raise ValueError(f"{name!r} gives only text: name a category to compare, by target")
         return columns
 
 

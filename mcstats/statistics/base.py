@@ -39,7 +39,7 @@ class Term:
 
     def _of_values(self, values: NDArray[Any], origins: Mapping[str, float]) -> NDArray[Any]:
         if self.centred:
-            values = values - origins[self.output]
+            values = values - origins.get(self.output, 0.0)
         with np.errstate(all="ignore"):  # the caller refuses what is not finite
             return values if self.function is None else self.function(values)
 

@@ -199,3 +199,22 @@ def test_what_cannot_allow_for_gaps_is_refused(keywords):
 def test_infinity_is_no_gap():
     with pytest.raises(mc.SamplerError, match="infinity"):
         mc.estimate(lambda rng: math.inf, n=5, missing="omit")
+
+
+def test_a_comparison_passes_over_text_that_is_sometimes_missing():
+    def model(rng):
+        return {"note": "late" if rng.random() < 0.2 else None, "x": rng.random()}
+
+    models, keywords = {"a": model, "b": model}, {"n": 200, "missing": "omit", "seed": 1}
+    assert list(mc.compare(models, **keywords)) == ["b"]
+    assert mc.compare(models, target="note late", **keywords).means["a"].value == 1
+
+
+def test_a_curve_that_is_sometimes_missing_may_stand_beside_a_variance():
+    def model(rng):
+        return {"curve": rng.random(3) if rng.random() < 0.9 else None, "x": rng.random()}
+
+    assert list(mc.estimate(model, statistics="std", n=200, missing="omit", seed=1)) == [
+        "curve",
+        "x std",
+    ]
