@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.engine.source import Source, comparable, digest
+from mcstats.engine.digests import comparable, digest
+from mcstats.engine.source import Source
 from mcstats.runtime.errors import SamplerError
 from mcstats.runtime.streams import MAIN_SERIES, Block
 from mcstats.runtime.warning_codes import Coded, code_of

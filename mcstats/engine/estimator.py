@@ -8,8 +8,8 @@ from typing import NamedTuple
 from mcstats.designs.base import Design
 from mcstats.designs.tally import Needs, Tally
 from mcstats.runtime.errors import DrawError
+from mcstats.samplers.cells import MOST_CATEGORIES, too_many_categories
 from mcstats.samplers.columns import Draws, copied, owner_of
-from mcstats.samplers.outputs import MOST_CATEGORIES, too_many_categories
 from mcstats.statistics.intervals import Reading
 from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.selection import Estimand, Selection

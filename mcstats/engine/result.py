@@ -3,22 +3,20 @@
 from typing import Any
 
 from mcstats.designs.base import Inspection
-from mcstats.designs.tally import Tally
+from mcstats.engine.counts import counts_of, notes_on_counts
 from mcstats.engine.estimator import Estimator, Summary
 from mcstats.results.estimates import Estimate, Result, gathered
 from mcstats.results.names import key_text
 from mcstats.runtime.text import percent
 from mcstats.runtime.warning_codes import Coded
-from mcstats.samplers.columns import SOLE_OUTPUT
 from mcstats.statistics.intervals import Reading
+from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.selection import Estimand
 from mcstats.statistics.smooth import Category
 from mcstats.stopping import explanations
 from mcstats.stopping.precision import Readings, RuleState, StoppingRule
 
-_MOST_NOTED = 5
 _OF_EACH_POINT = ("x", "x_name", "value", "low", "high", "standard_error", "std")
-_CONDITIONAL = "Such an estimate is conditional on the value being present."
 
 
 def result_of(
@@ -43,9 +41,7 @@ def result_of(
         notes.append("Low and high bound each statistic's true value, not single outcomes.")
     else:
         notes += lead.notes
-    notes += (
-        _on_counts(total.tally, model.unit) if not model.signed else _on_differences(total.tally)
-    )
+    notes += notes_on_counts(total.tally, model)
     if is_joint:
         notes.append(
             f"The {len(targets)} targets' intervals hold all at once, at {percent(level)}."
@@ -93,30 +89,26 @@ def _estimates(
     if is_last:
         inspections = list(design.inspect(tally, [(k.statistic, x) for k, x in readings.items()]))
 
-    found, known = {}, {*total.outputs.numeric, *total.outputs.labels}
+    found = {}
+    # An output's first estimate holds its draws.
     unshown = set(total.outputs.numeric) if is_last else set()
     for (x, reading), (warnings, fields) in zip(readings.items(), inspections, strict=True):
-        if (
-            x.output in unshown and x.rival is None and not reading.is_absent
-        ):  # its first estimate holds an output's draws
+        if x.output in unshown and x.rival is None and not reading.is_absent:
             unshown.remove(x.output)
             fields = fields | design.retained(tally, x.output, reading)
-        if is_last and x.is_mean and x.statistic.outputs[0] not in known:
-            text = f"No game has ended as {x.name!r}: check that it is spelled right."
-            warnings = [*warnings, Coded("event_not_seen", text)]
-        if is_last and isinstance(x.statistic, Category) and reading.value == 0:
-            text = f"No draw has been {x.name!r}: check that it is spelled right."
-            warnings = [*warnings, Coded("event_not_seen", text)]
+        if is_last and reading.value == 0:
+            warnings = warnings + _if_misspelt(x, total.outputs)
         own_level = estimator.target_level(len(targets)) if x.is_target else level
         figures = {
             **reading.clipped().interval_fields(own_level),
-            **_counts(x, tally),
+            **counts_of(x, tally),
             "std": reading.std,
             **fields,
         }
         if band := reading.band:
             figures |= {name: getattr(band, name) for name in _OF_EACH_POINT}
             figures["notes"] = band.notes()
+        caveats = explanations.caveats(reading, design.model, figures["n"] or tally.n, level)
         found[x.name] = _kind(Estimate, reading)(
             name=x.name,
             statistic=reading.statistic,
@@ -125,11 +117,20 @@ def _estimates(
             statistic_name=x.statistic_name,
             rival=x.rival,
             n_needed=rule.draws_needed(state, {x: reading}, tally.n),
-            warnings=explanations.caveats(reading, design.model, figures["n"] or tally.n, level)
-            + warnings,
+            warnings=caveats + warnings,
             **figures,
         )
     return found
+
+
+def _if_misspelt(estimand: Estimand, outputs: Outputs) -> list[str]:
+    """A warning for a label or a category that the caller named, and no draw has shown."""
+    is_category = isinstance(estimand.statistic, Category)
+    name = estimand.name if is_category else estimand.statistic.outputs[0]
+    if not (is_category or estimand.is_mean) or name in (*outputs.numeric, *outputs.labels):
+        return []
+    none = "No draw has been" if is_category else "No game has ended as"
+    return [Coded("event_not_seen", f"{none} {estimand.name!r}: check that it is spelled right.")]
 
 
 def _kind(plain: type[Estimate], reading: Reading) -> Any:
@@ -139,36 +140,3 @@ def _kind(plain: type[Estimate], reading: Reading) -> Any:
     from mcstats.results.curves import Curve, CurveResult
 
     return CurveResult if plain is Result else Curve
-
-
-def _counts(estimand: Estimand, tally: Tally) -> dict[str, Any]:
-    if not (tally.missing or tally.observations):
-        return {"n": tally.n}
-    outputs = estimand.statistic.outputs
-    return {
-        "n": min(tally.n if x in tally.observations else tally.values(x) for x in outputs),
-        "n_missing": max(tally.missing.get(x, 0) for x in outputs),
-        "n_observations": tally.observations.get(outputs[0]) if len(outputs) == 1 else None,
-    }
-
-
-def _on_counts(tally: Tally, unit: str) -> list[str]:
-    notes = []
-    for output, count in list(tally.observations.items())[:_MOST_NOTED]:
-        whose = "" if output == SOLE_OUTPUT else f" of {output!r}"
-        notes.append(
-            f"The figures{whose} are for all {count:,} observations together. Their errors come "
-            f"from the {tally.n:,} {unit}."
-        )
-    if gaps := {name: count for name, count in tally.missing.items() if tally.values(name)}:
-        counts = [f"{count:,} of {name!r}" for name, count in gaps.items()]
-        counts = [f"{gaps[SOLE_OUTPUT]:,}"] if list(gaps) == [SOLE_OUTPUT] else counts
-        more = ", and others" * (len(counts) > _MOST_NOTED)
-        notes.append(
-            f"Missing values were left out: {', '.join(counts[:_MOST_NOTED])}{more}. {_CONDITIONAL}"
-        )
-    return notes
-
-
-def _on_differences(tally: Tally) -> list[str]:
-    return [f"Missing values were left out. {_CONDITIONAL}"] * bool(tally.missing)

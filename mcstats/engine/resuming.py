@@ -10,7 +10,8 @@ from typing import Any
 
 from mcstats.engine.audit import Audit, merged
 from mcstats.engine.blocks import Job, draw_blocks, nothing_drawn, unsummarised
-from mcstats.engine.source import ENDLESS, Source, comparable, digest
+from mcstats.engine.digests import comparable, digest
+from mcstats.engine.source import ENDLESS, Source
 from mcstats.runtime.errors import OutOfTime
 from mcstats.runtime.fingerprints import changed, fingerprint
 from mcstats.runtime.text import listing

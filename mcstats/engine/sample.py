@@ -10,7 +10,8 @@ import numpy as np
 from mcstats.engine import frames
 from mcstats.engine.audit import Audit, merged
 from mcstats.engine.blocks import Job, draw_blocks, unsummarised
-from mcstats.engine.source import Source, comparable
+from mcstats.engine.digests import comparable
+from mcstats.engine.source import Source
 from mcstats.runtime import checks
 from mcstats.runtime.progress import ProgressBar
 from mcstats.runtime.streams import Seed, resolve_seed

@@ -1,15 +1,9 @@
 """A sampler with its seed, and saying where in a run it failed."""
 
-import hashlib
-import json
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from mcstats.runtime.errors import DrawError, SamplerError
 from mcstats.runtime.streams import MAIN_SERIES, Block, Schedule
@@ -17,18 +11,12 @@ from mcstats.runtime.watching import OwnGenerators
 from mcstats.samplers.base import Sampler
 from mcstats.samplers.columns import (
     NUMBER,
-    AnyColumn,
-    Categories,
-    Curves,
     Draws,
-    Labels,
-    Ragged,
     changed_form,
     forms_of,
     width_of,
 )
 from mcstats.samplers.outputs import changed_keys
-from mcstats.storage.packing import pack
 
 ENDLESS = 2**62
 
@@ -142,20 +130,3 @@ class Source:
             f"{where}, {self.sampler.name} {problem}. "
             f"Replay it with mc.replay(sampler, seed={self.seed}, draw={draw}{series}{omitting})"
         )
-
-
-def digest(draws: Draws) -> str:
-    """Checkpoints store these, so the same draws must always give the same one."""
-    columns = {name: comparable(draws[name]) for name in sorted(draws)}
-    return hashlib.sha256(json.dumps(pack(columns, {})).encode()).hexdigest()[:16]
-
-
-def comparable(column: AnyColumn) -> NDArray[np.float64]:
-    if isinstance(column, Categories):  # whose codes differ from block to block
-        checksums = [zlib.crc32(x.encode(errors="replace")) for x in column.names]
-        return np.array([*checksums, -1], float).take(column.codes)
-    if isinstance(column, Ragged):
-        return np.concatenate([column.counts, column.values], dtype=float)
-    if isinstance(column, Curves):
-        return np.asarray(np.nan_to_num(column.values).ravel(), float)
-    return np.asarray(column.codes if isinstance(column, Labels) else column, float)

@@ -30,6 +30,7 @@ from mcstats.samplers.base import check_clock
 from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.statistics.intervals import normal_quantile
 from mcstats.statistics.request import Statistics, omits
+from mcstats.statistics.smooth import Category
 from mcstats.stopping.precision import StoppingRule
 from mcstats.storage.checkpoints import PathLike, opened
 from mcstats.storage.records import Record
@@ -182,12 +183,11 @@ class _Task:
         run = Run(self.source, self.estimator, rule, series=series, deadline=self.deadline)
         (_,) = run.looks()
         assert run.state.total is not None
-        target, found = next(iter(run.readings.items()))
-        outputs = run.state.total.outputs
-        if found.band or (
-            target.output in outputs.texts
-            and len(run.readings) + (self.estimator.criteria.targets is None) > 1
-        ):
+        name = self.estimator.estimands(run.state.total.outputs).targets[0].name
+        target, found = next(x for x in run.readings.items() if x[0].name == name)
+        # Which category comes first depends on the draws.
+        is_picked = self.estimator.criteria.targets not in (None, [target.output])
+        if found.band or (isinstance(target.statistic, Category) and not is_picked):
             raise ValueError(
                 f"a replicate study needs one number, not all of {target.output!r}: give target"
             )

@@ -42,7 +42,7 @@ class Curve(Estimate):
     @property
     def peak(self) -> Estimate:
         place = np.nanargmax(np.abs(self.value))
-        widths = np.where(np.isnan(self.value), -1, np.nan_to_num(self.half_width, nan=np.inf))
+        widths = np.where(np.isnan(self.value), -1, self.half_width)
         value, widest = float(self.value[place]), widths.argmax()
         figures: dict[str, Any] = {x.name: getattr(self, x.name) for x in fields(Estimate)} | {
             "name": f"{self.name} (peak)",

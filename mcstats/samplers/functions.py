@@ -162,8 +162,8 @@ def as_sampler(sampler: SamplerLike, omits: bool = False) -> Sampler:
 
 def is_distribution(value: object) -> bool:
     """Whether it is one of SciPy's, of the old kind or the new."""
-    is_new = hasattr(value, "sample") and hasattr(value, "icdf")
-    return not isinstance(value, type) and (hasattr(value, "rvs") or is_new)
+    is_scipys = any(kind.__module__.startswith("scipy.stats.") for kind in type(value).__mro__)
+    return is_scipys and (hasattr(value, "rvs") or hasattr(value, "sample"))
 
 
 def distribution_name(distribution: Any) -> str:

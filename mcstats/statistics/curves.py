@@ -27,7 +27,7 @@ _GRID = 64
 
 
 class Band(NamedTuple):
-    """A figure for each point. Where a point has no value, they are NaN."""
+    """A figure for each point. Where a point has no value, that is NaN and the band unbounded."""
 
     x: NDArray[Any]
     x_name: str | None
@@ -119,7 +119,7 @@ def _band(curve: "CurveMoments", level: float, sequential: bool) -> tuple[Band, 
     multiplier = band_multiplier(length, max(int(varies.sum()), 1), degrees, level)
     margin = multiplier * error * (np.sqrt(1 + uncertainty) if sequential else 1)
     centre = value + error * skewness_shift(np.where(varies, skewness, 0), n.clip(1), multiplier)
-    low, high = (np.where(n == 1, side * math.inf, centre + side * margin) for side in (-1, 1))
+    low, high = (np.where(n <= 1, side * math.inf, centre + side * margin) for side in (-1, 1))
     method = "t band by the tube formula" + ", widened for sequential stopping" * sequential
     return Band(curve.x, curve.x_name, value, low, high, error, std, n, uncertainty), method
 

@@ -20,6 +20,9 @@ LOOK_GROWTH = 1.05
 HOLD_FACTOR = 4
 #: A run whose targets have never varied gives up after this many draws.
 MOST_CONSTANT_DRAWS = 1_000_000
+#: Unless it was given a cap, one whose targets have had no value gives up at this multiple of its
+#: first look.
+ABSENT_LOOKS = 10
 #: Unless it was given a cap, a run gives up after this many draws on a nonstationary series, on a
 #: relative tolerance for what may be zero, or on a function that is not smooth or has no value.
 PATIENCE = 10_000_000
@@ -80,7 +83,8 @@ class StoppingRule:
         varied = judged(readings)
         impatient = self.criteria.open_ended and n >= PATIENCE
         if _is_all_constant(readings):
-            if n >= MOST_CONSTANT_DRAWS:
+            is_absent = self.criteria.open_ended and all(x.is_absent for x in readings.values())
+            if n >= (ABSENT_LOOKS * self.first_look if is_absent else MOST_CONSTANT_DRAWS):
                 return state, "constant"
             state = _held(state, "no estimate had varied")
         elif impatient and any(x.nonstationary for _, _, x in varied):

@@ -74,7 +74,9 @@ def decode(data: Any, annotation: Any = Any, name: str = "the file") -> Any:
         return float(data)
     if origin is np.ndarray and isinstance(data, list):
         array = np.array(data)
-        return array if array.dtype.kind in "biuf" else np.array(data, dtype=float)
+        if array.dtype.kind in "biuf":
+            return array
+        return np.nan_to_num(np.array(data, dtype=float), nan=_NULL_MEANS.get(name, math.nan))
     if origin in (list, tuple) and isinstance(data, list):
         return origin(decode(item, arguments[0], name) for item in data)
     if origin is dict and isinstance(data, dict):

@@ -221,3 +221,10 @@ def test_a_generator_stands_for_a_seed_that_repeats_the_result(call):
     first, second = call(rng), call(rng)
     assert first == call(np.random.default_rng(1)) == call(first.seed)
     assert first.seed != second.seed
+
+
+def test_a_replicate_study_needs_one_category_or_number():
+    assert mc.replicate_study(outcome, [20], 3, target="draw", seed=1).name == "draw"
+    for model in (outcome, lambda rng: rng.random(3)):
+        with pytest.raises(ValueError, match="give target"):
+            mc.replicate_study(model, [20], 3)

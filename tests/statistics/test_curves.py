@@ -167,3 +167,10 @@ def test_the_name_of_the_index_labels_the_figures():
         lambda rng: pd.Series(walk(rng), pd.Index(STEPS, name="hour")), n=50, seed=1
     )
     assert mc.plots.curve(result).get_xlabel() == mc.warm_up(result).plot().get_xlabel() == "hour"
+
+
+def test_an_unbounded_band_is_stored_as_that(tmp_path):
+    result = mc.estimate(walk, n=1, seed=1)
+    loaded = mc.load(mc.report(result, tmp_path).parent)
+    assert loaded.low.tolist() == [-np.inf] * 30
+    assert "too few draws for a band" in loaded.headline()

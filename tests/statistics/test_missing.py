@@ -218,3 +218,9 @@ def test_a_curve_that_is_sometimes_missing_may_stand_beside_a_variance():
         "curve",
         "x std",
     ]
+
+
+def test_a_run_with_nothing_to_estimate_soon_gives_up():
+    result = mc.estimate(lambda rng: None, tol=1, min_n=20, missing="omit")
+    assert (result.converged, result.warning_codes) == (False, ["always_missing"])
+    assert 200 <= result.n < 220

@@ -1,0 +1,43 @@
+"""What a result says of the values that were missing, and of observations."""
+
+from typing import Any
+
+from mcstats.designs.tally import Tally
+from mcstats.samplers.base import Model
+from mcstats.samplers.columns import SOLE_OUTPUT
+from mcstats.statistics.selection import Estimand
+
+_MOST_NOTED = 5
+_CONDITIONAL = "Such an estimate is conditional on the value being present."
+
+
+def counts_of(estimand: Estimand, tally: Tally) -> dict[str, Any]:
+    """An estimate's fields. One of several outputs has those of the output with most gaps."""
+    if not (tally.missing or tally.observations):
+        return {"n": tally.n}
+    outputs = estimand.statistic.outputs
+    return {
+        "n": min(tally.n if x in tally.observations else tally.values(x) for x in outputs),
+        "n_missing": max(tally.missing.get(x, 0) for x in outputs),
+        "n_observations": tally.observations.get(outputs[0]) if len(outputs) == 1 else None,
+    }
+
+
+def notes_on_counts(tally: Tally, model: Model) -> list[str]:
+    if model.signed:  # a comparison's columns have names that users never see
+        return [f"Missing values were left out. {_CONDITIONAL}"] * bool(tally.missing)
+    notes = []
+    for output, count in list(tally.observations.items())[:_MOST_NOTED]:
+        whose = "" if output == SOLE_OUTPUT else f" of {output!r}"
+        notes.append(
+            f"The figures{whose} are for all {count:,} observations together. Their errors come "
+            f"from the {tally.n:,} {model.unit}."
+        )
+    if gaps := {name: count for name, count in tally.missing.items() if tally.values(name)}:
+        counts = [f"{count:,} of {name!r}" for name, count in gaps.items()]
+        counts = [f"{gaps[SOLE_OUTPUT]:,}"] if list(gaps) == [SOLE_OUTPUT] else counts
+        more = ", and others" * (len(counts) > _MOST_NOTED)
+        notes.append(
+            f"Missing values were left out: {', '.join(counts[:_MOST_NOTED])}{more}. {_CONDITIONAL}"
+        )
+    return notes
