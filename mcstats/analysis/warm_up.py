@@ -28,8 +28,8 @@ _CAUTION = 2
 # With many replications MSER sees any drift, however slight. Within this share of its whole rise,
 # a curve has settled.
 _SETTLED_WITHIN = 0.005
-# What is kept may still move by this share of the curve's range.
-_MOST_TREND = 0.02
+# A change of this share of the curve's range is slight.
+_SLIGHT = 0.03
 _BATCHES, _FALSE_ALARM = 8, 0.005
 
 
@@ -110,8 +110,9 @@ def warm_up(curve: Any, *, window: int | None = None) -> WarmUp:
     >>> import numpy as np
     >>> import mcstats as mc
     >>> runs = 1 - np.exp(-np.arange(500) / 10) + np.random.default_rng(1).normal(0, 0.2, (30, 500))
-    >>> 20 < mc.warm_up(runs).steps < 100
-    True
+    >>> found = mc.warm_up(runs)
+    >>> round(found.level, 1), found.warnings
+    (1.0, [])
     """
     name, x, mean, first_error, replications = _mean_curve(curve)
     if len(present := np.flatnonzero(np.isfinite(mean))) < _FEWEST_POINTS:
@@ -121,7 +122,9 @@ def warm_up(curve: Any, *, window: int | None = None) -> WarmUp:
     smoothed = _moving_average(filled, len(x) // 50)
     steps = _steps(filled, smoothed, first_error)
     warnings: list[str] = []
-    if 2 * steps >= len(x) or _trend(filled[steps:]) > _MOST_TREND * np.ptp(smoothed):
+    slight = _SLIGHT * np.ptp(smoothed)
+    is_flat = np.ptp(smoothed[len(x) // 2 :]) <= slight
+    if not is_flat and (2 * steps >= len(x) or _trend(filled[steps:]) > slight):
         text = "The curve is still drifting, so the warm-up is not known: simulate for longer."
         warnings.append(Coded("unsettled", text))
     if replications < _FEWEST_REPLICATIONS:
@@ -145,7 +148,7 @@ def _steps(mean: Floats, smoothed: Floats, first_error: float) -> int:
     level = mean[len(mean) // 2 :].mean()
     away = np.abs(mean - level)
     near = _SETTLED_WITHIN * away.max()
-    noise = max(smoothed[len(mean) // 2 :].std(), near)
+    noise = max(smoothed[len(mean) // 2 :].std(), _SLIGHT * away.max())
     crossing = int(np.argmax((smoothed - level) * np.sign(smoothed[0] - level) <= noise))
     starts_off = not away[0] <= _CLEARLY_OFF * first_error
     cautious = math.ceil(_CAUTION * max(mser_truncation(mean), crossing * starts_off))
@@ -157,8 +160,8 @@ def _mean_curve(curve: Any) -> tuple[str, NDArray[Any], Floats, float, int]:
     if isinstance(curve, Result):
         curves = {name: x for name, x in curve.outputs.items() if isinstance(x, Curve)}
         if len(curves) != 1:
-            found = listing(curves) or "none"
-            raise ValueError(f"warm_up needs one curve, and the result has {found}: pick by name")
+            found = f"{listing(curves)}: pick one by name" if curves else "none"
+            raise ValueError(f"warm_up needs one curve, and the result has {found}")
         (curve,) = curves.values()
     if isinstance(curve, Curve):
         return output_of(curve), curve.x, curve.value, float(curve.standard_error[0]), curve.n
@@ -166,7 +169,7 @@ def _mean_curve(curve: Any) -> tuple[str, NDArray[Any], Floats, float, int]:
         raise ValueError(f"{curve.name!r} is not a curve: have the model return an array over time")
     wanted = "warm_up needs numbers, with a row for each replication and a column for each time"
     try:
-        runs = np.asarray(curve, float)
+        runs = np.asarray(list(curve) if np.ndim(curve) == 1 else curve, float)
     except (ValueError, TypeError):
         raise ValueError(f"{wanted}, and every row of one length") from None
     if runs.ndim != 2 or not runs.size:

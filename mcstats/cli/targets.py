@@ -24,7 +24,7 @@ from mcstats.samplers import registry
 from mcstats.samplers.base import Sampler
 from mcstats.samplers.functions import Vectorized, accepts, as_sampler, is_distribution
 from mcstats.samplers.program import Program
-from mcstats.samplers.seeded import Seeded, seed_parameter, seeded
+from mcstats.samplers.seeded import Seeded, seeded_factory
 
 _loaded: dict[Path, ModuleType] = {}
 
@@ -99,7 +99,7 @@ def factory_for(
     if not callable(found) and not isinstance(found, Sampler):
         raise ValueError(f"{target} is a {type(found).__name__}, not a function or a sampler")
     if isinstance(found, Seeded) or (is_seeded and not isinstance(found, Sampler)):
-        return name, _seeding(found.function if isinstance(found, Seeded) else found, given)
+        return name, seeded_factory(found.function if isinstance(found, Seeded) else found, given)
     return name, _as_factory(found, given)
 
 
@@ -120,7 +120,7 @@ def _as_factory(found: Any, given: Collection[str]) -> registry.Factory:
     required = [k for k, x in parameters.items() if x.default is x.empty and k not in given]
     first = next(iter(parameters), None)
     if first == "seed" and "seed" not in given and not registry.is_registered(found):
-        return _seeding(found, given, may_be_factory="seed" not in required)
+        return (seeded_factory if "seed" in required else _seeded_unless_factory)(found, given)
     may_draw = first in required and set(given) <= set(parameters) and not accepts(found, 0)
     if registry.is_registered(found) or not (first == "rng" or may_draw):
         factory: registry.Factory = found
@@ -141,25 +141,17 @@ def _binding(function: Any, taken: int, wrap: Callable[[Any], Sampler]) -> regis
     return factory
 
 
-def _seeding(
-    function: Any, given: Collection[str], may_be_factory: bool = False
-) -> registry.Factory:
-    """A factory whose parameters are those of `function`, but for the one that takes the seed."""
-    parameters = inspect.signature(function).parameters
-    required = [k for k, x in parameters.items() if x.default is x.empty and k not in given]
-    unset = functools.partial(function, **dict.fromkeys(set(given) & set(parameters)))
-    taken = "seed" if "seed" in parameters else seed_parameter(unset) or next(iter(required), None)
+def _seeded_unless_factory(function: Any, given: Collection[str]) -> registry.Factory:
+    """Only calling ``f(seed=0)`` can tell whether it makes a draw or a sampler."""
+    seeding = seeded_factory(function, given)
 
+    @functools.wraps(seeding)
     def factory(**values: Any) -> Any:
-        bound = functools.partial(function, **values) if values else function
-        if may_be_factory:  # as make(seed=0) may be, which only calling it can tell
-            with suppress(*MODEL_ERRORS):
-                if isinstance(made := bound(), Sampler) or callable(made):
-                    return made
-        return seeded(bound)
+        with suppress(*MODEL_ERRORS):
+            if isinstance(made := function(**values), Sampler) or callable(made):
+                return made
+        return seeding(**values)
 
-    rest = [x for name, x in parameters.items() if name != taken]
-    factory.__signature__ = inspect.Signature(rest)  # type: ignore[attr-defined]
     return factory
 
 

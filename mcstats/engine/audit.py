@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -113,12 +114,16 @@ def audited_draw(
     is_quick = time.monotonic() - began < _MOST_SECONDS_REDRAWN
     is_in_doubt = own and is_quick and (is_early or own.have_moved())
     if sampler.is_seeded and is_early and block.series == MAIN_SERIES:
-        # A seed's use cannot be watched. One more draw tells, unless two could agree by chance.
+        # A seed's use cannot be watched. Drawing again tells, unless two could agree by chance.
         is_whole = all((comparable(x) % 1 == 0).all() for x in draws.values())
         is_in_doubt = block.index == 0 or (is_quick and is_whole)
     if is_in_doubt:
         # They may have been seeded from rng, which only drawing again can tell.
         draws = copied(draws)
+        if sampler.is_seeded and block.index == 0:
+            # A mean over a list that is never cleared is the same if the same draw is added again.
+            with suppress(SamplerError):
+                source.draw(replace(block, start=1), state, deadline)
         if digest(source.draw(block, state, deadline)[0]) != digest(draws):
             audit = replace(audit or Audit(tuple(sampler.models)), repeatable=False)
     return draws, after, audit

@@ -11,7 +11,7 @@ from mcstats.engine import audit
 from mcstats.engine.estimator import Estimator
 from mcstats.engine.execution import final_result
 from mcstats.engine.specification import Specification
-from mcstats.results.base import Interval, as_row, in_words
+from mcstats.results.base import Interval, in_words
 from mcstats.results.estimates import Estimate, Result
 from mcstats.results.names import Index
 from mcstats.results.tables import Table
@@ -178,13 +178,15 @@ class _Repeat:
             return math.nan
         named = tolerances.by_name(Index(result.outputs.values()).matches)
         allowed = [
-            (as_row(x), tolerance.at(float(np.abs(truth).max())))
+            (x, tolerance.at(float(np.abs(truth).max())))
             for x, truth in pairs
             if (tolerance := named.get(x.name, tolerances.default))
         ]
         if not (allowed and all(width for _, width in allowed)):
             return math.nan
-        excess = max(normal_quantile(x.confidence_level) * x.standard_error / w for x, w in allowed)
+        excess = max(
+            normal_quantile(x.confidence_level) * np.max(x.standard_error) / w for x, w in allowed
+        )
         return float(result.n * excess * excess)
 
     def _named(self, result: Result) -> dict[Hashable, Any]:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from mcstats.engine.execution import final_result
 from mcstats.engine.specification import Specification
 from mcstats.results.base import BaseResult, as_row
-from mcstats.results.estimates import Estimate, Result, is_itemised, subject
+from mcstats.results.estimates import Estimate, Result, is_category, is_itemised, subject
 from mcstats.results.tables import Table
 from mcstats.runtime.errors import MODEL_ERRORS, Interrupted, raised
 from mcstats.runtime.progress import SlowNotice
@@ -24,6 +24,8 @@ from mcstats.runtime.workers import Workers, open_pool
 from mcstats.samplers import registry
 from mcstats.samplers.base import name_of, stable_text
 from mcstats.samplers.functions import distribution_name
+from mcstats.samplers.seeded import Seeded, seeded_factory
+from mcstats.statistics.intervals import event_reading
 from mcstats.storage.checkpoints import PathLike, Refused, opened
 from mcstats.storage.records import Record, encode
 
@@ -88,7 +90,8 @@ class Sweep(BaseResult):
         least, most = (
             f"{significant(x.value, 4)} at {_shown(at)}" for x, at in (done[0], done[-1])
         )
-        return f"{subject(done[0][0])} runs from {least} to {most}, over {len(done):,} points."
+        points = f"{len(done):,} points" if len(done) > 1 else "1 point"
+        return f"{subject(done[0][0])} runs from {least} to {most}, over {points}."
 
     def to_table(self) -> Table:
         names = list(self.points[0].parameters)
@@ -99,22 +102,35 @@ class Sweep(BaseResult):
         further.pop(_lead_name(self), None)
         columns = [*_FIGURES, *(k + end for k in further for end in ("", "_low", "_high"))]
         rows = []
-        for point, lead in leads(self):
+        others = [estimates_of(self, name) for name in further]
+        for place, (point, lead) in enumerate(leads(self)):
             found = point.result
             row = [getattr(lead, name, None) for name in _FIGURES[:4]]
             row += [found.n, found.stop_reason] if found else [None, "failed"]
-            for name in further:
-                other = as_row(found.outputs[name]) if found and name in found.outputs else None
-                row += [getattr(other, figure, None) for figure in _FIGURES[:3]]
+            row += [getattr(x[place], figure, None) for x in others for figure in _FIGURES[:3]]
             rows.append([*point.parameters.values(), *row])
         return Table([*names, *(f"result_{x}" if x in names else x for x in columns)], rows)
 
 
 def leads(sweep: Sweep) -> list[tuple[Point, Estimate | None]]:
     """Each point with its estimate of the first target, which a point may lack."""
-    name = _lead_name(sweep)
-    found = (x.result.outputs.get(name) if x.result else None for x in sweep.points)
-    return [(point, x and as_row(x)) for point, x in zip(sweep.points, found, strict=True)]
+    return list(zip(sweep.points, estimates_of(sweep, _lead_name(sweep)), strict=True))
+
+
+def estimates_of(sweep: Sweep, name: str) -> list[Estimate | None]:
+    """At each point. A category that a point never gave has a probability of 0 there."""
+    each = [point.result.outputs if point.result else {} for point in sweep.points]
+    known = next((outputs[name] for outputs in each if name in outputs), None)
+
+    def unseen(outputs: dict[str, Estimate]) -> Estimate | None:
+        siblings = (x for x in outputs.values() if known and x.output == known.output)
+        if (other := next(filter(is_category, siblings), None)) is None:
+            return None
+        level = other.confidence_level
+        figures = event_reading(0, other.n, level).interval_fields(level)
+        return dataclasses.replace(other, name=name, **figures)
+
+    return [as_row(outputs[name]) if name in outputs else unseen(outputs) for outputs in each]
 
 
 def _lead_name(sweep: Sweep) -> str:
@@ -141,7 +157,7 @@ def sweep(
     ----------
     factory : callable or str
         Takes the parameters as keywords, and returns a sampler, as a `Program` does. Or a
-        registered name.
+        registered name, or a `seeded` function that takes them beside its seed.
     grid : dict
         Each parameter's values.
     seed, workers, checkpoint, progress
@@ -159,6 +175,8 @@ def sweep(
     specification, combinations = Specification.checked(**keywords), _combinations(grid)
     name = factory if isinstance(factory, str) else name_of(factory)
     make = registry.find_factory(factory) if isinstance(factory, str) else factory
+    if isinstance(make, Seeded):
+        make = seeded_factory(make.function, combinations[0])
     if not callable(make):
         raise ValueError(f"factory must be a function or a registered name, got {factory!r}")
     registry.checked_arguments(name, make, dict.fromkeys(combinations[0]))

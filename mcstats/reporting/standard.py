@@ -16,7 +16,7 @@ from mcstats.reporting.document import Figure, Section
 from mcstats.reporting.plots.distributions import marks_of
 from mcstats.results.base import BaseResult, as_row, interval_table
 from mcstats.results.curves import Curve
-from mcstats.results.estimates import Estimate, Result, output_of
+from mcstats.results.estimates import Estimate, Result, is_category, output_of
 from mcstats.results.tables import Table
 from mcstats.runtime.text import listing, percent, short_percent, significant
 from mcstats.samplers.columns import SOLE_OUTPUT
@@ -42,7 +42,9 @@ def _(result: Result) -> list[Section]:
         )
         parts.insert(1, needed)
     if any(isinstance(x, Curve) for x in result.outputs.values()):
-        parts.insert(1, "A curve's row is its peak, give or take the band at its widest.")
+        parts.insert(
+            1, "A curve's row is its peak, in an interval as wide as the band at its widest."
+        )
     if len(result.history) > 1 and not math.isnan(lead.value):
         which = "The estimate" if len(result.outputs) == 1 else f"The estimate of {lead.name!r}"
         parts.append(Figure("convergence", f"{which} and its interval as the run went on."))
@@ -148,9 +150,8 @@ def _of_curves(result: Result) -> list[Section]:
 
 def _of_categories(result: Result) -> list[Figure]:
     names: dict[str, list[str]] = {}
-    for x in result.outputs.values():
-        if x.statistic == "probability" and x.statistic_name is None and x.name != output_of(x):
-            names.setdefault(output_of(x), []).append(x.name)
+    for x in filter(is_category, result.outputs.values()):
+        names.setdefault(output_of(x), []).append(x.name)
     varied = [each for each in names.values() if len(each) > 1]
     return [_rows_of_intervals("probability", each) for each in varied[:MOST_OUTPUTS_DRAWN]]
 

@@ -25,8 +25,8 @@ class Curve(Estimate):
     x_name : str or None
         The name of that index.
     peak : Estimate
-        The mean that is furthest from zero, give or take the band's greatest half-width. It stands
-        for the curve in a table.
+        The mean that is furthest from zero, in an interval as wide as the band is at its widest.
+        It stands for the curve in a table.
     """
 
     kind = "curve"
@@ -41,16 +41,15 @@ class Curve(Estimate):
 
     @property
     def peak(self) -> Estimate:
-        place = np.nanargmax(np.abs(self.value))
-        widths = np.where(np.isnan(self.value), -1, self.half_width)
-        value, widest = float(self.value[place]), widths.argmax()
+        place, width = np.nanargmax(np.abs(self.value)), _widest(self)
+        centre = self.low[place] / 2 + self.high[place] / 2 if np.isfinite(width) else 0.0
         figures: dict[str, Any] = {x.name: getattr(self, x.name) for x in fields(Estimate)} | {
             "name": f"{self.name} (peak)",
             "statistic": f"peak {self.statistic}",
-            "value": value,
-            "low": value - float(widths[widest]),
-            "high": value + float(widths[widest]),
-            "standard_error": float(self.standard_error[widest]),
+            "value": float(self.value[place]),
+            "low": float(centre - width),
+            "high": float(centre + width),
+            "standard_error": float(self.standard_error[place]),
             "std": float(self.std[place]),
         }
         return Estimate(**figures)
@@ -83,8 +82,12 @@ class CurveResult(Curve, Result):
 
 
 def in_a_band(curve: Curve, level: float) -> str:
-    width = curve.peak.half_width
+    width = _widest(curve)
     least, most = (rounded(float(end(curve.value)), width) for end in (np.nanmin, np.nanmax))
     band = f"{short_percent(level)} band within ± {rounded(width, width)}"
     band = band if np.isfinite(width) else "too few draws for a band"
     return f"a curve of {len(curve.x):,} points between {least} and {most} ({band})"
+
+
+def _widest(curve: Curve) -> float:
+    return float((curve.high / 2 - curve.low / 2)[~np.isnan(curve.value)].max())

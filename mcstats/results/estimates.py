@@ -211,11 +211,17 @@ def subject(estimate: Estimate) -> str:
         return f"The difference {estimate.name!r}"
     if estimate.statistic.endswith(("ratio", "derived value")):
         return f"The {estimate.statistic} {output!r}"
-    if estimate.statistic == "probability" and not name and estimate.name != output:
+    if is_category(estimate):
         return f"The probability of {estimate.name!r}"
     if name and name.is_event:
         return f"The probability that {'a draw is' if output == SOLE_OUTPUT else output} {name}"
     return f"The {estimate.statistic}" + ("" if output == SOLE_OUTPUT else f" of {output}")
+
+
+def is_category(estimate: Estimate) -> bool:
+    """Whether it is the probability of one value of an output that is text."""
+    is_plain = estimate.statistic == "probability" and estimate.statistic_name is None
+    return is_plain and estimate.name != output_of(estimate)
 
 
 def output_of(estimate: Estimate) -> str:

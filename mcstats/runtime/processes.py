@@ -63,7 +63,7 @@ def _wait(
         if code is not None:
             return f"exited with code {code}" if code else None
         if elapsed > timeout:
-            return f"was stopped at its timeout of {timeout:g} seconds"
+            return f"was stopped at its timeout of {timeout:g} s"
         if deadline is not None and time.time() > deadline:
             raise OutOfTime
         time.sleep(min(max(elapsed / 20, _SHORTEST_WAIT), _LONGEST_WAIT))

@@ -1,6 +1,7 @@
 """Turning one output's cells, a value from each draw, into a column, or saying why not."""
 
 import math
+import re
 import reprlib
 from decimal import Decimal
 from numbers import Real
@@ -27,6 +28,7 @@ MOST_CATEGORIES = 1000
 MOST_POINTS = 100_000
 
 _WANTED = "a draw must be a number, a bool, text, a curve, mc.Observations, or a dict of them"
+_DECIMAL = re.compile(r"\s*[-+]?\d*\.\d+([eE][-+]?\d+)?\s*[a-zA-Z%]{0,8}\s*")
 # A worker does not know whether a command started it, so both spellings are given.
 _OMIT = ' (missing="omit", or --missing omit, would leave such values out)'
 
@@ -113,6 +115,9 @@ def _categories(cells: list[str], places: Any, size: int, name: str) -> Categori
     codes[places] = found = [code_of.setdefault(cell, len(code_of)) for cell in cells]
     if len(code_of) > MOST_CATEGORIES:
         raise DrawError(too_many_categories(name), found.index(MOST_CATEGORIES))
+    if number := next(filter(_DECIMAL.fullmatch, code_of), None):
+        problem = f"returned the text {number!r}{for_output(name)}, which looks like a number"
+        raise DrawError(f"{problem}: give it as one, with no unit", cells.index(number))
     return Categories(codes, tuple(map(str.__str__, code_of)))
 
 

@@ -10,6 +10,8 @@ from typing import Any
 _PAIR = re.compile(r"""([^\s=,;]+)\s*=\s*("[^"]*"|[^\s=,;]*)(?:[\s,;]+|$)""")
 # Fortran writes its exponents with a D.
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?|inf(?:inity)?|nan)", re.I)
+# As printf writes it into JSON.
+_C_NAN = re.compile(r"([:,\[]\s*)-?nan(?=\s*[,\]}])")
 _WORDS = {"true": True, "false": False, "na": None, "null": None, "none": None, "": None}
 _FORMS = "a number, name=value pairs, JSON, or a CSV header and one row"
 
@@ -32,7 +34,7 @@ def _json(lines: list[str]) -> list[Any]:
     starts = [at for at, line in enumerate(lines) if line.startswith(("{", "["))]
     for start in dict.fromkeys([len(lines) - 1, *starts[:20], *starts[-20:]]):
         with suppress(json.JSONDecodeError, RecursionError):
-            found = json.loads("\n".join(lines[start:]))
+            found = json.loads(_C_NAN.sub(r"\1NaN", "\n".join(lines[start:])))
             if start and _is_json_object(lines[start - 1]):
                 raise _several(lines)
             return [found] if start in starts or len(lines) == 1 else []

@@ -117,7 +117,7 @@ class Program(SeedSampler):
                 raise DrawError(f"could not be started: {self._why_not(error)}") from None
             try:
                 if problem is None:
-                    return draw_from(printed)
+                    return _without_echo(draw_from(printed), seed)
             except ValueError as error:
                 problem = str(error)
         tries = f", at the last of {self.retries + 1} tries" if self.retries else ""
@@ -146,6 +146,13 @@ class Program(SeedSampler):
             isinstance(error, FileNotFoundError) and os.sep not in word and os.path.isfile(word)
         )
         return f"{error.strerror}" + (f". For the one in this folder, write ./{word}" * is_here)
+
+
+def _without_echo(draw: Any, seed: int) -> Any:
+    """Programs often print their seed beside their results."""
+    if not isinstance(draw, dict) or len(draw) == 1:
+        return draw
+    return {name: x for name, x in draw.items() if (name.lower(), x) != ("seed", seed)}
 
 
 def _words(command: Any) -> list[str]:

@@ -14,6 +14,8 @@ from mcstats.runtime.text import listing
 
 PLAIN_NUMBERS = frozenset({bool, int, float, np.bool_, np.int64, np.float64})
 
+_UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
+
 
 class Observations:
     """Any number of observations within one draw, such as the waits of a day's patients.
@@ -73,6 +75,8 @@ def snapshot(row: Any) -> Any:
     if hasattr(row, "iloc"):  # a Series
         if row.index.dtype.kind in "iuf":
             return Indexed(np.array(row.index), _array(row), row.index.name and str(row.index.name))
+        if row.index.dtype.kind in "mM" and len(row):
+            return _over_time(row)
         return _flattened(row.items(), snapshot)
     if (fields := _fields(row)) is not None:
         return _flattened(fields, snapshot)
@@ -101,6 +105,17 @@ def table_columns(table: Any) -> dict[Any, NDArray[Any]] | None:
     if len(set(names)) < len(names):
         raise DrawError(f"returned two columns of the same name, among {listing(names)}")
     return {name: np.asarray(table[name]) for name in names}
+
+
+def _over_time(series: Any) -> Indexed:
+    """Dates and durations count in the longest unit of which the series spans at least two."""
+    is_dated = series.index.dtype.kind == "M"
+    seconds = np.array(
+        (series.index - series.index[0] if is_dated else series.index).total_seconds()
+    )
+    unit = next((unit for unit, size in _UNITS.items() if np.ptp(seconds) >= 2 * size), "seconds")
+    name = f"{unit} from the start" if is_dated else unit
+    return Indexed(seconds / _UNITS[unit], _array(series), name)
 
 
 def _only_row(table: dict[Any, NDArray[Any]]) -> dict[Any, Any]:

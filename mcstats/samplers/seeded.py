@@ -5,7 +5,7 @@ import inspect
 import random
 import threading
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -91,11 +91,21 @@ class Seeded(SeedSampler):
     def definition(self) -> dict[str, Any]:
         return {"the model": self.function}
 
+    @property
+    def notes(self) -> list[str]:
+        first = next((x.name for x in _parameters(self.function) or ()), "")
+        is_unclear = not (self._keyword or self._takes_nothing) and len(first) > 2
+        return [f"Each draw's seed was passed to the model as {first!r}."] * is_unclear
+
     def draw_block(
         self, block: Block, seed: int, state: Any, deadline: float | None
     ) -> tuple[Draws, None]:
         with _global_generators_lent():
             return super().draw_block(block, seed, state, deadline)
+
+    def refresh(self) -> None:
+        if not (self._keyword or self._takes_nothing or accepts(self.function, 1)):
+            raise _unfit(self.function)
 
     def draw_one(self, seed: int, deadline: float | None) -> Any:
         # The two start from different states, so they do not give the same numbers.
@@ -131,13 +141,37 @@ def seeded(function: Callable[..., Any]) -> Seeded:
     """
     if isinstance(function, Seeded):
         return function
-    is_callable = accepts(function, 0) or accepts(function, 1) or seed_parameter(function)
-    if isinstance(function, Sampler) or not is_callable:
-        raise ValueError(
-            f"mc.seeded needs a function f(seed) or f(), got {signature_text(function)}: fix any "
-            "other arguments first, as in lambda seed: run(scenario, seed)"
-        )
+    # A sweep may supply the other parameters of one that has a seed.
+    has_seed = seed_parameter(function) or any(
+        x.name == "seed" for x in _parameters(function) or ()
+    )
+    if isinstance(function, Sampler) or not (
+        has_seed or accepts(function, 0) or accepts(function, 1)
+    ):
+        raise _unfit(function)
     return Seeded(function)
+
+
+def _unfit(function: object) -> ValueError:
+    return ValueError(
+        f"mc.seeded needs a function f(seed) or f(), got {signature_text(function)}: fix any other "
+        "arguments first, as in lambda seed: run(scenario, seed)"
+    )
+
+
+def seeded_factory(function: Callable[..., Any], given: Collection[str]) -> Callable[..., Seeded]:
+    """A factory that takes the function's parameters, but for the one that takes the seed."""
+    parameters = inspect.signature(function).parameters
+    required = [k for k, x in parameters.items() if x.default is x.empty and k not in given]
+    bound = functools.partial(function, **dict.fromkeys(set(given) & set(parameters)))
+    taken = "seed" if "seed" in parameters else seed_parameter(bound) or next(iter(required), None)
+
+    def factory(**values: Any) -> Seeded:
+        return seeded(functools.partial(function, **values) if values else function)
+
+    rest = [x for name, x in parameters.items() if name != taken]
+    factory.__signature__ = inspect.Signature(rest)  # type: ignore[attr-defined]
+    return factory
 
 
 def seed_parameter(function: object) -> str | None:

@@ -36,6 +36,13 @@ def test_a_steady_series_needs_none_and_a_drifting_one_is_warned_about():
     assert "has not settled" in drifting.headline()
 
 
+def test_a_short_curve_that_is_flat_for_its_later_half_has_settled():
+    hours = 5 * (1 - np.exp(-np.arange(24) / 2)) + np.random.default_rng(1).normal(
+        0, 0.3, (200, 24)
+    )
+    assert (mc.warm_up(hours).steps, mc.warm_up(hours).warnings) == (12, [])
+
+
 def test_a_result_a_curve_and_a_table_agree():
     def model(rng):
         return {
@@ -45,7 +52,9 @@ def test_a_result_a_curve_and_a_table_agree():
         }
 
     result = mc.estimate(model, n=50, seed=1)
-    table = pd.DataFrame(list(mc.sample(model, 50, seed=1)["queue"]), columns=result.x)
+    cells = mc.sample(model, 50, seed=1)["queue"]
+    table = pd.DataFrame(list(cells), columns=result.x)
+    assert mc.warm_up(cells).steps == mc.warm_up(table).steps
     found = [mc.warm_up(x) for x in (result, result["queue"], table)]
     assert len({(x.steps, x.time) for x in found}) == 1
     assert found[0].time == found[0].steps / 2 > 0

@@ -206,6 +206,11 @@ def test_a_parameter_may_have_any_name():
     assert mc.sweep(program, {"lambda": [3]}, n=2).table["value"][0] == 3
 
 
+def test_an_echoed_seed_is_no_output_and_printfs_nan_is_a_gap():
+    program = shell("""echo '{"seed": '$1', "a": -nan, "b": [nan, 1]}'""")
+    assert list(mc.estimate(program, n=2, missing="omit")) == ["a", "b"]
+
+
 def test_a_retry_has_the_same_seed(tmp_path):
     script = f'cd "{tmp_path}"; if [ -e $1 ]; then echo $1; else touch $1; exit 1; fi'
     seeds = mc.sample(mc.seeded(lambda seed: seed), 5, seed=1)
@@ -220,7 +225,7 @@ def test_a_program_that_hangs_is_stopped_with_its_children_and_the_checkpoint_st
     hang = f"sleep 99 & echo $! > {child}.$1; wait"
     script = f"if [ $1 = {late} ] && [ -e {hangs} ]; then {hang}; fi; echo $1"
     hangs.touch()
-    with pytest.raises(mc.SamplerError, match=r"on draw 90.*timeout of 2 seconds"):
+    with pytest.raises(mc.SamplerError, match=r"on draw 90.*timeout of 2 s"):
         mc.estimate(shell(script, timeout=2), n=100, seed=1, checkpoint=saved)
     wait_until(lambda: not is_running(Path(f"{child}.{late}")))
     hangs.unlink()

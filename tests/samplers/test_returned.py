@@ -90,6 +90,8 @@ def test_nested_names_are_joined_and_a_reused_object_is_copied():
         (pd.DataFrame({"wait": [1, 2]}), "table of 2 rows.*mc.Observations"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), "two columns of the same name"),
         ({"a.b": 1, "a": {"b": 2}}, "two outputs of the same name"),
+        ("1.5", "looks like a number"),
+        ({"x": "1.78 s"}, "looks like a number"),
         (np.ones((2, 2)), "a draw must be"),
         (np.ones(1), "length 1.*mc.Observations"),
         ({"x": [1, "a"]}, "the text '1'|the text 'a'"),
@@ -166,8 +168,8 @@ def test_categories_are_compared_by_name_and_swept_in_one_column():
     with pytest.raises(ValueError, match="name a category"):
         mc.compare({1: rule(0.2), 2: rule(0.3)}, n=20)
     table = mc.sweep(rule, {"p": [0, 1]}, n=20).table
-    assert (table["value"][0], table["a"][1]) == (1, 1)
-    assert np.isnan(table["value"][1])
+    assert table[["value", "a"]].to_numpy().tolist() == [[1, 0], [0, 1]]
+    assert table["high"][1] == pytest.approx(1 - 0.025 ** (1 / 20))
 
 
 @pytest.mark.parametrize("is_vectorised", [False, True])

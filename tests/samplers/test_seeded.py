@@ -1,4 +1,5 @@
 import random
+import statistics
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
@@ -114,10 +115,30 @@ def test_two_answers_for_one_seed_are_warned_about(as_event):
     assert warned(result, "two answers for the same seed")
 
 
-def test_checking_that_costs_one_draw():
+def test_so_is_a_list_that_is_never_cleared():
+    waits = []
+
+    def day():
+        waits.extend(random.random() for _ in range(4))
+        return statistics.fmean(waits)
+
+    assert "not_repeatable" in mc.estimate(mc.seeded(day), n=30, seed=1).warning_codes
+
+
+def test_a_parameter_that_may_not_be_a_seed_is_named():
+    assert "as 'nurses'" in mc.estimate(mc.seeded(lambda nurses: 1 / nurses), n=5).notes[0]
+    assert not mc.estimate(mc.seeded(lambda s: 1 / s), n=5).notes
+
+
+def test_a_sweep_gives_it_its_other_parameters():
+    model = mc.seeded(lambda seed, mean: mean + random.random())
+    assert (mc.sweep(model, {"mean": [1, 5]}, n=9).table["value"] // 1).tolist() == [1, 5]
+
+
+def test_checking_that_costs_two_draws():
     calls = count()
     mc.estimate(mc.seeded(lambda: next(calls) * 0 + random.random()), n=30, seed=1)
-    assert next(calls) == 31
+    assert next(calls) == 32
 
 
 @pytest.mark.parametrize(
@@ -147,7 +168,7 @@ def test_so_is_one_that_ignores_its_rng_but_not_one_that_fails_otherwise():
 @pytest.mark.parametrize("function", [lambda scenario, seed: 0, 3, mc.Integrand(abs, 1)])
 def test_what_cannot_take_a_seed_is_refused(function):
     with pytest.raises(ValueError, match=r"f\(seed\) or f\(\)"):
-        mc.seeded(function)
+        mc.estimate(mc.seeded(function), n=5)
 
 
 def test_a_published_simpy_model_runs_as_it_is():

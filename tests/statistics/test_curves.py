@@ -174,3 +174,21 @@ def test_an_unbounded_band_is_stored_as_that(tmp_path):
     loaded = mc.load(mc.report(result, tmp_path).parent)
     assert loaded.low.tolist() == [-np.inf] * 30
     assert "too few draws for a band" in loaded.headline()
+
+
+@pytest.mark.parametrize(
+    ("index", "name", "last"),
+    [
+        (pd.date_range("2026", periods=30, tz="UTC"), "days from the start", 29),
+        (pd.to_timedelta(10 * STEPS, unit="min"), "hours", 5),
+    ],
+)
+def test_dates_and_durations_index_a_curve_too(index, name, last):
+    result = mc.estimate(lambda rng: pd.Series(walk(rng), index), n=20, seed=1)
+    assert (result.x_name, result.x[-1]) == (name, last)
+
+
+def test_the_peaks_interval_holds_the_band_there():
+    result = mc.estimate(walk, n=20, seed=1)
+    assert result.peak.low <= result.low[-1] < result.high[-1] <= result.peak.high
+    assert result.peak.half_width == pytest.approx(result.half_width.max())
