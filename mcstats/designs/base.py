@@ -97,7 +97,7 @@ class Design(ABC):
 
     def interval(self, total: Tally, statistic: Statistic, level: float) -> Reading:
         """Any statistic's interval. Called at every look, so it must be quick."""
-        if (total.missing or total.observations) and not all(map(total.values, statistic.outputs)):
+        if total.is_ragged and not all(map(total.values, statistic.outputs)):
             return absent(statistic.label)
         if isinstance(statistic, Smooth):
             found = self._smooth(total, statistic, level)

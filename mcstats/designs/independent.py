@@ -15,7 +15,6 @@ from mcstats.samplers.columns import (
     AnyColumn,
     Curves,
     Labels,
-    irregular,
     owner_of,
     values_of,
 )
@@ -44,7 +43,7 @@ class Independent(Design):
 
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
         columns = columns_of(rows, start, needs, self.first_draws)
-        raw = unshared(rows, needs.ranked)
+        raw = unshared(rows, needs.ranked) if needs.ranked else {}
         return Tally(length_of(rows), columns, joint_moments(rows, needs.joint), raw=raw)
 
     def merge(self, total: Tally | None, block: Tally, needs: Needs) -> Tally:
@@ -135,16 +134,21 @@ def length_of(rows: Rows) -> int:
 def columns_of(rows: Rows, start: int, needs: Needs, first_draws: int) -> Mapping[Key, Any]:
     """A summary of each column that has a value. Those of outputs keep the run's first draws."""
     keep = kept_of_each(max(len(rows) - len(needs.terms), 1), first_draws) - start
-    if len(rows) >= _LEAST_STACKED and not (needs.omits or irregular(rows)):
+    if (
+        len(rows) >= _LEAST_STACKED
+        and not needs.omits
+        and set(map(type, rows.values())) == {np.ndarray}
+    ):
         from mcstats.summaries.stacks import ColumnStack
 
         if stack := ColumnStack.of(rows, keep):
             return stack
-    each = {key: _summary(key, x, keep * (type(key) is str)) for key, x in rows.items()}
-    return {key: x for key, x in each.items() if x is not None}
+    return {k: found for k, x in rows.items() if (found := _summary(k, x, keep * (type(k) is str)))}
 
 
 def _summary(key: Key, column: AnyColumn, keep: int) -> Any:
+    if isinstance(column, np.ndarray):
+        return Column.of(column, keep)
     if isinstance(column, Labels):
         return LabelCounts.of(column, key)
     if isinstance(column, Curves):
@@ -152,7 +156,7 @@ def _summary(key: Key, column: AnyColumn, keep: int) -> Any:
 
         is_boolean = column.values.dtype == bool
         return CurveMoments(column.x, MomentArrays.of(column.values), is_boolean, column.x_name)
-    return Column.of(values, keep) if len(values := values_of(column)) else None
+    return Column.of(column.values, keep) if len(column.values) else None
 
 
 def joint_moments(

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -56,9 +57,11 @@ class Tally(Record):
         observations = {name: len(x.values) for name, x in others.items() if type(x) is Observed}
         return replace(self, missing=missing, observations=observations)
 
+    @property
+    def is_ragged(self) -> bool:
+        return bool(self.missing or self.observations)
+
     def with_counts_of(self, parts: Sequence[Self]) -> Self:
-        if not any(x.missing or x.observations for x in parts):
-            return self
         missing, observations = Counter[str](), Counter[str]()
         for part in parts:
             missing.update(part.missing)
@@ -105,7 +108,7 @@ class Needs:
             list(terms.values()), stacks, quantiles, list(paired), estimands, observed, omits
         )
 
-    @property
+    @cached_property
     def ranked(self) -> list[str]:
         """The outputs of which any quantile is needed."""
         return list(dict.fromkeys(output for output, _ in self.quantiles))
@@ -139,9 +142,11 @@ class Needs:
 
 def merged(one: Mapping[Any, Any], other: Mapping[Any, Any]) -> Any:
     """Each summary, followed by the other's of the same name."""
+    if not (one or other):
+        return one
     if not isinstance(one, dict) and (stacked := one.merge(other)):  # type: ignore[attr-defined]
         return stacked
-    one, other = (getattr(x, "columns", x) for x in (one, other))
+    one, other = getattr(one, "columns", one), getattr(other, "columns", other)
     if one.keys() == other.keys():
         return {key: summary.merge(other[key]) for key, summary in one.items()}
     return {**one, **other, **{key: one[key].merge(other[key]) for key in one if key in other}}

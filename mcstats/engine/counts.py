@@ -13,7 +13,7 @@ _CONDITIONAL = "Such an estimate is conditional on the value being present."
 
 def counts_of(estimand: Estimand, tally: Tally) -> dict[str, Any]:
     """An estimate's fields. One of several outputs has those of the output with most gaps."""
-    if not (tally.missing or tally.observations):
+    if not tally.is_ragged:
         return {"n": tally.n}
     outputs = estimand.statistic.outputs
     return {

@@ -81,7 +81,8 @@ class Estimator:
                 raise DrawError(too_many_categories(str(name)))
         estimands = self.estimands(outputs)
         tally = self.design.merge(total and total.tally, block.tally, estimands.needs)
-        tally = tally.with_counts_of([total.tally, block.tally] if total else [block.tally])
+        if block.tally.is_ragged or (total and total.tally.is_ragged):
+            tally = tally.with_counts_of([total.tally, block.tally] if total else [block.tally])
         if not estimands.targets:
             raise ValueError(self.selection.why_no_target(tally.n))
         return Summary(tally, outputs, block.origins)
@@ -97,11 +98,9 @@ class Estimator:
         level = self.target_level(len(targets))
         found = {x: self.design.interval(total.tally, x.statistic, level) for x in targets}
         # The first is the result's headline, which one that has had no value cannot be.
-        return (
-            dict(sorted(found.items(), key=lambda x: x[1].is_absent))
-            if total.tally.missing or total.tally.observations
-            else found
-        )
+        if total.tally.is_ragged:
+            return dict(sorted(found.items(), key=lambda x: x[1].is_absent))
+        return found
 
     def read(self, total: Summary, estimand: Estimand) -> Reading:
         """The interval of one that is not a target."""

@@ -14,6 +14,7 @@ from mcstats.samplers.columns import (
     Draws,
     changed_form,
     forms_of,
+    irregular,
     width_of,
 )
 from mcstats.samplers.outputs import changed_keys
@@ -66,14 +67,18 @@ class Source:
 
     def schedule(self, width: int, series: tuple[int, ...]) -> Schedule:
         """That of a run whose first block had this `width_of`."""
-        schedule = self.sampler.schedule
+        schedule = self._schedule
         if not (width and self.may_narrow(series)):
             return schedule
         largest = max(_MOST_NUMBERS // width, _SMALL_BLOCK)
         return replace(schedule, largest=min(schedule.largest, largest))
 
+    @cached_property
+    def _schedule(self) -> Schedule:
+        return self.sampler.schedule
+
     def may_narrow(self, series: tuple[int, ...]) -> bool:
-        return series == MAIN_SERIES and self.sampler.schedule.first <= _SMALL_BLOCK
+        return series == MAIN_SERIES and self._schedule.first <= _SMALL_BLOCK
 
     def blocks(
         self, cap: int, now: Callable[[], Position], series: tuple[int, ...]
@@ -115,6 +120,8 @@ class Source:
     def position_of(self, draws: Draws, state: Any) -> Position:
         """That of a run which has only this block."""
         length = self.sampler.length(draws)
+        if not irregular(draws):
+            return Position(None, length, tuple(draws), state)
         return Position(None, length, tuple(draws), state, forms_of(draws), width_of(draws))
 
     def failure(self, block: Block, problem: str, offset: int | None) -> SamplerError:

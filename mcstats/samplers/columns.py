@@ -82,6 +82,8 @@ class Curves:
 AnyColumn = NDArray[Any] | Labels | Ragged | Curves
 Draws = dict[str, AnyColumn]
 
+_REGULAR = frozenset({np.ndarray, Labels})
+
 
 def is_absent(column: AnyColumn) -> bool:
     """Whether every draw lacks it, so that its form is not known."""
@@ -95,10 +97,10 @@ def missing_in(column: AnyColumn) -> int:
 
 
 def irregular(draws: Mapping[Any, AnyColumn]) -> dict[Any, AnyColumn]:
-    """The columns that are not plain arrays. A wide block seldom has any, so this is quick."""
-    if {np.ndarray}.issuperset(map(type, draws.values())):
+    """The columns other than arrays and a game's labels. Most blocks have none, which is quick."""
+    if _REGULAR.issuperset(map(type, draws.values())):
         return {}
-    return {name: x for name, x in draws.items() if type(x) is not np.ndarray}
+    return {name: x for name, x in draws.items() if type(x) not in _REGULAR}
 
 
 def values_of(column: AnyColumn) -> NDArray[Any]:

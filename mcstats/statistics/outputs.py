@@ -28,18 +28,17 @@ class Outputs(NamedTuple):
 
     @classmethod
     def of(cls, draws: Draws) -> Self:
+        labelled = {name: x for name, x in draws.items() if isinstance(x, Labels)}
+        numeric = tuple([name for name in draws if name not in labelled] if labelled else draws)
+        labels = tuple([text for name, x in labelled.items() for text in x.texts(name)])
         if not (others := irregular(draws)):
-            return cls(tuple(draws))
+            return cls(numeric, labels)
 
         def those(form: type) -> tuple[str, ...]:
             return tuple(name for name, x in others.items() if isinstance(x, form))
 
-        return cls(
-            tuple(name for name, x in draws.items() if not isinstance(x, Labels)),
-            tuple(text for k, x in others.items() if isinstance(x, Labels) for text in x.texts(k)),
-            *(those(Observed), those(Curves), those(Categories)),
-            tuple(name for name, x in others.items() if is_absent(x)),
-        )
+        absent = tuple(name for name, x in others.items() if is_absent(x))
+        return cls(numeric, labels, those(Observed), those(Curves), those(Categories), absent)
 
     def merge(self, other: Self) -> Self:
         if other == self:

@@ -1,6 +1,7 @@
 """The first four moments and the extremes, mergeable without loss of precision."""
 
 import math
+import operator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -68,9 +69,10 @@ class Moments(Record):
         n = self.n + other.n
         low, high = min(self.minimum, other.minimum), max(self.maximum, other.maximum)
         scale = scale_for(low, high)
-        origin = self.mean + (other.mean / scale - self.mean / scale) * (other.n / n) * scale
+        mean = self.mean
+        origin = mean + (other.mean / scale - mean / scale) * (other.n / n) * scale
         mine, theirs = self._sums_about(origin, scale), other._sums_about(origin, scale)
-        sums = tuple(a + b for a, b in zip(mine, theirs, strict=True))
+        sums = tuple(map(operator.add, mine, theirs))
         return type(self)(n, origin, sums, low, high)
 
     def shifted(self, by: float) -> Self:
