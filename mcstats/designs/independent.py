@@ -148,14 +148,13 @@ def columns_of(rows: Rows, start: int, needs: Needs, first_draws: int) -> Mappin
 
 def _summary(key: Key, column: AnyColumn, keep: int) -> Any:
     if isinstance(column, np.ndarray):
-        return Column.of(column, keep)
+        return Column.of(column, keep) if len(column) else None
     if isinstance(column, Labels):
         return LabelCounts.of(column, key)
     if isinstance(column, Curves):
-        from mcstats.summaries.arrays import CurveMoments, MomentArrays
+        from mcstats.summaries.arrays import CurveMoments
 
-        is_boolean = column.values.dtype == bool
-        return CurveMoments(column.x, MomentArrays.of(column.values), is_boolean, column.x_name)
+        return CurveMoments.of(column)
     return Column.of(column.values, keep) if len(column.values) else None
 
 

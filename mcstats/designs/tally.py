@@ -55,7 +55,8 @@ class Tally(Record):
             return self
         missing = {name: count for name, x in others.items() if (count := missing_in(x))}
         observations = {name: len(x.values) for name, x in others.items() if type(x) is Observed}
-        return replace(self, missing=missing, observations=observations)
+        is_ragged = missing or observations
+        return replace(self, missing=missing, observations=observations) if is_ragged else self
 
     @property
     def is_ragged(self) -> bool:

@@ -93,9 +93,10 @@ class Estimator:
         # Bonferroni's bound holds however the targets depend on one another.
         return 1 - (1 - level) / targets if self.joint and targets > 1 else level
 
-    def read_targets(self, total: Summary) -> Readings:
+    def read_targets(self, total: Summary, *, only_first: bool = False) -> Readings:
         targets = self.estimands(total.outputs).targets
         level = self.target_level(len(targets))
+        targets = targets[:1] if only_first and not total.tally.is_ragged else targets
         found = {x: self.design.interval(total.tally, x.statistic, level) for x in targets}
         # The first is the result's headline, which one that has had no value cannot be.
         if total.tally.is_ragged:

@@ -133,7 +133,7 @@ class Run:
         schedule = self.source.schedule(state.position.width, self.series)
         next_size = schedule.size_after(last.start + last.size)
         if self.rule.is_look(state.rule, n, next_size) and estimator.design.may_look(n):
-            self.readings = estimator.read_targets(state.total)
+            self.readings = estimator.read_targets(state.total, only_first=self._is_for_history(n))
             rule_state, stop_reason = self.rule.look(state.rule, self.readings, n)
             if n >= self.rule.first_look:
                 estimator.check(state.total, self.readings)
@@ -147,6 +147,11 @@ class Run:
                 self._check_for_repeats()
             yield stop_reason
 
+    def _is_for_history(self, n: int) -> bool:
+        """Whether a look can decide nothing, either now or for a later run that resumes this."""
+        criteria = self.rule.criteria
+        return criteria.tolerances is None and n < criteria.cap and not self.entry
+
     def _check_for_repeats(self) -> None:
         if self.audit:
             self.audit.check_for_repeats(self.source.sampler, self._columns())
@@ -159,7 +164,8 @@ class Run:
     def _result(self, stop_reason: str | None, about: dict[str, Any]) -> Result:
         state = self.state
         assert state.total is not None
-        is_read = self.readings and state.rule.n == state.position.n
+        n = state.position.n
+        is_read = self.readings and state.rule.n == n and not self._is_for_history(n)
         readings = self.readings if is_read else self.estimator.read_targets(state.total)
         parts = self.estimator, self.rule, state.total, state.rule, readings, stop_reason
         result = result_of(*parts, history=state.history, **about)

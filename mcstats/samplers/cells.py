@@ -21,6 +21,7 @@ from mcstats.samplers.columns import (
     Ragged,
     changed_form,
     curve_form,
+    steps,
 )
 from mcstats.samplers.returned import Indexed, Observations
 
@@ -93,7 +94,7 @@ def _form(cell: Any) -> str:
     if isinstance(cell, Indexed):
         return curve_form(cell.x)
     if isinstance(cell, np.ndarray) and cell.ndim == 1:
-        return curve_form(np.arange(len(cell)))
+        return curve_form(steps(len(cell)))
     if isinstance(cell, str | Observations):
         return "text" if isinstance(cell, str) else "mc.Observations"
     return NUMBER
@@ -137,7 +138,7 @@ def _observed(
 
 
 def _curves(cells: list[Any], places: Any, size: int, where: str, omits: bool) -> Curves:
-    x = cells[0].x if isinstance(cells[0], Indexed) else np.arange(len(cells[0]))
+    x = cells[0].x if isinstance(cells[0], Indexed) else steps(len(cells[0]))
     if not 2 <= len(x) <= MOST_POINTS:
         raise DrawError(
             f"returned an array of length {len(x):,}{where}, but a curve has 2 to {MOST_POINTS:,} "

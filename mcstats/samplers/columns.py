@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -161,9 +162,17 @@ def forms_of(draws: Draws) -> dict[str, str]:
     return {name: form for name, x in irregular(draws).items() if (form := form_of(x)) != NUMBER}
 
 
+@lru_cache(maxsize=16)
+def steps(count: int) -> NDArray[np.int64]:
+    """The points of a curve that has no index."""
+    found = np.arange(count)
+    found.flags.writeable = False
+    return found
+
+
 def curve_form(x: NDArray[Any]) -> str:
     form = f"a curve of {len(x):,} points"
-    if np.array_equal(x, np.arange(len(x))):
+    if x is steps(len(x)) or (x == steps(len(x))).all():
         return form
     return f"{form} from {x[0]:g} to {x[-1]:g} (checksum {zlib.crc32(x.astype(float).data):08x})"
 

@@ -110,7 +110,7 @@ def _band(curve: "CurveMoments", level: float, sequential: bool) -> tuple[Band, 
         counts, places = np.unique(np.rint(value * n).astype(int), return_inverse=True)
         each = [clopper_pearson(k, int(n[0]), 1 - (1 - level) / len(n)) for k in counts.tolist()]
         low, high = np.array(each)[places].T
-        band = Band(curve.x, curve.x_name, value, low, high, error, std, n, 0 * uncertainty)
+        band = Band(curve.x.copy(), curve.x_name, value, low, high, error, std, n, 0 * uncertainty)
         return band, "Clopper–Pearson, with Bonferroni's bound"
     # Each varying point adds its angle to the one before: a right angle, if that is not known.
     angles = np.arccos(np.minimum(np.where(np.isfinite(correlation), np.abs(correlation), 0), 1))
@@ -121,7 +121,7 @@ def _band(curve: "CurveMoments", level: float, sequential: bool) -> tuple[Band, 
     centre = value + error * skewness_shift(np.where(varies, skewness, 0), n.clip(1), multiplier)
     low, high = (np.where(n <= 1, side * math.inf, centre + side * margin) for side in (-1, 1))
     method = "t band by the tube formula" + ", widened for sequential stopping" * sequential
-    return Band(curve.x, curve.x_name, value, low, high, error, std, n, uncertainty), method
+    return Band(curve.x.copy(), curve.x_name, value, low, high, error, std, n, uncertainty), method
 
 
 def band_multiplier(length: float, points: int, degrees: int, level: float) -> float:

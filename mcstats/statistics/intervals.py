@@ -22,7 +22,8 @@ _FEW_STEPS = 1000
 _MOST_SHIFT = 0.75
 
 
-@dataclass(frozen=True)
+# It is never changed. But a frozen one takes four times as long to make, and a look makes many.
+@dataclass
 class Reading:
     """One statistic's interval at one look, and what a stopping rule must know to trust it."""
 

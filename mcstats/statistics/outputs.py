@@ -35,9 +35,9 @@ class Outputs(NamedTuple):
             return cls(numeric, labels)
 
         def those(form: type) -> tuple[str, ...]:
-            return tuple(name for name, x in others.items() if isinstance(x, form))
+            return tuple([name for name, x in others.items() if isinstance(x, form)])
 
-        absent = tuple(name for name, x in others.items() if is_absent(x))
+        absent = tuple([name for name, x in others.items() if is_absent(x)])
         return cls(numeric, labels, those(Observed), those(Curves), those(Categories), absent)
 
     def merge(self, other: Self) -> Self:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from mcstats.samplers.columns import Curves
 from mcstats.storage.records import Record
 from mcstats.summaries.moments import ORDINARY_SPREADS, Moments, shifted_sums
 
@@ -14,6 +15,7 @@ Floats = NDArray[np.float64]
 
 # Pieces of this many numbers stay in the processor's cache.
 _PIECE = 2**15
+_MOST_PENDING = 50_000
 _POWERS = np.arange(1, 5)[:, None]
 
 
@@ -54,8 +56,8 @@ class MomentArrays(Record):
             if gaps is not None:
                 apart[gaps[piece]] = 0
             squares = apart * apart
-            sums[0] += np.einsum("ij->j", apart)
-            sums[1] += np.einsum("ij->j", squares)
+            sums[0] += apart.sum(axis=0)
+            sums[1] += squares.sum(axis=0)
             sums[2] += np.einsum("ij,ij->j", squares, apart)
             sums[3] += np.einsum("ij,ij->j", squares, squares)
             neighbours += np.einsum("ij,ij->j", apart[:, :-1], apart[:, 1:])
@@ -117,15 +119,38 @@ def _scales(low: Floats, high: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class CurveMoments(Record):
-    """Everything that is kept of a curve."""
+    """Everything that is kept of a curve: the `settled` moments, and then the `pending` rows.
+
+    Merging takes as long as summarising dozens of rows, so the smallest blocks wait for others.
+    """
 
     kind = "curve-moments"
 
     x: NDArray[Any]
-    moments: MomentArrays
-    is_boolean: bool
     x_name: str | None
+    is_boolean: bool
+    settled: MomentArrays | None
+    pending: tuple[NDArray[Any], ...]
+
+    @classmethod
+    def of(cls, curves: Curves) -> Self:
+        about = curves.x, curves.x_name, curves.values.dtype == bool
+        if curves.values.size < _MOST_PENDING:
+            return cls(*about, None, (curves.values,))
+        return cls(*about, MomentArrays.of(curves.values), ())
 
     def merge(self, other: Self) -> Self:
-        is_boolean = self.is_boolean and other.is_boolean
-        return type(self)(self.x, self.moments.merge(other.moments), is_boolean, self.x_name)
+        about = self.x, self.x_name, self.is_boolean and other.is_boolean
+        if other.settled:
+            return type(self)(*about, self.moments.merge(other.moments), ())
+        grown = type(self)(*about, self.settled, self.pending + other.pending)
+        is_due = sum(map(len, grown.pending)) >= min(_MOST_PENDING // len(self.x), 256)
+        return type(self)(*about, grown.moments, ()) if is_due else grown
+
+    @cached_property
+    def moments(self) -> MomentArrays:
+        if not self.pending:
+            assert self.settled is not None
+            return self.settled
+        latest = MomentArrays.of(np.concatenate(self.pending))
+        return self.settled.merge(latest) if self.settled else latest

@@ -84,6 +84,9 @@ class ColumnStack(Record, Mapping[Any, Column]):
     def __getitem__(self, name: Any) -> Column:
         return self._views[name]
 
+    def get(self, name: Any, default: Any = None) -> Any:
+        return self._views.get(name, default)
+
     def __iter__(self) -> Iterator[Any]:
         return iter(self.names)
 
