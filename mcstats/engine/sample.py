@@ -3,14 +3,13 @@
 import os
 import warnings
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mcstats.engine import frames
 from mcstats.engine.audit import Audit, merged
 from mcstats.engine.blocks import Job, draw_blocks, unsummarised
-from mcstats.engine.digests import comparable
 from mcstats.engine.source import Source
 from mcstats.runtime import checks
 from mcstats.runtime.progress import ProgressBar
@@ -99,13 +98,13 @@ def check_columns_known(sampler: Sampler) -> None:
 
 def blocks_of(source: Source, n: int, pool: Pool, progress: bool) -> Iterator[Draws]:
     """The blocks of the first `n` draws. What their audit finds goes through Python's warnings."""
-    first: list[Draws] | None = []
+    first: list[dict[str, Any]] | None = []
     audit = None
     with ProgressBar(progress, source.sampler.unit) as bar:
         for position, draws, seen in draw_blocks(Job(source, unsummarised), pool, n):
             audit = merged(audit, seen)
             if first is not None and audit and audit != Audit():
-                first.append(draws)
+                first.append({k: x for k, x in draws.items() if isinstance(x, np.ndarray)})
                 if position.n >= min(n, FIRST_DRAWS):
                     _warn_of(audit, source.sampler, first)
                     first = None
@@ -114,14 +113,9 @@ def blocks_of(source: Source, n: int, pool: Pool, progress: bool) -> Iterator[Dr
                 bar.show(position.n, n)
 
 
-def _warn_of(audit: Audit, sampler: Sampler, blocks: list[Draws]) -> None:
-    def joined(name: str) -> Column:
-        parts = (
-            x[name] if isinstance(x[name], np.ndarray) else comparable(x[name]) for x in blocks
-        )
-        return Column.of(np.concatenate(list(parts)))
-
-    columns = {name: joined(name) for name in blocks[0]}
+def _warn_of(audit: Audit, sampler: Sampler, blocks: list[dict[str, Any]]) -> None:
+    names = [name for name in blocks[0] if all(name in block for block in blocks)]
+    columns = {name: Column.of(np.concatenate([x[name] for x in blocks])) for name in names}
     audit.check_for_repeats(sampler, columns)
     for text in audit.warnings(sampler, columns):
         warnings.warn(str(text), stacklevel=1)
