@@ -33,11 +33,19 @@ class Share(Ratio):
         super().__init__(Term(label), Term(VISITS))
 
 
+class Rate(Ratio):
+    label = "mean per step"
+
+    def __init__(self, total: str) -> None:
+        super().__init__(Term(total), Term(STEPS))
+
+
 class Shares(Selection):
-    """Each label's share of the visits. All that can occur are targets."""
+    """Each total's mean per step, and each label's share of the visits."""
 
     def of_output(self, output: str, outputs: Outputs, *, is_used: bool) -> Iterator[Estimand]:
-        return iter(())  # the totals of steps and of visits
+        if output not in (STEPS, VISITS):
+            yield self.of_label(output)
 
     def of_label(self, label: str) -> Estimand:
         listed = self.request.statistics
@@ -46,7 +54,7 @@ class Shares(Selection):
         return replace(super().of_label(label), is_target=is_target)
 
     def mean(self, output: str) -> Smooth:
-        return Share(output)
+        return Rate(output) if output in self.model.totals else Share(output)
 
     def part(self, formula: Formula, output: str, name: StatisticName, outputs: Outputs) -> Smooth:
         if name.kind != "mean":
@@ -63,7 +71,8 @@ class Regenerative(Design):
     is_joint = True
 
     def outputs(self, draws: Draws) -> Outputs:
-        return Outputs((STEPS, VISITS), tuple(x for x in draws if x not in (STEPS, VISITS)))
+        numeric = STEPS, VISITS, *self.model.totals
+        return Outputs(numeric, tuple(x for x in draws if x not in numeric))
 
     def selection(self, request: Request) -> Selection:
         if others := [title(x) for x in request.asked if x != StatisticName("mean")]:

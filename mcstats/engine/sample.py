@@ -62,7 +62,9 @@ def sample(
     with open_pool(workers) as pool:
         frame = pd.concat(frames.frames(blocks_of(source, n, pool, progress)), ignore_index=True)
     if source.sampler.open_outputs:
-        frame = frame.fillna(0).astype("int64")
+        frame = frame.fillna(0).astype(
+            {x: "int64" for x in frame if x not in source.sampler.totals}
+        )
     frame.attrs["seed"] = source.seed
     return frame
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mcstats.designs.regenerative import Share
+from mcstats.designs.regenerative import Rate, Share
 from mcstats.engine.audit import unused_rng
 from mcstats.engine.estimator import Estimator
 from mcstats.engine.resuming import CheckpointEntry
@@ -197,7 +197,10 @@ class _Task:
                 f"{target.name!r} is undefined in a replicate of {size:,}, because {why}: "
                 "leave out so small a size"
             )
-        is_mean, found = target.is_mean or isinstance(target.statistic, Share), found.clipped()
+        is_mean, found = (
+            target.is_mean or isinstance(target.statistic, Share | Rate),
+            found.clipped(),
+        )
         tally, has_gaps = run.state.total.tally, self.source.sampler.omits
         return Replicate(
             target.output if is_mean else target.name,

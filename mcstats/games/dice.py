@@ -1,11 +1,14 @@
 """The only source of chance in a game's rules: rolled for real, or made to show every outcome."""
 
 import math
+import reprlib
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from functools import lru_cache
 from itertools import accumulate
+from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,12 +17,18 @@ from mcstats.runtime import checks
 
 T = TypeVar("T")
 
+#: The name and amount of each total that some steps added to, in order of name.
+Added = tuple[tuple[str, float], ...]
+
 #: A step that needs more dice than this has too many sequences of them to list, or no end of them.
 MOST_DICE_ENUMERATED = 64
 
 
 class Dice(ABC):
     """What a ``step`` function is handed. It must get all its chance from here."""
+
+    def __init__(self) -> None:
+        self._added: dict[str, float] = {}
 
     def roll(self, sides: int = 6) -> int:
         """A fair die: a whole number from 1 to `sides`."""
@@ -33,15 +42,47 @@ class Dice(ABC):
             raise ValueError("dice.choice needs at least one option")
         return options[self._pick(len(options), p)]
 
+    def add(self, name: str, amount: float) -> None:
+        """Add `amount` to the total called `name`, such as the money won.
+
+        A total starts at 0 in every game, and is one of its outputs. The rules cannot read it, so
+        it is no part of the state, and does not make the game larger to solve.
+
+        Examples
+        --------
+        >>> import mcstats as mc
+        >>> def bet(_, dice):
+        ...     dice.add("money", 4 if dice.roll(6) == 6 else -1)
+        ...     return mc.End()
+        >>> round(mc.Game(None, bet).exact().means["money"] * 6, 9)
+        -1.0
+        """
+        if not (isinstance(name, str) and name):
+            raise ValueError(f"dice.add needs the name of a total first, got {reprlib.repr(name)}")
+        if type(amount) not in (int, float) and not isinstance(amount, Real | Decimal | np.bool_):
+            raise ValueError(f"dice.add needs a number for {name!r}, got {reprlib.repr(amount)}")
+        self._added[name] = total = self._added.get(name, 0.0) + float(amount)
+        if not math.isfinite(total):
+            raise ValueError(f"the total {name!r} must stay finite, but {amount!r} was added to it")
+
     @abstractmethod
     def _pick(self, count: int, p: Sequence[float] | None) -> int:
         """An index below `count`."""
+
+
+def take_added(dice: Dice) -> Added:
+    """What has been added to each total since this was last called."""
+    if not dice._added:
+        return ()
+    added, dice._added = dice._added, {}
+    return tuple(sorted(added.items()))
 
 
 class RandomDice(Dice):
     """Dice that are really rolled."""
 
     def __init__(self, rng: np.random.Generator) -> None:
+        super().__init__()
         self._uniform = _uniforms(rng).__next__
 
     def _pick(self, count: int, p: Sequence[float] | None) -> int:
@@ -59,6 +100,7 @@ class ScriptedDice(Dice):
     """Dice that turn like an odometer: a step called until `advance` fails meets them all."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._script: list[int] = []
         self._wheels: list[_Wheel] = []
         self._used = 0

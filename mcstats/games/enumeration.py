@@ -4,12 +4,20 @@ import reprlib
 from array import array
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.games.dice import MOST_DICE_ENUMERATED, Dice, ScriptedDice, TooManyDice
+from mcstats.games.dice import (
+    MOST_DICE_ENUMERATED,
+    Added,
+    Dice,
+    ScriptedDice,
+    TooManyDice,
+    take_added,
+)
 from mcstats.runtime.errors import MODEL_ERRORS, SamplerError, raised
 
 if TYPE_CHECKING:
@@ -28,6 +36,9 @@ Step = Callable[[Any, Dice], Any]
 #: Splits what `step` returned into the next state (`NO_STATE` at an end) and the event to record.
 Interpreter = Callable[[Any], tuple[Any, Hashable]]
 
+#: The next state, the event, and what was added to the totals.
+Outcome = tuple[Any, Hashable, Added]
+
 NO_STATE = object()
 
 
@@ -40,15 +51,22 @@ class Moves:
     """Every move of a chain, ordered by source. State 0 is the start.
 
     Move ``i`` leads from ``source[i]`` to ``target[i]`` (or `ENDED`) with ``probability[i]``,
-    and records ``events[event[i]]``.
+    records ``events[event[i]]``, and adds ``added[event[i]]`` to the totals. So an event is listed
+    once for each set of amounts that it comes with.
     """
 
     states: list[Any]
     events: list[Any]
+    added: list[Added]
     source: NDArray[np.int64]
     target: NDArray[np.int64]
     event: NDArray[np.int64]
     probability: NDArray[np.float64]
+
+    @cached_property
+    def totals(self) -> tuple[str, ...]:
+        """The names of those that any move adds to, sorted."""
+        return tuple(sorted({name for added in self.added for name, _ in added}))
 
     def to_states(self) -> "csr_array":
         """The matrix of chances of moving from each state to each."""
@@ -81,28 +99,35 @@ def can_change_in_place(state: Any) -> bool:
     return known_by_identity and bool(has_attributes)
 
 
-def enumerate_moves(start: Any, step: Step, interpret: Interpreter, max_work: int) -> Moves:
-    """List every state that `start` leads to, or raise `NotEnumerable`."""
+def enumerate_moves(
+    start: Any, step: Step, interpret: Interpreter, max_work: int, totals: set[str] | None = None
+) -> Moves:
+    """List every state that `start` leads to, or raise `NotEnumerable`.
+
+    Either way, the names of the totals that were met are added to `totals`.
+    """
     if can_change_in_place(start):
         raise _mutable(start)
     explorer = _Explorer(step, interpret, max_work)
     states, numbers = [start], {start: 0, NO_STATE: ENDED}
-    events: dict[Hashable, int] = {}
+    events: dict[tuple[Hashable, Added], int] = {}
     source, target, event, probability = array("q"), array("q"), array("q"), array("d")
     for number, state in enumerate(states):  # the list grows as states are found
-        for (following, happened), chance in explorer.outcomes(state).items():
+        for (following, happened, added), chance in explorer.outcomes(state).items():
+            if added and totals is not None:
+                totals.update(name for name, _ in added)
             if following not in numbers:
                 numbers[following] = len(states)
                 states.append(following)
             source.append(number)
             target.append(numbers[following])
-            event.append(events.setdefault(happened, len(events)))
+            event.append(events.setdefault((happened, added), len(events)))
             probability.append(chance)
         # Each state still waiting costs at least one call.
         explorer.reserve(len(states) - number - 1)
     _check_repeatable(states, _Explorer(step, interpret, 4 * max_work + 4 * _REPEAT_CHECK_CALLS))
     columns = (np.asarray(column) for column in (source, target, event, probability))
-    return Moves(states, list(events), *columns)
+    return Moves(states, [x for x, _ in events], [x for _, x in events], *columns)
 
 
 class _Explorer:
@@ -118,15 +143,15 @@ class _Explorer:
                 "(max_work raises that budget)"
             )
 
-    def outcomes(self, state: Any) -> dict[tuple[Any, Hashable], float]:
-        """The chance of each (next state, event) from `state`."""
+    def outcomes(self, state: Any) -> dict[Outcome, float]:
+        """The chance of each outcome of a step from `state`."""
         step, interpret, dice = self.step, self.interpret, self.dice
-        chances: dict[tuple[Any, Hashable], float] = {}
+        chances: dict[Outcome, float] = {}
         while True:
             self.reserve(1)
             self.calls += 1
             try:
-                outcome = interpret(step(state, dice))
+                outcome = *interpret(step(state, dice)), take_added(dice)
             except TooManyDice:
                 limit = MOST_DICE_ENUMERATED
                 raise NotEnumerable(f"one step can use more than {limit} dice") from None

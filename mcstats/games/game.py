@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from mcstats.games.dice import RandomDice
+from mcstats.games.dice import Added, RandomDice, take_added
 from mcstats.games.enumeration import ENDED, MAX_WORK, NO_STATE, Moves, Step
 from mcstats.games.game_law import GameLaw
-from mcstats.games.game_table import GameTable, never_ended
+from mcstats.games.game_table import GameTable, Played, never_ended
 from mcstats.games.rules import MAX_STEPS, Rules
+from mcstats.games.totals import amounts, as_outputs
 from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
 from mcstats.runtime.streams import Schedule
@@ -42,15 +43,19 @@ class Game(Rules[GameTable]):
         a state that can change in place can only be played literally.
     step : callable
         ``step(state, dice)`` returns the next state, or an `End`. It gets all its chance from
-        ``dice.roll(sides)`` and ``dice.choice(options, p=None)``.
+        ``dice.roll(sides)`` and ``dice.choice(options, p=None)``. With
+        ``dice.add(name, amount)`` it adds to a total, such as money, which is one more output.
     steps, outcome : str
         The names of the two outputs: the number of steps, and the label of the ending.
     labels : iterable, optional
         Every ending, in the order to report them. By default those found, sorted.
+    totals : list of str, optional
+        Every total, in the order to report them. By default those found, sorted. Rules that are
+        too large to enumerate need it for a total that 100,000 steps may not meet.
     engine : {"table", "literal"} or callable
         ``"table"`` compiles the rules if they can be enumerated, and else plays them literally.
         A function ``engine(rng, size)`` is your own vectorised player of the same rules: it
-        returns each game's steps, and each ending's index in `labels`.
+        returns each game's steps, and each ending's index in `labels`, and no totals.
     max_work : int
         The budget of calls to `step` for enumerating the rules.
     max_steps : int
@@ -83,6 +88,7 @@ class Game(Rules[GameTable]):
         steps: str = "steps",
         outcome: str = "outcome",
         labels: Iterable[Hashable] | None = None,
+        totals: Iterable[str] | None = None,
         engine: str | OwnEngine = "table",
         max_work: int = MAX_WORK,
         max_steps: int = MAX_STEPS,
@@ -91,6 +97,7 @@ class Game(Rules[GameTable]):
             start,
             step,
             labels=labels,
+            totals=totals,
             compiled=engine == "table",
             max_work=max_work,
             max_steps=max_steps,
@@ -103,17 +110,17 @@ class Game(Rules[GameTable]):
             checks.one_of("engine", engine, ("table", "literal"))
         elif labels is None:
             raise ValueError("an engine of your own needs labels, to say what its indices mean")
-        self._columns = steps, outcome
+        self.steps, self.outcome = steps, outcome
         self._own_engine = engine if callable(engine) else None
 
     def exact(self, max_work: int | None = None) -> GameLaw:
-        """Solve the game: the mean, variance, pmf and cdf of its length, and each ending's chance.
+        """Solve the game: the law of its length, each ending's chance and each total's mean.
 
         Raises `ValueError` if the game may never end, or takes more than `max_work` calls of
         `step` to enumerate (by default, the game's own budget).
         """
         moves = self._solvable(max_work)
-        return GameLaw(moves, self._endings(moves))
+        return GameLaw(moves, self._endings(moves), self._totals_in(moves))
 
     @property
     def definition(self) -> dict[str, Any]:
@@ -123,7 +130,7 @@ class Game(Rules[GameTable]):
         if self._tables() is None:
             return {}
         law = self.exact()
-        return {self._columns[0]: law.mean} | {str(k): p for k, p in law.outcomes.items()}
+        return {self.steps: law.mean} | law.means | {str(k): p for k, p in law.outcomes.items()}
 
     @property
     def engine(self) -> str:
@@ -137,21 +144,25 @@ class Game(Rules[GameTable]):
             return Schedule(first=256, largest=131072)
         if self._tables():
             return Schedule(first=64, largest=131072, eventually=393216)
+        _ = self.totals  # found here, once, and not by every worker
         return Schedule(first=1, largest=4096, parts=40)
 
     def draw(
         self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
     ) -> Draws:
         if self._own_engine:
-            steps, endings = self._play_own(self._own_engine, rng, size)
+            steps, endings, sums = self._play_own(self._own_engine, rng, size)
         elif table := self._tables():
-            steps, endings = table.play(rng, size, self._max_steps, deadline)
+            steps, endings, sums = table.play(rng, size, self._max_steps, deadline)
         else:
-            steps, endings = self._play_literally(rng, keep, deadline)
-        if self._columns[0] in map(str, endings.names):
-            raise ValueError(f"an ending is labelled {self._columns[0]!r}: give steps another name")
-        kept = steps[:keep], Labels(endings.codes[:keep], endings.names)
-        return {self._columns[0]: kept[0], self._columns[1]: kept[1]}
+            steps, endings, sums = self._play_literally(rng, keep, deadline)
+        if self.steps in map(str, endings.names):
+            raise ValueError(f"an ending is labelled {self.steps!r}: give steps another name")
+        draws: Draws = {self.steps: steps[:keep]}
+        if len(sums):
+            self._check_total_names(self.totals, self.steps, self.outcome, *endings.names)
+            draws |= as_outputs(self.totals, sums[:, :keep])
+        return draws | {self.outcome: Labels(endings.codes[:keep], endings.names)}
 
     def _interpret(self, returned: Any) -> tuple[Any, Hashable]:
         return (NO_STATE, returned.label) if type(returned) is End else (returned, NO_STATE)
@@ -160,14 +171,15 @@ class Game(Rules[GameTable]):
         return self._ordered(moves.events[i] for i in np.unique(moves.event[moves.target == ENDED]))
 
     def _compile(self, moves: Moves) -> GameTable:
-        return GameTable(moves, self._endings(moves))
+        return GameTable(moves, self._endings(moves), totals=self._totals_in(moves))
 
     def _play_literally(
         self, rng: np.random.Generator, count: int, deadline: float | None
-    ) -> tuple[NDArray[np.int64], Labels]:
+    ) -> Played:
         step, dice = self.step, RandomDice(rng)
         lengths: list[int] = []
         endings: list[Hashable] = []
+        added: list[Added] = []
         for offset in range(count):
             state = self._fresh_start()
             try:
@@ -177,6 +189,7 @@ class Game(Rules[GameTable]):
                         hash(state.label)
                         lengths.append(taken + 1)
                         endings.append(state.label)
+                        added.append(take_added(dice))
                         break
             except OutOfTime:
                 raise
@@ -186,11 +199,10 @@ class Game(Rules[GameTable]):
                 raise never_ended(self._max_steps, offset)
         labels = self._ordered(endings)
         code_of = {label: code for code, label in enumerate(labels)}
-        return np.array(lengths), Labels(np.array([code_of[end] for end in endings]), labels)
+        codes = np.array([code_of[end] for end in endings])
+        return np.array(lengths), Labels(codes, labels), amounts(added, self.totals)
 
-    def _play_own(
-        self, engine: OwnEngine, rng: np.random.Generator, size: int
-    ) -> tuple[NDArray[Any], Labels]:
+    def _play_own(self, engine: OwnEngine, rng: np.random.Generator, size: int) -> Played:
         try:
             steps, codes = engine(rng, size)
         except MODEL_ERRORS as error:
@@ -199,4 +211,4 @@ class Game(Rules[GameTable]):
         labels = self._ordered(())
         if codes.dtype.kind not in "biu" or codes.min() < 0 or codes.max() >= len(labels):
             raise DrawError(f"returned endings that are not indices from 0 to {len(labels) - 1}")
-        return steps, Labels(codes.astype(np.int32), labels)
+        return steps, Labels(codes.astype(np.int32), labels), np.empty((0, size))

@@ -1,6 +1,7 @@
 """The exact distribution of a game's length."""
 
 import reprlib
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from mcstats.games.enumeration import ENDED, Moves
 from mcstats.games.linear import Visits, closed_classes
+from mcstats.games.totals import amounts
 
 # Less probability than this still in play is taken as none, before it turns subnormal and slow.
 _NEGLIGIBLE = 1e-300
@@ -22,13 +24,17 @@ class GameLaw:
     Attributes
     ----------
     mean, variance : float
+    means : dict
+        The mean of each total that the rules add to, over a whole game.
     outcomes : dict
         Each label's probability.
     n_states : int
         How many states the game can be in before a step.
     """
 
-    def __init__(self, moves: Moves, labels: tuple[Hashable, ...]) -> None:
+    def __init__(
+        self, moves: Moves, labels: tuple[Hashable, ...], totals: tuple[str, ...] = ()
+    ) -> None:
         check_ends(moves)
         ends = moves.target == ENDED
         to_states, to_endings = moves.to_states(), moves.to_events(ends)
@@ -37,11 +43,15 @@ class GameLaw:
         visits, left = solver.from_state(0), solver.steps_left()
         # The law of total variance, move by move, has no large terms to cancel.
         surprise = 1 + np.where(ends, 0, left[moves.target]) - left[moves.source]
-        chances = dict(zip(moves.events, (visits @ to_endings).tolist(), strict=True))
+        chances: defaultdict[Hashable, float] = defaultdict(float)
+        for event, chance in zip(moves.events, (visits @ to_endings).tolist(), strict=True):
+            chances[event] += chance
+        means = amounts(moves.added, totals) @ (visits @ moves.to_events())
 
         self.mean = float(left[0])
         self.variance = float(np.sum(visits[moves.source] * moves.probability * surprise**2))
-        self.outcomes: dict[Any, float] = {label: chances.get(label, 0.0) for label in labels}
+        self.outcomes: dict[Any, float] = {label: chances[label] for label in labels}
+        self.means: dict[str, float] = dict(zip(totals, means.tolist(), strict=True))
         self.n_states = len(moves.states)
 
         self._forward = to_states.T.tocsr()
@@ -50,7 +60,8 @@ class GameLaw:
         self._pmf, self._sf = [0.0], [1.0]
 
     def __repr__(self) -> str:
-        return f"GameLaw(mean={self.mean!r}, variance={self.variance!r}, outcomes={self.outcomes})"
+        figures = f"mean={self.mean!r}, variance={self.variance!r}, outcomes={self.outcomes}"
+        return f"GameLaw({figures}{f', means={self.means}' * bool(self.means)})"
 
     def pmf(self, k: ArrayLike) -> Any:
         """The chance of exactly `k` steps."""

@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mcstats.games.dice import RandomDice
+from mcstats.games.dice import Added, RandomDice, take_added
 from mcstats.games.enumeration import MAX_WORK, Moves, Step
 from mcstats.games.process_law import ProcessLaw
-from mcstats.games.process_table import GROUPS, ProcessTable, never_returned
+from mcstats.games.process_table import GROUPS, ProcessTable, Walked, never_returned
 from mcstats.games.rules import MAX_STEPS, Rules
+from mcstats.games.totals import amounts, as_outputs
 from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
 from mcstats.runtime.streams import Purpose, Schedule, stream
@@ -43,8 +43,11 @@ class Process(Rules[ProcessTable]):
         The state before the first step, as for a `Game`.
     step : callable
         ``step(state, dice)`` returns the next state, and a list of the labels visited on the way.
+        With ``dice.add(name, amount)`` it adds to a total, whose mean per step is estimated too.
     labels : iterable, optional
         Every label, in the order to report them. By default those found, sorted.
+    totals : list of str, optional
+        As for a `Game`.
     engine : {"table", "literal"}
         ``"table"`` compiles the rules if they can be enumerated, and else plays them literally.
     max_work : int
@@ -75,6 +78,7 @@ class Process(Rules[ProcessTable]):
         step: Step,
         *,
         labels: Iterable[Hashable] | None = None,
+        totals: Iterable[str] | None = None,
         engine: str = "table",
         max_work: int = MAX_WORK,
         max_steps: int = MAX_STEPS,
@@ -83,26 +87,30 @@ class Process(Rules[ProcessTable]):
             start,
             step,
             labels=labels,
+            totals=totals,
             compiled=checks.one_of("engine", engine, ("table", "literal")) == "table",
             max_work=max_work,
             max_steps=max_steps,
         )
 
     def exact(self, max_work: int | None = None) -> ProcessLaw:
-        """Solve the process for each label's long-run share.
+        """Solve the process for each label's long-run share, and each total's mean per step.
 
         Raises `ValueError` if luck decides its long run, or if it takes more than `max_work` calls
         of `step` to enumerate (by default, the process's own budget).
         """
         moves = self._solvable(max_work)
-        return ProcessLaw(moves, self._labels(moves.events))
+        return ProcessLaw(moves, self._labels(moves.events), self._totals_in(moves))
 
     def _forget(self) -> None:
         super()._forget()
         vars(self).pop("_home", None)
 
     def exact_values(self) -> dict[str, float]:
-        return {str(k): p for k, p in self.exact().shares.items()} if self._tables() else {}
+        if self._tables() is None:
+            return {}
+        law = self.exact()
+        return {str(k): p for k, p in law.shares.items()} | law.means
 
     @property
     def open_outputs(self) -> bool:
@@ -124,6 +132,7 @@ class Process(Rules[ProcessTable]):
         if self._tables():
             # Each block waits for its longest cycle, a cost that only large ones can hide.
             return Schedule(first=2**14, largest=2**23, parts=4)
+        _ = self.totals  # found here, once, and not by every worker
         return Schedule(first=2**12, largest=2**16, parts=16)
 
     def length(self, draws: Draws) -> int:
@@ -134,11 +143,17 @@ class Process(Rules[ProcessTable]):
     ) -> Draws:
         if table := self._tables():
             labels = table.labels
-            steps, visits = table.walk(rng, size, keep, self._max_steps, deadline)
+            steps, visits, sums = table.walk(rng, size, keep, self._max_steps, deadline)
         else:
-            labels, steps, visits = self._walk_literally(rng, size, keep, deadline)
+            labels, (steps, visits, sums) = self._walk_literally(rng, size, keep, deadline)
+        self._check_total_names(self.totals, STEPS, VISITS, *labels)
         by_label = dict(zip(map(str, labels), visits, strict=True))
-        return {STEPS: steps, VISITS: visits.sum(axis=0), **by_label}
+        return {
+            STEPS: steps,
+            VISITS: visits.sum(axis=0),
+            **as_outputs(self.totals, sums),
+            **by_label,
+        }
 
     def _interpret(self, returned: Any) -> tuple[Any, tuple[Hashable, ...]]:
         if type(returned) is not tuple or len(returned) != 2:
@@ -155,17 +170,18 @@ class Process(Rules[ProcessTable]):
         return labels
 
     def _compile(self, moves: Moves) -> ProcessTable:
-        return ProcessTable(moves, self._labels(moves.events))
+        return ProcessTable(moves, self._labels(moves.events), self._totals_in(moves))
 
     def _walk_literally(
         self, rng: np.random.Generator, size: int, keep: int, deadline: float | None
-    ) -> tuple[tuple[Hashable, ...], NDArray[np.int64], NDArray[np.int64]]:
+    ) -> tuple[tuple[Hashable, ...], Walked]:
         """One walker, whose path is cut into groups when it is at home."""
         step, interpret, dice = self.step, self._interpret, RandomDice(rng)
         home, least = self._home, -(-size // GROUPS)
         state = deepcopy(home)
         steps: list[int] = []
         tallies: list[Counter[Hashable]] = []
+        added: list[Added] = []
         while (left := keep - sum(steps)) > 0 and sum(steps) < size:
             path: list[Hashable] = []
             try:
@@ -182,9 +198,11 @@ class Process(Rules[ProcessTable]):
             if taken + 1 < left and not _same(state, home):
                 raise never_returned(self._max_steps)
             steps.append(taken + 1)
+            added.append(take_added(dice))
         labels = self._labels(tallies)
         visits = np.array([[tally[label] for tally in tallies] for label in labels], np.int64)
-        return labels, np.array(steps), visits.reshape(len(labels), len(steps))
+        visits = visits.reshape(len(labels), len(steps))
+        return labels, (np.array(steps), visits, amounts(added, self.totals))
 
     @cached_property
     def _home(self) -> Any:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from mcstats.games.enumeration import Moves
 from mcstats.games.linear import Visits, closed_classes
+from mcstats.games.totals import amounts
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -24,22 +25,32 @@ class ProcessLaw:
     ----------
     shares : dict
         Each label's visits over all visits.
+    means : dict
+        What is added to each total in a step, on average.
     visits_per_step : float
     n_states : int
         How many states the process can be in before a step.
     """
 
-    def __init__(self, moves: Moves, labels: tuple[Hashable, ...]) -> None:
-        rates = stationary(moves) @ moves.to_events() @ visits_by_event(moves, labels)
+    def __init__(
+        self, moves: Moves, labels: tuple[Hashable, ...], totals: tuple[str, ...] = ()
+    ) -> None:
+        #: The share of the steps that are taken from each state.
+        self._stationary = stationary(moves)
+        events = self._stationary @ moves.to_events()
+        rates = events @ visits_by_event(moves, labels)
         self.visits_per_step = float(rates.sum())
-        if not self.visits_per_step:
+        if not self.visits_per_step and (labels or not totals):
             raise ValueError("in the long run the process visits no label, so there are no shares")
         shares = (rates / self.visits_per_step).tolist()
         self.shares: dict[Any, float] = dict(zip(labels, shares, strict=True))
+        means = amounts(moves.added, totals) @ events
+        self.means: dict[str, float] = dict(zip(totals, means.tolist(), strict=True))
         self.n_states = len(moves.states)
 
     def __repr__(self) -> str:
-        return f"ProcessLaw(shares={self.shares}, visits_per_step={self.visits_per_step!r})"
+        figures = f"shares={self.shares}, visits_per_step={self.visits_per_step!r}"
+        return f"ProcessLaw({figures}{f', means={self.means}' * bool(self.means)})"
 
 
 def stationary(moves: Moves) -> NDArray[np.float64]:

@@ -8,12 +8,16 @@ from numpy.typing import NDArray
 
 from mcstats.games.enumeration import Moves
 from mcstats.games.lookup import LookupTable
-from mcstats.games.process_law import ProcessLaw, stationary, visits_by_event
+from mcstats.games.process_law import ProcessLaw, visits_by_event
+from mcstats.games.totals import amounts
 from mcstats.runtime.errors import DrawError
 from mcstats.samplers.base import check_clock
 
 #: A block's cycles are summed in this many groups, each an independent draw.
 GROUPS = 64
+
+#: A column for each group: its steps, its visits to each label, and its sum of each total.
+Walked = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
 
 # 16,384 walkers' arrays stay in the cache. Fewer are used where they would not each make a few
 # cycles, since finishing the last cycles is the slow part.
@@ -27,18 +31,19 @@ class ProcessTable:
     The solved law chooses that state and nothing else: every step is drawn from the rules' moves.
     """
 
-    def __init__(self, moves: Moves, labels: tuple[Hashable, ...]) -> None:
-        self.labels = labels
-        self.never = [x for x, share in ProcessLaw(moves, labels).shares.items() if not share]
-        shares = stationary(moves)
+    def __init__(self, moves: Moves, labels: tuple[Hashable, ...], totals: tuple[str, ...]) -> None:
+        law = ProcessLaw(moves, labels, totals)
+        self.labels, self._amounts = labels, amounts(moves.added, totals)
+        self.never = [x for x, share in law.shares.items() if not share]
+        shares = law._stationary
         self._home, self._tour_length = int(shares.argmax()), 1 / shares.max()
         self._moves = LookupTable(moves)
         self._visits = visits_by_event(moves, labels).T.tocsr()
 
     def walk(
         self, rng: np.random.Generator, size: int, keep: int, max_steps: int, deadline: float | None
-    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Each group's steps and its visits to each label: about `size` steps, `keep` at most."""
+    ) -> Walked:
+        """About `size` steps, and `keep` at most."""
         fitting = size / (GROUPS * _LEAST_TOURS_PER_WALKER * self._tour_length)
         width = int(min(max(fitting, 1), _MOST_WALKERS_PER_GROUP))
         together = max(round(size / (GROUPS * width) - self._tour_length), 1)
@@ -59,7 +64,13 @@ class ProcessTable:
         for group in range(GROUPS):
             counts[group] += _count(trail[group].ravel(), kinds)
         steps = lengths.reshape(GROUPS, width).sum(axis=1)
-        return steps[steps > 0], self._visits @ counts[steps > 0, :-1].T
+        events = counts[steps > 0, :-1].T
+        # Not a matrix product, whose last digits may depend on the number of threads.
+        return (
+            steps[steps > 0],
+            self._visits @ events,
+            np.einsum("te,eg->tg", self._amounts, events),
+        )
 
     def _walk_together(
         self, rng: np.random.Generator, width: int, steps: int, deadline: float | None

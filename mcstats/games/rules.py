@@ -12,9 +12,10 @@ from mcstats.games.enumeration import (
     can_change_in_place,
     enumerate_moves,
 )
+from mcstats.games.totals import checked_names, met_in_trial
 from mcstats.games.verification import verify
 from mcstats.runtime import checks
-from mcstats.runtime.fingerprints import Fingerprint, fingerprint
+from mcstats.runtime.fingerprints import Fingerprint, fingerprint, mentions
 from mcstats.runtime.text import listing
 from mcstats.samplers.base import StatelessSampler, distinct_labels, name_of
 from mcstats.samplers.functions import accepts
@@ -34,6 +35,7 @@ class Rules(StatelessSampler, Generic[Table]):
         step: Step,
         *,
         labels: Iterable[Hashable] | None,
+        totals: Iterable[str] | None,
         compiled: bool,
         max_work: int,
         max_steps: int,
@@ -44,6 +46,7 @@ class Rules(StatelessSampler, Generic[Table]):
         self.step = step
         self.name = name_of(step)
         self._declared = None if labels is None else distinct_labels(labels)
+        self._declared_totals = None if totals is None else checked_names(totals)
         self._compiled = compiled
         self._max_work = checks.whole("max_work", max_work, 1)
         self._max_steps = checks.whole("max_steps", max_steps, 1)
@@ -54,6 +57,8 @@ class Rules(StatelessSampler, Generic[Table]):
         self._moves: Moves | None = None
         self._refusal: str | None = None
         self._table: Table | None = None
+        self._totals: tuple[str, ...] | None = self._declared_totals
+        self._totals_met: set[str] = set()
         #: Of the definition, when it was last enumerated.
         self._fingerprint: Fingerprint = {}
 
@@ -65,10 +70,6 @@ class Rules(StatelessSampler, Generic[Table]):
         is_known = self._fingerprint and all(self._fingerprint.values())
         if not is_known or self._fingerprint != fingerprint(self.definition):
             self._forget()
-
-    def begin(self) -> Self:
-        self._tables()  # compiled here, once, and not by every worker
-        return self
 
     def __getstate__(self) -> dict[str, Any]:
         # A worker needs the table, but not the listing that it was compiled from.
@@ -92,6 +93,35 @@ class Rules(StatelessSampler, Generic[Table]):
         return "literal" if self._tables() is None else "table"
 
     @property
+    def totals(self) -> tuple[str, ...]:
+        """The names of the totals that the rules add to."""
+        if self._totals is None:
+            self._tables()
+        if self._totals is None:
+            self._totals = self._totals_of_literal_play()
+        return self._totals
+
+    def _totals_of_literal_play(self) -> tuple[str, ...]:
+        """A run's outputs are fixed at its start, so even a rare total must be found by then."""
+        if not (self._totals_met or mentions({"step": self.step}, "add")):
+            return ()
+        try:
+            return self._enumerated().totals
+        except ValueError:  # literal play may well go where enumeration cannot
+            met = self._totals_met | met_in_trial(self._fresh_start, self.step, self._interpret)
+            self._fingerprint = fingerprint(self.definition)
+            return tuple(sorted(met))
+
+    def _totals_in(self, moves: Moves) -> tuple[str, ...]:
+        return moves.totals if self._declared_totals is None else self._declared_totals
+
+    def _check_total_names(self, totals: Iterable[str], *others: Hashable) -> None:
+        if taken := set(totals).intersection(map(str, others)):
+            raise ValueError(
+                f"the total {taken.pop()!r} has the name of a label or another output: rename one"
+            )
+
+    @property
     def open_labels(self) -> bool:
         return self._declared is None and self._tables() is None
 
@@ -111,8 +141,9 @@ class Rules(StatelessSampler, Generic[Table]):
             raise NotEnumerable(self._refusal)
         if budget >= self._max_work and self._moves is not None:
             return self._moves
+        met = self._totals_met if budget == self._max_work else None
         try:
-            moves = enumerate_moves(self.start, self.step, self._interpret, budget)
+            moves = enumerate_moves(self.start, self.step, self._interpret, budget, met)
             verify(moves, self.step, self._interpret)
         except NotEnumerable as refusal:
             if budget == self._max_work:
@@ -135,9 +166,10 @@ class Rules(StatelessSampler, Generic[Table]):
     def _tables(self) -> Table | None:
         if self._table is None and self._compiled and self._refusal is None:
             try:
-                self._table = self._compile(self._enumerated())
+                moves = self._enumerated()
             except NotEnumerable:
                 return None
+            self._table, self._totals = self._compile(moves), self._totals_in(moves)
         return self._table
 
     def _ordered(self, found: Iterable[Hashable]) -> tuple[Hashable, ...]:

@@ -13,8 +13,16 @@ from typing import Any
 
 import numpy as np
 
-from mcstats.games.dice import Dice, RandomDice
-from mcstats.games.enumeration import ENDED, NO_STATE, Interpreter, Moves, Step, unrepeatable
+from mcstats.games.dice import Dice, RandomDice, take_added
+from mcstats.games.enumeration import (
+    ENDED,
+    NO_STATE,
+    Interpreter,
+    Moves,
+    Outcome,
+    Step,
+    unrepeatable,
+)
 from mcstats.runtime.errors import MODEL_ERRORS, SamplerError, raised
 from mcstats.runtime.streams import Purpose, stream
 
@@ -32,7 +40,7 @@ def verify(moves: Moves, step: Step, interpret: Interpreter) -> None:
 
     def play(state: Any, dice: Dice) -> Any:
         try:
-            return interpret(step(state, dice))
+            return *interpret(step(state, dice)), take_added(dice)
         except _OtherDice:
             return _OTHER_DICE
         except MODEL_ERRORS as error:
@@ -54,10 +62,13 @@ def verify(moves: Moves, step: Step, interpret: Interpreter) -> None:
         )
 
     @cache
-    def outcomes(number: int) -> list[tuple[Any, Any]]:
+    def outcomes(number: int) -> list[Outcome]:
         rows = slice(*moves.source.searchsorted([number, number + 1]))
         pairs = zip(moves.target[rows].tolist(), moves.event[rows].tolist(), strict=True)
-        return [(NO_STATE if k == ENDED else moves.states[k], moves.events[i]) for k, i in pairs]
+        return [
+            (NO_STATE if k == ENDED else moves.states[k], moves.events[i], moves.added[i])
+            for k, i in pairs
+        ]
 
     numbers = {state: number for number, state in enumerate(moves.states)}
     # A stream of its own, so that the same rules pass or fail in every run.
@@ -108,6 +119,7 @@ class _OtherDice(BaseException):
 
 class _ReplayedDice(Dice):
     def __init__(self, rolls: Rolls) -> None:
+        super().__init__()
         self._rolls = iter(rolls)
 
     def _pick(self, count: int, p: Sequence[float] | None) -> int:

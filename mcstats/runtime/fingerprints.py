@@ -14,7 +14,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -40,10 +40,12 @@ def fingerprint(parts: Mapping[str, Any]) -> Fingerprint:
 
 def generators_in(parts: Mapping[str, Any]) -> list[Any]:
     """The random generators that `parts` hold, or lead to."""
-    walk = _Walk(parts)
-    while walk.variables:
-        walk.digest(walk.variables.popleft()[1])
-    return walk.generators
+    return _Walk(parts).finished().generators
+
+
+def mentions(parts: Mapping[str, Any], name: str) -> bool:
+    """Whether any code that `parts` lead to uses `name`, as a variable or an attribute."""
+    return name in _Walk(parts).finished().names
 
 
 def changed(before: Fingerprint, after: Fingerprint) -> list[str]:
@@ -57,10 +59,16 @@ class _Walk:
     def __init__(self, parts: Mapping[str, Any]) -> None:
         self.variables = deque(parts.items())
         self.generators: list[Any] = []
+        self.names: set[str] = set()
         self._roots = {id(part) for part in parts.values()}
         # Each object is kept beside its text, so that no other can take its id.
         self._seen: dict[int, tuple[Any, str]] = {}
         self._budget = 0
+
+    def finished(self) -> Self:
+        while self.variables:
+            self.digest(self.variables.popleft()[1])
+        return self
 
     def digest(self, value: Any) -> str | None:
         self._budget = _MOST_OBJECTS
@@ -114,12 +122,13 @@ class _Walk:
         for variable, cell in zip(code.co_freevars, value.__closure__ or (), strict=True):
             with suppress(ValueError):  # not yet assigned
                 yield variable, cell.cell_contents
+        variables, attributes = _names(code)
+        self.names.update(attributes)
         if not is_users:
             return
         constants = [x for x in code.co_consts if x is None or x is not value.__doc__]
         yield name, code.replace(co_consts=tuple(constants))
         yield f"the defaults of {name}", (value.__defaults__, value.__kwdefaults__)
-        variables, attributes = _names(code)
         for variable in filter(value.__globals__.__contains__, variables):
             yield from _variables(variable, value.__globals__[variable], attributes)
 

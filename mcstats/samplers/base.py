@@ -64,6 +64,11 @@ class Model:
         return False
 
     @property
+    def totals(self) -> tuple[str, ...]:
+        """The outputs that are sums over the steps of a game or a process."""
+        return ()
+
+    @property
     def impossible(self) -> list[str]:
         """The labels that are known never to count."""
         return []

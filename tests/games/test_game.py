@@ -70,7 +70,7 @@ def test_steps_per_draw_shrink_to_fit_the_memory_budget():
     moves, strides = game._enumerated(), []
     for max_bytes in (1, 200_000, 10**8):
         table = GameTable(moves, ("A", "B"), max_bytes)
-        lengths, _ = table.play(np.random.default_rng(1), 50_000, 10**6, None)
+        lengths, *_ = table.play(np.random.default_rng(1), 50_000, 10**6, None)
         assert pvalue_against(lengths, game.exact()) > FALSE_ALARM
         strides.append(table.stride)
     assert 1 == strides[0] < strides[1] < strides[2] == 64
