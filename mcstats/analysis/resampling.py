@@ -1,6 +1,7 @@
 """Making many resamples in bounded memory, each batch on a stream of its own."""
 
 from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,12 @@ from numpy.typing import NDArray
 
 from mcstats.runtime import checks
 from mcstats.runtime.arrays import keep_freed_blocks
+from mcstats.runtime.errors import OutOfTime
+from mcstats.runtime.progress import ProgressBar
 from mcstats.runtime.streams import Block, Purpose, Schedule
+from mcstats.runtime.text import printable
 from mcstats.runtime.workers import Workers, open_pool
+from mcstats.samplers.base import check_clock
 
 MOST_RESAMPLES = 10_000_000
 
@@ -26,13 +31,34 @@ def checked_resamples(n_resamples: int) -> int:
 
 
 def resample(
-    task: Task, n_resamples: int, *, width: int, seed: int, workers: Workers
+    task: Task,
+    n_resamples: int,
+    *,
+    width: int | None,
+    seed: int,
+    workers: Workers,
+    shown_as: str | None = None,
+    deadline: float | None = None,
 ) -> NDArray[np.float64]:
-    """The rows of `n_resamples` resamples, each of which works on `width` numbers."""
-    size = min(max(_NUMBERS_PER_BATCH // width, 1), _MOST_PER_BATCH)
+    """The rows of `n_resamples` resamples, each of which works on `width` numbers.
+
+    With no `width` they are made one at a time. `shown_as` names the work beside a progress bar.
+    Past the `deadline`, it returns the rows that it has, or raises `OutOfTime` if it has none.
+    """
+    size = min(max(_NUMBERS_PER_BATCH // width, 1), _MOST_PER_BATCH) if width else 1
     batches = Schedule(size, size).blocks(n_resamples, (Purpose.RESAMPLE,))
-    with open_pool(workers) as pool:
-        return np.concatenate([rows for _, rows in pool.map(_Batch(task, seed), batches)])
+    done = []
+    with open_pool(workers) as pool, ProgressBar(shown_as is not None, "resamples") as bar:
+        made = pool.map(_Batch(task, seed), batches, deadline=deadline)
+        with closing(made), suppress(OutOfTime):
+            for block, rows in made:
+                done.append(rows)
+                if bar.due():
+                    bar.show(block.start + block.keep, n_resamples, printable(shown_as))
+                check_clock(deadline)
+    if not done:
+        raise OutOfTime
+    return np.concatenate(done)
 
 
 @dataclass(frozen=True)

@@ -84,12 +84,6 @@ class WarmUp(BaseResult):
         names = ["steps", "time", "level", "replications", "window"]
         return Table(names, [[getattr(self, name) for name in names]])
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw Welch's plot, and return its axes."""
-        import mcstats
-
-        return mcstats.plots.welch(self, ax=ax)
-
 
 def warm_up(curve: Any, *, window: int | None = None) -> WarmUp:
     """Suggest how much of each run to drop as warm-up, from the mean of several runs over time.

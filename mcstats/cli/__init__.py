@@ -4,7 +4,7 @@ A study builds its `parser`, adds its own options, and hands `run` a function fr
 arguments to an `Outcome`. Importing this loads no scientific library.
 """
 
-from mcstats.cli.command import Outcome, estimate, run, save_draws
+from mcstats.cli.command import Outcome, estimate, load_sampler, run, save_draws
 from mcstats.cli.options import add_replicate_options, count, draws_file, parser
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "count",
     "draws_file",
     "estimate",
+    "load_sampler",
     "parser",
     "run",
     "save_draws",

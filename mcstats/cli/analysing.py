@@ -19,7 +19,8 @@ from mcstats.engine.analyze import analyze as analyze_columns
 from mcstats.engine.specification import Specification
 from mcstats.reporting.document import Figure, Section
 from mcstats.reporting.folder import previous_files
-from mcstats.reporting.standard import MOST_OUTPUTS_DRAWN, standard_sections
+from mcstats.reporting.standard import standard_sections
+from mcstats.reporting.standard.runs import MOST_OUTPUTS_DRAWN
 from mcstats.results.estimates import Estimate, Result, gathered
 from mcstats.results.tables import Table
 from mcstats.runtime.streams import resolve_seed
@@ -70,7 +71,8 @@ def analyze(args: Namespace) -> Outcome:
     verdict = [_verdict(judged)] if has_tolerance else []
 
     def sections(brief: bool) -> Sequence[Section]:
-        own = [Section("The data", [*verdict, table, *_group_figures(parts)])]
+        caption = "The estimates. Low and high are the ends of each one's confidence interval."
+        own = [Section("The data", [*verdict, table.with_caption(caption), *_group_figures(parts)])]
         return own + standard_sections(result)[len(parts) > 1 :]
 
     headline = None
@@ -235,6 +237,6 @@ def _group_figures(parts: list[_Part]) -> Iterator[Figure]:
         groups = [x.result for x in parts if x.column == column and x.group is not None]
         names = [x.name for x in groups]
         if 0 < len(names) <= _MOST_GROUPS_DRAWN:
-            options = {"names": names, "label": column}
+            options = {"names": names, "label": f"{groups[0].statistic} of {column}"}
             caption = f"Each group's {groups[0].statistic} of {column}, in an interval of its own."
             yield Figure("intervals", caption, options=options, height=1.6 + 0.25 * len(names))

@@ -12,7 +12,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from mcstats.cli.repeating import command_line
 from mcstats.cli.streams import Output, failing_quietly, interruptible, stdout_to_stderr
-from mcstats.runtime.errors import Interrupted, NothingDrawn, SamplerError, own_traceback
+from mcstats.runtime.errors import (
+    MODEL_ERRORS,
+    Interrupted,
+    NothingDrawn,
+    SamplerError,
+    own_traceback,
+    raised,
+)
 from mcstats.runtime.keywords import as_options
 from mcstats.runtime.text import printable
 from mcstats.runtime.warning_codes import Coded
@@ -58,6 +65,23 @@ class Outcome:
     sections: "Callable[[bool], Sequence[Section]] | None" = field(default=None)
     headline: str | None = None
     afterwards: Callable[[], object] | None = None
+
+
+def load_sampler(target: str, /, **parameters: Any) -> Any:
+    """The sampler that a TARGET such as ``model.py:game`` names, made with these `parameters`.
+
+    If the user's code fails, `run` shows its traceback and exits with 1.
+    """
+    from mcstats.cli.targets import factory_for
+    from mcstats.samplers import registry
+
+    name, factory = factory_for(target, parameters)
+    try:
+        return registry.build(name, factory, parameters)
+    except MODEL_ERRORS as error:
+        if isinstance(error, ValueError) and own_traceback(error) is None:  # our own refusal
+            raise
+        raise SamplerError(f"making the sampler, {name} {raised(error)}") from error
 
 
 def estimate(

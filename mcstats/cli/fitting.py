@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from mcstats.analysis.fit.families import family_named
+from mcstats.analysis.fit.families import scipy_family
 from mcstats.analysis.fit.goodness import rank_fits
 from mcstats.cli.command import Outcome, interrupted
 from mcstats.reporting.document import Figure, Section
 from mcstats.reporting.standard import standard_sections
+from mcstats.results.base import remarks
 from mcstats.results.estimates import output_of
 
 _MOST_OUTPUTS_FITTED = 8
@@ -21,7 +22,7 @@ def check_families(families: list[str] | None, *, independent: bool) -> None:
     if families is not None and not independent:
         raise ValueError("--fit needs independent draws")
     for family in families or ():
-        family_named(family)
+        scipy_family(family)
 
 
 def with_fits(outcome: Outcome, args: Namespace, seed: int | None) -> Outcome:
@@ -41,8 +42,9 @@ def with_fits(outcome: Outcome, args: Namespace, seed: int | None) -> Outcome:
         return replace(outcome, result=interrupted(result, "the families were ranked"))
     fitted = []
     for name, ranking in rankings.items():
-        figures = [x for x in standard_sections(ranking)[0].parts if isinstance(x, Figure)]
-        parts = [ranking.headline(), ranking, *(replace(x, data=ranking) for x in figures)]
+        parts = standard_sections(ranking)[0].parts
+        parts = [replace(x, data=ranking) if isinstance(x, Figure) else x for x in parts]
+        parts = [ranking.headline(), *remarks(ranking), *parts]
         fitted.append(Section(f"Which family fits {name}?", parts))
 
     def sections(brief: bool) -> Sequence[Section]:

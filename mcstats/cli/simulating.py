@@ -79,7 +79,7 @@ def compare(args: Namespace) -> Outcome:
         )
     keywords = command.run_keywords(args) | _what(args)
     result = command.so_far(comparison.compare, samplers, **keywords)
-    return Outcome(result, f"A comparison of {result.model}", [result.to_table()])
+    return Outcome(result, summary=[result.to_table()])
 
 
 def sweep(args: Namespace) -> Outcome:

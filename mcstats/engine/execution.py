@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from mcstats.engine.estimator import Estimator
@@ -15,6 +16,7 @@ from mcstats.runtime.workers import Workers, check_workers, open_pool
 from mcstats.samplers.base import Sampler
 from mcstats.samplers.columns import Draws
 from mcstats.storage.checkpoints import Checkpoint, PathLike, opened
+from mcstats.storage.records import Transient
 
 
 def final_result(sampler: Sampler, specification: Specification, **how: Any) -> Result:
@@ -66,6 +68,6 @@ def results(
                 if not result.stop_reason:
                     yield result
         # Whoever has the last result may never ask for another, so all is put away first.
-        yield saved.with_save_warning(result)
+        yield saved.with_save_warning(replace(result, solver=Transient(sampler.solver())))
 
     return looks()

@@ -43,9 +43,8 @@ def result_of(
         notes += lead.notes
     notes += notes_on_counts(total.tally, model)
     if is_joint:
-        notes.append(
-            f"The {len(targets)} targets' intervals hold all at once, at {percent(level)}."
-        )
+        whose = "" if len(targets) == len(outputs) else "targets' "
+        notes.append(f"The {len(targets)} {whose}intervals hold all at once, at {percent(level)}.")
     stopping = explanations.why_it_stopped(rule, state, targets, n, model.unit, stop_reason)
     figures: dict[str, Any] = vars(lead) | {
         "confidence_level": level,

@@ -3,22 +3,25 @@
 import dataclasses
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
+from mcstats.engine.blocks import Job, draw_blocks, unsummarised
 from mcstats.engine.execution import final_result
 from mcstats.engine.replay import replayed_by
+from mcstats.engine.source import Source
 from mcstats.engine.specification import Specification
 from mcstats.experiments.differences import Differences, paired_for
 from mcstats.results.base import as_row, in_words
 from mcstats.results.curves import Curve, in_a_band
-from mcstats.results.estimates import Estimate, Result, is_itemised
+from mcstats.results.estimates import Estimate, Result, is_itemised, subject
 from mcstats.results.tables import Table
 from mcstats.runtime.errors import Interrupted, SamplerError
 from mcstats.runtime.streams import Seed
 from mcstats.runtime.text import about, significant
-from mcstats.runtime.workers import Workers
+from mcstats.runtime.workers import Pool, Workers, open_pool
 from mcstats.samplers.columns import SOLE_OUTPUT
 from mcstats.samplers.functions import SamplerLike
 from mcstats.samplers.paired import ALONE, Paired
@@ -52,6 +55,8 @@ class Comparison(Result):
     baseline: str
     means: dict[str, Estimate]
     savings: dict[str, float | None]
+    #: For each difference, whose it is and what it is in, such as "new" and "mean of wait".
+    compared: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def verdicts(self) -> dict[str, str]:
@@ -62,27 +67,9 @@ class Comparison(Result):
         return super().__getitem__(joined if joined in self.outputs else name)
 
     def headline(self) -> str:
-        verdict = self.verdicts[self.name]
-        if isinstance(lead := self.outputs[self.name], Curve):
-            opening = (
-                "This run cannot tell whether " if verdict == "cannot tell" else "On average, "
-            )
-            differs = f"{self.name} differs from {self.baseline}"
-            band = in_a_band(lead, self.confidence_level)
-            return f"{opening}{differs}: the difference is {band}, {self._extent()}"
-        what, than, start = self.name, self.baseline, "On average, "
-        if self.rival is not None and (
-            self.statistic_name != "mean" or "statistics" in self.settings
-        ):
-            named = [self.output] * (self.output != SOLE_OUTPUT) + [self.statistic_name]
-            what, than, start = repr(" ".join(filter(None, named))), f"for {than}", ""
-            what += f" for {self.rival}"
-        opening = (
-            f"This run cannot tell whether {what} is higher or lower than {than}"
-            if verdict == "cannot tell"
-            else f"{start}{what} is {verdict} than {than}"
-        )
-        return f"{opening}: the difference is {in_words(self)}, {self._extent()}"
+        names = next(iter(by_quantity(self).values()))
+        rank = f" That is the largest of the {len(names)} differences." * (len(names) > 1)
+        return f"{finding(self, names[0])}, {self._extent()}{rank}"
 
     def to_table(self) -> Table:
         columns = ["name", "value", "low", "high", "standard_error"]
@@ -98,6 +85,51 @@ class Comparison(Result):
             return Table([*columns, "verdict", "saving"], rows)
         longer = [(*row, x.n_needed) for row, x in zip(rows, self.outputs.values(), strict=True)]
         return Table([*columns, "verdict", "saving", "n_needed"], longer)
+
+
+def rival_of(comparison: Comparison, name: str) -> str:
+    return _compared(comparison, name)[0]
+
+
+def _compared(comparison: Comparison, name: str) -> tuple[str, ...]:
+    if comparison.compared:
+        return comparison.compared[name]
+    # The first release compared only means, and stored only names such as "new wait".
+    own = (x for x in comparison.means if x not in comparison.outputs and x != comparison.baseline)
+    outputs = (x.removeprefix(comparison.baseline) for x in own)
+    output = max(filter(name.endswith, outputs), key=len, default="")
+    return name.removesuffix(output), f"mean of{output}" if output else "mean"
+
+
+def by_quantity(comparison: Comparison) -> dict[str, list[str]]:
+    """The differences in each quantity, largest first. Sizes compare only within a quantity."""
+    groups: dict[str, list[str]] = {}
+    for name in dict.fromkeys([comparison.name, *comparison.targets, *comparison.outputs]):
+        groups.setdefault(_compared(comparison, name)[1], []).append(name)
+
+    def size(name: str) -> float:
+        value = as_row(comparison.outputs[name]).value
+        return -1.0 if math.isnan(value) else float(abs(value))
+
+    return {quantity: sorted(x, key=size, reverse=True) for quantity, x in groups.items()}
+
+
+def finding(comparison: Comparison, name: str) -> str:
+    """A sentence on one difference, without its full stop."""
+    difference, baseline = comparison.outputs[name], comparison.baseline
+    (rival, quantity), verdict = _compared(comparison, name), _verdict(difference)
+    is_known = verdict != "cannot tell"
+    level = comparison.confidence_level
+    if isinstance(difference, Curve):
+        size = in_a_band(difference, level)
+        claim = f"the {quantity} differs between {rival} and {baseline}"
+    else:
+        size, side = in_words(difference, level), verdict if is_known else "higher or lower"
+        claim = f"the {quantity} is {side} for {rival} than for {baseline}"
+        if quantity == "mean":
+            claim = f"{'on average, ' * is_known}{rival} is {side} than {baseline}"
+    opening = claim[0].upper() + claim[1:] if is_known else f"This run cannot tell whether {claim}"
+    return f"{opening}: the difference is {size}"
 
 
 def compare(
@@ -174,17 +206,37 @@ def compare(
     selection = Differences(specification.request, paired)
     estimator = specification.estimator(paired)
     estimator = dataclasses.replace(estimator, selection=selection)
-    how = {"seed": seed, "workers": workers, "checkpoint": checkpoint, "progress": progress}
+    how = {"seed": seed, "checkpoint": checkpoint, "progress": progress}
     try:
-        result = final_result(paired, specification, estimator=estimator, **how)
+        with open_pool(workers) as pool:
+            result = final_result(paired, specification, estimator=estimator, workers=pool, **how)
+            sole = _sole_output(result, paired, pool)
     except Interrupted as interrupt:
         raise Interrupted(interrupt.result and _comparison(interrupt.result, paired)) from None
     except SamplerError as error:
         raise replayed_by(error, "samplers") from error.__cause__
-    return _comparison(result, paired)
+    return _comparison(result, paired, sole)
 
 
-def _comparison(result: Result, paired: Paired) -> Comparison:
+def _sole_output(result: Result, paired: Paired, pool: Pool) -> str | None:
+    """Where one output is compared, the differences go by their rivals' names alone.
+
+    Checkpoints hold those names, so the output's own is found from the baseline's first draw.
+    """
+    baseline, first = next(iter(paired.rivals.items()))
+    if paired.outputs or result.rival is not None or result.name not in paired.rivals:
+        return None
+    if result.stop_reason == "max_time":
+        return None
+    assert result.seed is not None
+    job = Job(Source(Paired({baseline: first}, None, qualified=True), result.seed), unsummarised)
+    with suppress(SamplerError, KeyboardInterrupt):  # a name is not worth losing the result for
+        [(_, (column,), _)] = draw_blocks(job, pool, first.usable(first.fewest))
+        return column.removeprefix(f"{baseline} ").removesuffix(ALONE)
+    return None
+
+
+def _comparison(result: Result, paired: Paired, sole: str | None = None) -> Comparison:
     means = {
         name.removesuffix(ALONE): dataclasses.replace(
             x, name=name.removesuffix(ALONE), output=None, draws=None, trace=None
@@ -199,6 +251,12 @@ def _comparison(result: Result, paired: Paired) -> Comparison:
     }
     # The baseline's own means come first, in the order in which each rival's outputs come.
     baselines = [x for name, x in means.items() if name not in differences]
+    sole = sole or (paired.outputs or [SOLE_OUTPUT])[0]
+    rivals = [rival for rival in list(paired.rivals)[1:] for _ in baselines]
+    compared: dict[str, tuple[str, ...]] = {
+        name: (rival, _quantity(x, means[name], rival, sole))
+        for rival, (name, x) in zip(rivals, differences.items(), strict=True)
+    }
     if result.rival is not None:
         means = _described_as(means, list(differences.values())[: len(baselines)], paired)
     savings = {
@@ -214,7 +272,22 @@ def _comparison(result: Result, paired: Paired) -> Comparison:
         "settings": result.settings | ({"target": paired.outputs} if is_selected else {}),
         "notes": result.notes + _on_pairing(savings[result.name], result),
     }
-    return Comparison(**fields, baseline=next(iter(paired.rivals)), means=means, savings=savings)
+    return Comparison(
+        **fields,
+        baseline=next(iter(paired.rivals)),
+        means=means,
+        savings=savings,
+        compared=compared,
+    )
+
+
+def _quantity(difference: Estimate, own: Estimate, rival: str, sole: str) -> str:
+    """What a difference is in, such as "mean of wait". `own` is the rival's own estimate of it."""
+    output = difference.output
+    if difference.rival is None:
+        output = sole if difference.name == rival else difference.name.removeprefix(f"{rival} ")
+    named: dict[str, Any] = {"name": output, "statistic_name": difference.statistic_name}
+    return subject(dataclasses.replace(own, output=output, **named)).removeprefix("The ")
 
 
 def _described_as(
@@ -247,10 +320,10 @@ def _on_pairing(saving: float | None, result: Result) -> list[str]:
     which = f" for {result.name!r}" if len(result.targets) > 1 else ""
     if saving < 1.2:
         cause = "the models use their random numbers too unalike"
-        return [f"Pairing saved little or nothing{which}: {cause}."]
+        return [f"Sharing random numbers saved little or nothing{which}: {cause}."]
     return [
         f"Independent runs would have needed about {about(saving * result.n)} {result.unit} each"
-        f"{which}, {significant(saving, 3)} times as many as pairing did."
+        f"{which}, {significant(saving, 3)} times as many as sharing random numbers did."
     ]
 
 

@@ -44,7 +44,7 @@ class Recommendation(BaseResult):
     unit: str
 
     def headline(self) -> str:
-        tried = "None of the sizes tried is enough."
+        tried = "Use that many, though it is more than any size tried."
         if self.size is not None:
             tried = f"The smallest size tried that is enough is {self.size:,}."
         return f"A half-width of {self.tol:g} takes about {self.n:,} {self.unit}. {tried}"

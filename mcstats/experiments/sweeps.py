@@ -27,7 +27,7 @@ from mcstats.samplers.functions import distribution_name
 from mcstats.samplers.seeded import Seeded, seeded_factory
 from mcstats.statistics.intervals import event_reading
 from mcstats.storage.checkpoints import PathLike, Refused, opened
-from mcstats.storage.records import Record, encode
+from mcstats.storage.records import Record, Transient, encode
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -95,11 +95,7 @@ class Sweep(BaseResult):
 
     def to_table(self) -> Table:
         names = list(self.points[0].parameters)
-        results = [x.result for x in self.points if x.result]
-        further = dict.fromkeys(k for x in results for k in x.targets)
-        if is_itemised(self.settings):
-            further |= dict.fromkeys(k for x in results for k in x.outputs)
-        further.pop(_lead_name(self), None)
+        further = names_in(self)[1:]
         columns = [*_FIGURES, *(k + end for k in further for end in ("", "_low", "_high"))]
         rows = []
         others = [estimates_of(self, name) for name in further]
@@ -110,6 +106,15 @@ class Sweep(BaseResult):
             row += [getattr(x[place], figure, None) for x in others for figure in _FIGURES[:3]]
             rows.append([*point.parameters.values(), *row])
         return Table([*names, *(f"result_{x}" if x in names else x for x in columns)], rows)
+
+
+def names_in(sweep: Sweep) -> list[str]:
+    """The estimates that it shows: the first target, the others, and any other `statistics`."""
+    results = [x.result for x in sweep.points if x.result]
+    names = [x.name for x in results[:1]] + [k for x in results for k in x.targets]
+    if is_itemised(sweep.settings):
+        names += [k for x in results for k in x.outputs]
+    return list(dict.fromkeys(names))
 
 
 def leads(sweep: Sweep) -> list[tuple[Point, Estimate | None]]:
@@ -314,7 +319,9 @@ def _keys(values: dict[str, _Value]) -> tuple[str, str]:
 
 def _point(labels: dict[str, Any], result: Result) -> Point:
     outputs = {k: dataclasses.replace(x, draws=None, trace=None) for k, x in result.outputs.items()}
-    return Point(labels, dataclasses.replace(result, outputs=outputs, history=[]))
+    return Point(
+        labels, dataclasses.replace(result, outputs=outputs, history=[], solver=Transient())
+    )
 
 
 def _stop_reason(points: list[Point]) -> str:

@@ -119,8 +119,15 @@ class Game(Rules[GameTable]):
         Raises `ValueError` if the game may never end, or takes more than `max_work` calls of
         `step` to enumerate (by default, the game's own budget).
         """
-        moves = self._solvable(max_work)
+        return self._law(self._solvable(max_work))
+
+    def _law(self, moves: Moves) -> GameLaw:
         return GameLaw(moves, self._endings(moves), self._totals_in(moves))
+
+    @property
+    def totals(self) -> tuple[str, ...]:
+        """The names of the totals that are among its outputs."""
+        return () if self._own_engine else super().totals
 
     @property
     def definition(self) -> dict[str, Any]:

@@ -105,6 +105,11 @@ class GameLaw:
         self._sf.append(min(float(self._in_play.sum()), 1.0))
 
 
+def steps_within_reach(law: GameLaw) -> float:
+    """About how far along its pmf can be worked out in a few seconds, a step at a time."""
+    return float(2e9 / (law._forward.nnz + 10_000))
+
+
 def check_ends(moves: Moves) -> None:
     """Raise `ValueError` if the game can reach a state from which it cannot end."""
     can_stop = np.zeros(len(moves.states), bool)

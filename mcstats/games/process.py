@@ -99,7 +99,9 @@ class Process(Rules[ProcessTable]):
         Raises `ValueError` if luck decides its long run, or if it takes more than `max_work` calls
         of `step` to enumerate (by default, the process's own budget).
         """
-        moves = self._solvable(max_work)
+        return self._law(self._solvable(max_work))
+
+    def _law(self, moves: Moves) -> ProcessLaw:
         return ProcessLaw(moves, self._labels(moves.events), self._totals_in(moves))
 
     def _forget(self) -> None:

@@ -1,8 +1,9 @@
 """What a game and a process share: rules written once, to be played, solved or compiled."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Iterable
-from copy import deepcopy
+from collections.abc import Callable, Hashable, Iterable
+from copy import copy, deepcopy
+from functools import cache
 from typing import Any, Generic, Self, TypeVar
 
 from mcstats.games.enumeration import (
@@ -15,7 +16,7 @@ from mcstats.games.enumeration import (
 from mcstats.games.totals import checked_names, met_in_trial
 from mcstats.games.verification import verify
 from mcstats.runtime import checks
-from mcstats.runtime.fingerprints import Fingerprint, fingerprint, mentions
+from mcstats.runtime.fingerprints import Fingerprint, changed, fingerprint, mentions
 from mcstats.runtime.text import listing
 from mcstats.samplers.base import StatelessSampler, distinct_labels, name_of
 from mcstats.samplers.functions import accepts
@@ -83,6 +84,9 @@ class Rules(StatelessSampler, Generic[Table]):
     @abstractmethod
     def _interpret(self, returned: Any) -> tuple[Any, Hashable]:
         """The next state and the event in what `step` returned."""
+
+    @abstractmethod
+    def _law(self, moves: Moves) -> Any: ...
 
     @abstractmethod
     def _compile(self, moves: Moves) -> Table: ...
@@ -162,6 +166,25 @@ class Rules(StatelessSampler, Generic[Table]):
             return self._enumerated(max_work)
         except NotEnumerable as refusal:
             raise ValueError(f"there is no exact answer, as {refusal}") from None
+
+    def solver(self) -> Callable[[], tuple[Any, str | None] | None] | None:
+        """It gives the law and the name of a game's length, or None if they cannot be found."""
+        if self._refusal is not None:
+            return None
+        twin = copy(self)
+        twin._table = None
+        then = None if self._moves else fingerprint(self.definition)
+
+        @cache
+        def solve() -> tuple[Any, str | None] | None:
+            if then is not None and changed(then, fingerprint(twin.definition)):
+                return None
+            try:
+                return twin._law(twin._enumerated()), getattr(twin, "steps", None)
+            except ValueError:
+                return None
+
+        return solve
 
     def _tables(self) -> Table | None:
         if self._table is None and self._compiled and self._refusal is None:

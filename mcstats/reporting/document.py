@@ -7,6 +7,8 @@ from typing import Any
 
 from mcstats.analysis.ecdf import ecdf
 from mcstats.reporting import plots
+from mcstats.reporting.exact import Exact
+from mcstats.reporting.images import figure_of, snapshot, title_of
 from mcstats.reporting.laws import TabulatedLaw
 from mcstats.reporting.plots.distributions import counts_of
 from mcstats.results.base import BaseResult, remarks
@@ -15,28 +17,42 @@ from mcstats.results.tables import Table
 from mcstats.runtime import checks
 from mcstats.storage.records import Record
 
+#: The `plot` of a figure whose `data` is a picture.
+IMAGE = "image"
+
 
 @dataclass(frozen=True, eq=False)
 class Figure(Record):
-    """A figure for a report: a call of a function of `mcstats.plots`, kept as data.
+    """A figure for a report, with its caption: your own, or a function of `mcstats.plots`.
 
     Parameters
     ----------
-    plot : str
-        The function's name.
+    plot : Matplotlib figure or axes, or str
+        Your own, which is kept as a picture of how it looks now. Or the function's name, and the
+        call is kept as data.
     caption : str
     data : object, optional
-        Its first argument. By default the report's own result, or that result's `output`.
+        The function's first argument. By default the report's result, or that result's `output`.
     options : dict, optional
         Its keywords: numbers, text, lists and dicts, or a distribution for ``law``.
     output : str, optional
     height : float, optional
         In inches, for a figure that needs more or less than the usual.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> result = mc.estimate(lambda rng: rng.exponential(), n=1000, seed=1)
+    >>> tail = mc.Figure("tail", "The share of the waits that are longer, on a log scale.")
+    >>> ax = result.plot()
+    >>> _ = ax.axhline(1.05, color="black")
+    >>> mine = mc.Figure(ax, "The mean wait as the run went on, under the limit of 1.05.")
+    >>> section = mc.Section("Waits", [tail, mine])
     """
 
     kind = "figure"
 
-    plot: str
+    plot: Any
     caption: str
     data: Any = None
     options: dict[str, Any] = field(default_factory=dict)
@@ -44,6 +60,12 @@ class Figure(Record):
     height: float | None = None
 
     def __post_init__(self) -> None:
+        if own := figure_of(self.plot):
+            picture, note = snapshot(own)
+            caption = f"{self.caption} {note}".strip()
+            vars(self).update(plot=IMAGE, data=picture, caption=caption)
+        if self.plot == IMAGE:
+            return
         checks.one_of("plot", self.plot, plots.__all__)
         try:
             inspect.signature(getattr(plots, self.plot)).bind(None, **self.options, ax=None)
@@ -61,8 +83,9 @@ class Section(Record):
     ----------
     title : str
     parts : list
-        Each is a paragraph of plain text, a `Table`, a `Figure`, or any result, which is shown
-        as its table and warnings.
+        Each is a paragraph of plain text, a DataFrame, a Matplotlib figure or its axes, or any
+        result, which is shown as its table and warnings. To give one a caption, make it a `Table`
+        or a `Figure`. Figures and tables are taken as they are when the section is made.
     """
 
     kind = "section"
@@ -73,10 +96,18 @@ class Section(Record):
     def __post_init__(self) -> None:
         if not isinstance(self.parts, list | tuple):
             raise ValueError("a section's parts must be a list")
-        for part in self.parts:
-            if not isinstance(part, str | Table | Figure | BaseResult):
-                kinds = "text, tables, figures and results"
-                raise ValueError(f"a section holds {kinds}, got a {type(part).__name__}")
+        object.__setattr__(self, "parts", list(map(_as_part, self.parts)))
+
+
+def _as_part(part: Any) -> str | Table | Figure | BaseResult:
+    if isinstance(part, str | Table | Figure | BaseResult):
+        return part
+    if hasattr(part, "iloc") or hasattr(part, "columns"):
+        return Table.from_frame(part)
+    if own := figure_of(part):
+        return Figure(own, title_of(own))
+    kinds = "text, tables, DataFrames, figures and results"
+    raise ValueError(f"a section holds {kinds}, got a {type(part).__name__}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +123,7 @@ class Document(Record):
     #: The files written beside ``results.json``: the only ones that the next report may replace.
     files: list[str] = field(default_factory=list)
     headline: str | None = None
+    exact: Exact | None = None
 
 
 def subject_of(figure: Figure, result: BaseResult) -> Any:
@@ -104,7 +136,7 @@ def storable(section: Section, result: BaseResult) -> Section:
     """`section`, with each figure's law reduced to the numbers that it needs."""
 
     def stored(part: Any) -> Any:
-        if not isinstance(part, Figure):
+        if not isinstance(part, Figure) or part.plot == IMAGE:
             return part
         options = dict(part.options)
         if options.get("law") is not None:

@@ -14,6 +14,7 @@ from types import EllipsisType
 
 from mcstats.experiments.comparison import Comparison
 from mcstats.reporting.document import Document, Section, storable
+from mcstats.reporting.exact import exact_of
 from mcstats.reporting.render import PAGES, render
 from mcstats.reporting.standard import standard_sections
 from mcstats.reporting.stored import RESULTS_FILE, to_json
@@ -123,13 +124,16 @@ def _document(
         model = getattr(result, "model", "")
         work = "Analysis" if getattr(result, "seed", 0) is None else "Simulation"
         named = f"{work} of {model}" if model[:1].isalnum() else f"{work} report"
+        named = f"A comparison of {model}" if isinstance(result, Comparison) else named
         earlier = Document(named, None, _call(result), _versions())
     body = earlier.sections
+    exact = exact_of(result) if body is None and sections is None else earlier.exact
     if sections is not None:
         body = []
         for section in sections:
             if section is not ... and not isinstance(section, Section):
                 raise ValueError(f"sections must each be an mc.Section, got {section!r}")
+            exact = exact_of(result) if section is ... else exact
             body += standard_sections(result) if section is ... else [storable(section, result)]
     document = Document(
         title or earlier.title,
@@ -137,6 +141,7 @@ def _document(
         command or earlier.command,
         earlier.versions,
         headline=headline or earlier.headline,
+        exact=exact,
     )
     # Drawing from the stored form is what makes a report come out the same from its file.
     stored: Document = decode(encode(document), Document)

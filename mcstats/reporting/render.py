@@ -4,11 +4,12 @@ import base64
 import csv
 import io
 import re
-import warnings
 from typing import Any
 
 from mcstats.reporting import plots
-from mcstats.reporting.document import Document, Figure, Section, plain_parts, subject_of
+from mcstats.reporting.document import IMAGE, Document, Figure, Section, plain_parts, subject_of
+from mcstats.reporting.fonts import saved
+from mcstats.reporting.images import DOTS_PER_INCH, pixels_only
 from mcstats.reporting.plots import style
 from mcstats.reporting.standard import standard_sections
 from mcstats.results import tables
@@ -18,7 +19,6 @@ from mcstats.runtime.text import printable, spreadsheet_safe
 
 PAGES = ("report.html", "report.md")
 
-_DOTS_PER_INCH = 150
 _MOST_ROWS_SHOWN = 200
 
 
@@ -51,10 +51,12 @@ def _lay_out(section: Section, result: BaseResult, files: dict[str, bytes]) -> d
         if isinstance(part, Table):
             path = _unused(files, f"tables/{_slug(section.title)}", "csv")
             files[path] = _csv(part)
-            shown = Table(part.columns, part.rows[:_MOST_ROWS_SHOWN])
+            shown = Table(part.columns, part.rows[:_MOST_ROWS_SHOWN], floors=part.floors)
             parts.append(
                 {
                     "table": path,
+                    "number": sum(name.startswith("tables/") for name in files),
+                    "caption": part.caption,
                     "headings": tables.headings(shown),
                     "numeric": tables.numeric_columns(shown),
                     "rows": tables.cell_texts(shown),
@@ -63,22 +65,29 @@ def _lay_out(section: Section, result: BaseResult, files: dict[str, bytes]) -> d
             )
         elif isinstance(part, Figure):
             path = _unused(files, f"figures/{_slug(part.plot)}", "png")
-            files[path] = _png(part, result)
-            inline = base64.b64encode(files[path]).decode()
-            parts.append({"figure": path, "caption": part.caption, "inline": inline})
+            files[path], note = _png(part, result)
+            parts.append(
+                {
+                    "figure": path,
+                    "number": sum(name.startswith("figures/") for name in files),
+                    "caption": f"{part.caption} {note}".strip(),
+                    "inline": base64.b64encode(files[path]).decode(),
+                }
+            )
         else:
             parts.append({"text": part})
     return {"title": section.title, "parts": parts}
 
 
-def _png(figure: Figure, result: BaseResult) -> bytes:
+def _png(figure: Figure, result: BaseResult) -> tuple[bytes, str]:
+    """With any note on its labels."""
+    if figure.plot == IMAGE:
+        return pixels_only(figure.data), ""
     import matplotlib.figure
     import matplotlib.style
 
-    image = io.BytesIO()
     # A report looks the same whatever the user's settings, which are put back afterwards.
-    with matplotlib.style.context("default"), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with matplotlib.style.context("default"):
         size = style.SIZE[0], figure.height or style.SIZE[1]
         canvas = matplotlib.figure.Figure(figsize=size, layout="constrained")
         draw = getattr(plots, figure.plot)
@@ -86,8 +95,7 @@ def _png(figure: Figure, result: BaseResult) -> bytes:
             draw(subject_of(figure, result), **figure.options, ax=canvas.add_subplot())
         except ValueError as error:
             raise ValueError(f"the figure {figure.plot!r} cannot be drawn: {error}") from error
-        canvas.savefig(image, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
-    return image.getvalue()
+        return saved(canvas, dpi=DOTS_PER_INCH)
 
 
 def _csv(table: Table) -> bytes:

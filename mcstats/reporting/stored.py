@@ -6,10 +6,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-import mcstats.analysis.bootstrap.intervals
-
 # A kind of record can be read only once its class is defined, and these define them all.
-import mcstats.experiments.calibration
+import mcstats.analysis.bootstrap.intervals
 import mcstats.reporting.standard  # noqa: F401
 from mcstats.results.base import BaseResult, own_keys
 from mcstats.runtime.version import RESULTS_FORMAT

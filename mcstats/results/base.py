@@ -1,6 +1,7 @@
 """What every kind of result has in common, and the one form of a value with its interval."""
 
 import dataclasses
+import importlib
 import math
 from dataclasses import dataclass, field
 from html import escape
@@ -15,6 +16,7 @@ from mcstats.storage.schema import SCHEMA
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -58,6 +60,12 @@ class BaseResult(Record):
     def to_frame(self) -> "pd.DataFrame":
         """The figures, as a DataFrame."""
         return self.to_table().to_frame()
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the main figure on `ax`, or on a new pyplot figure, and return the axes."""
+        # By name, since the figures are built on the results.
+        drawn: Axes = importlib.import_module("mcstats.plots").main(self, ax=ax)
+        return drawn
 
     def to_dict(self) -> dict[str, Any]:
         """What ``results.json`` holds: strict JSON, with None where a number is not finite."""
@@ -145,11 +153,12 @@ def in_words(interval: Interval, confidence_level: float | None = None) -> str:
     width = interval.half_width
     figures = interval.value, interval.low, interval.high
     whole = all(x % 1 == 0 for x in figures) and 0 < width < 10  # as a quantile of counts is
-    value, low, high = (f"{x:,.0f}" if whole else rounded(x, width) for x in figures)
+    size = max(map(abs, figures))
+    value, low, high = (f"{x:,.0f}" if whole else rounded(x, width, size) for x in figures)
     if math.isinf(interval.low) and math.isinf(interval.high):
         return f"{value} (too few draws for an interval)"
     symmetric = abs(interval.high - interval.value - width) < 0.05 * width
-    margin = f" ± {rounded(width, width)}" if symmetric and not whole else ""
+    margin = f" ± {rounded(width, width, size)}" if symmetric and not whole else ""
     level = percent(confidence_level or interval.confidence_level)
     return f"{value}{margin} ({level} interval {low} to {high})"
 

@@ -14,7 +14,7 @@ from mcstats.results.names import Index, StatisticName, parsed
 from mcstats.results.tables import Table
 from mcstats.runtime.text import listing
 from mcstats.samplers.columns import SOLE_OUTPUT
-from mcstats.storage.records import Record
+from mcstats.storage.records import Record, Transient
 
 # One sentence about many estimates names this many of them.
 _MOST_NAMED = 5
@@ -137,6 +137,8 @@ class Result(Estimate):
     settings: dict[str, Any] = field(default_factory=dict)
     history: list[tuple[Any, ...]] = field(default_factory=list)
     outputs: dict[str, Estimate]
+    #: What solves the rules that were run, for a report.
+    solver: Transient = field(default_factory=Transient)
 
     @property
     def converged(self) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 # Control codes, and the marks that reverse the direction of what follows.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LEAST_WITHOUT_EXPONENT = 1e-4
 
 
 def printable(text: object) -> str:
@@ -36,12 +37,18 @@ def significant(value: float, digits: int = 6) -> str:
     return f"{value:,.{digits}g}"
 
 
-def rounded(value: float, half_width: float) -> str:
-    """`value` to the place of the second digit of `half_width`: all that an interval supports."""
+def rounded(value: float, half_width: float, size: float | None = None) -> str:
+    """`value` to the place of the second digit of `half_width`: all that an interval supports.
+
+    It has an exponent if `size`, that of the figures beside it or else its own, is very small.
+    """
     if not (math.isfinite(value) and 0 < half_width < math.inf):
         return significant(value, 12 if half_width == 0 else 6)
     decimals = 1 - int(f"{half_width:.1e}".partition("e")[2])
-    if -12 <= decimals <= 10:
+    is_small = (max(abs(value), half_width) if size is None else size) < _LEAST_WITHOUT_EXPONENT
+    if is_small and not round(value, decimals):
+        return "0"
+    if -12 <= decimals <= 10 and not is_small:
         return f"{round(value, decimals) + 0.0:,.{max(decimals, 0)}f}"
     magnitude = int(f"{value:e}".partition("e")[2]) if value else -decimals
     return f"{value:.{min(max(magnitude + decimals, 0), 16)}e}"

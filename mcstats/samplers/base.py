@@ -6,7 +6,7 @@ import hashlib
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from enum import Enum
 from typing import Any, Self
 
@@ -162,6 +162,10 @@ class Sampler(Model, ABC):
     def length(self, draws: Draws) -> int:
         """How much `draws` add to a run's `n`."""
         return len(next(iter(draws.values())))
+
+    def solver(self) -> Callable[[], Any] | None:
+        """If it may have an exact law, what finds that later, for the model as it is now."""
+        return None
 
     def exact_values(self) -> dict[str, float]:
         """The true mean of each output, where it is known without further work."""

@@ -35,6 +35,19 @@ class Record:
         return self
 
 
+@dataclasses.dataclass(frozen=True)
+class Transient:
+    """Holds an object of the user's in a record. It is neither stored nor pickled."""
+
+    value: Any = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Transient, ()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
 def encode(value: Any) -> Any:
     """`value` as dicts, lists, strings, finite numbers and None."""
     if isinstance(value, Record):

@@ -62,7 +62,9 @@ RESULTS = {
     "curve": _ESTIMATE.extended("x x_name"),
     "curve-result": _RESULT.extended("x x_name"),
     "warm-up": _ANY_RESULT.extended("name steps x mean smoothed window replications x_name"),
-    "comparison": _RESULT.extended("baseline means savings", computed="verdicts"),
+    "comparison": _RESULT.extended(
+        "baseline means savings compared", computed="verdicts", added="compared"
+    ),
     "bootstrap": _INTERVAL.extended("bias n_resamples seed"),
     "calibration": _INTERVAL.extended(
         "nominal repeats mean_n cost share_warned share_converged share_trusted share_misled "
@@ -77,7 +79,10 @@ RESULTS = {
     ),
     "ecdf": _ANY_RESULT.extended("name x counts confidence_level", computed="n half_width"),
     "fit": _ANY_RESULT.extended(
-        "name test statistic pvalue n n_resamples seed params failure points"
+        "name test statistic pvalue n n_resamples seed params failure points standard_errors "
+        "log_likelihood variable family",
+        computed="aic",
+        added="standard_errors log_likelihood variable family aic",
     ),
     "ranking": _ANY_RESULT.extended("name fits seed"),
     "recommendation": _ANY_RESULT.extended("tol n size unit"),
@@ -90,11 +95,12 @@ RESULTS = {
     "sweep-point": Keys("parameters result failure"),
     "draws": Keys("values counts part balanced"),
     "trace": Keys("size means"),
-    "table": Keys("columns rows"),
+    "table": Keys("columns rows caption floors"),
     "law": Keys("x survival"),
     "figure": Keys("plot caption data options output height"),
     "section": Keys("title parts"),
-    "document": Keys("title sections command versions files headline"),
+    "document": Keys("title sections command versions files headline exact"),
+    "exact": Keys("values n_states laws"),
 }
 
 CHECKPOINTS = {

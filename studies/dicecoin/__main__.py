@@ -1,7 +1,9 @@
 """``python -m studies.dicecoin``"""
 
+import argparse
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from mcstats import cli
 from studies.dicecoin.study import study
@@ -9,7 +11,16 @@ from studies.dicecoin.study import study
 EXAMPLES = """\
   python -m studies.dicecoin --tol 0.01
   python -m studies.dicecoin --coins 10 --players 3 --rtol 0.001 --no-report
+  python -m studies.dicecoin --rules mine.py:game --tol 0.05
   python -m studies.dicecoin --n 10000 --seed 1 --save-games games.csv"""
+
+
+class _Given(argparse.Action):
+    """Notes that an option was typed, since a user's own rules have defaults of their own."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option: Any = None) -> None:
+        setattr(namespace, self.dest, values)
+        namespace.given = (*namespace.given, self.dest)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -21,9 +32,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         examples=EXAMPLES,
     )
     game = parser.add_argument_group("the game")
-    game.add_argument("--coins", type=cli.count, default=4, help="for each player (default: 4)")
-    game.add_argument("--pot", type=cli.count, default=2, help="at the start (default: 2)")
-    game.add_argument("--players", type=cli.count, default=2, help="(default: 2)")
+    game.add_argument(
+        "--rules",
+        metavar="FILE:NAME",
+        help="your own rules, as in mine.py:game: an mc.Game, or a function that returns one",
+    )
+    parser.set_defaults(given=())
+    counted: dict[str, Any] = {"type": cli.count, "action": _Given}
+    game.add_argument("--coins", **counted, default=4, help="for each player (default: 4)")
+    game.add_argument("--pot", **counted, default=2, help="at the start (default: 2)")
+    game.add_argument("--players", **counted, default=2, help="(default: 2)")
     game.add_argument(
         "--engine",
         choices=["table", "rolls"],

@@ -6,10 +6,12 @@ import sys
 from argparse import Namespace
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import mcstats as mc
 from mcstats import cli
-from studies.dicecoin import report
+from studies.dicecoin.report import mean
+from studies.dicecoin.run import Run
 
 SIZES = (10, 100, 1_000, 10_000, 100_000, 1_000_000)
 CROSS_CHECK_GAMES = 250_000
@@ -19,6 +21,7 @@ _MOST_TURNS = 2e9
 # While the table is this small it takes 64 cycles for a random number, at the cost of few turns.
 _STATES_OF_A_FAST_TABLE = 300
 _FAST_TABLE_SAVING = 16
+_COST_OF_LITERAL_PLAY = 400
 
 _FAMILIES_FROM_ZERO = ("poisson", "negative-binomial")
 _CONTINUOUS_FAMILIES = ("exponential", "gamma", "lognormal", "weibull")
@@ -27,21 +30,36 @@ _FIT_RESAMPLES = 199
 
 
 def study(args: Namespace) -> cli.Outcome:
-    rules = {"coins": args.coins, "pot": args.pot, "players": args.players}
-    game = mc.get_sampler("dicecoin", **rules, engine=args.engine)
-    notes = []
-    if game.engine != args.engine:
-        notes.append("These rules are too large to enumerate, so the rolls engine took over.")
-        print(notes[0], file=sys.stderr)
+    game, settings, notes = _own_game(args) if args.rules else _usual_game(args)
+    for note in notes + game.notes:
+        print(note, file=sys.stderr)
     law = _solve(game)
-    result = cli.estimate(game, args, keep_for=args.save_games)
+    only_length: dict[str, Any] = {"target": game.steps} if game.totals else {}
+    result = cli.estimate(game, args, keep_for=args.save_games, **only_length)
+    rules = {"game": args.rules, **settings} if args.rules else settings
     result = replace(result, notes=result.notes + notes).with_extras(
         rules=rules, exact=law and law.mean
     )
-    summary = [report.beside_exact(result, law)]
-    sections = _Extras(args, game, law, result).sections
+    run = Run(game, result, law, settings, args.rules)
     saving = args.save_games and partial(cli.save_draws, game, args.save_games, result, args)
-    return cli.Outcome(result, report.TITLE, summary, sections, afterwards=saving)
+    summary, sections = [run.beside_exact()], _Extras(args, run).sections
+    return cli.Outcome(result, mean.title(run), summary, sections, run.headline(), saving)
+
+
+def _usual_game(args: Namespace) -> tuple[mc.Game, dict[str, Any], list[str]]:
+    settings = {"coins": args.coins, "pot": args.pot, "players": args.players}
+    game = mc.get_sampler("dicecoin", **settings, engine=args.engine)
+    note = "These rules are too large for tables, so every die is rolled (--engine rolls)."
+    return game, settings, [note] * (game.engine != args.engine)
+
+
+def _own_game(args: Namespace) -> tuple[mc.Game, dict[str, Any], list[str]]:
+    if args.engine != "table":
+        raise ValueError("--engine rolls knows only the usual rules, so it cannot go with --rules")
+    settings = {name: getattr(args, name) for name in args.given}
+    if not isinstance(game := cli.load_sampler(args.rules, **settings), mc.Game):
+        raise ValueError(f"{args.rules} must be an mc.Game, or a function that returns one")
+    return game, settings, []
 
 
 def _solve(game: mc.Game) -> mc.GameLaw | None:
@@ -56,63 +74,59 @@ class _Extras:
     """The work that only the report needs."""
 
     args: Namespace
-    game: mc.Game
-    law: mc.GameLaw | None
-    result: mc.Result
+    run: Run
 
     def sections(self, brief: bool) -> list[mc.Section]:
-        result, law = self.result, self.law
-        opening = [report.rules(**result.extras["rules"]), report.estimate(result, law)]
-        shape, losers = report.distribution(result, law), report.losers(result, law)
-        if brief or not result.std > 0:
-            return [*opening, shape, losers]
-        return [
-            *opening,
-            self._replicates(),
-            self._description(),
-            shape,
-            self._fits(),
-            losers,
-            self._cross_check(),
-        ]
+        from studies.dicecoin.report import shape
+
+        run, is_whole = self.run, not brief and self.run.result.std > 0
+        sections = [mean.question(run), mean.rules(run), mean.method(run)]
+        sections += [self._replicates()] if is_whole else []
+        sections += [mean.estimate(run), shape.distribution(run)]
+        ranking = None
+        if is_whole:
+            shared: dict[str, Any] = {"confidence_level": self.args.confidence, "seed": self._seed}
+            intervals = [mc.bootstrap(run.result, name, **shared) for name in shape.BOOTSTRAPPED]
+            ranking = self._ranking()
+            exact = mc.goodness_of_fit(run.result, run.law, seed=self._seed) if run.law else None
+            sections += [shape.description(run, intervals), shape.fits(run, ranking, exact)]
+        sections += [*shape.endings(run), *shape.totals(run)]
+        sections += self._cross_check() if is_whole else []
+        return [*sections, shape.conclusion(run, ranking)]
 
     @property
     def _seed(self) -> int:
-        assert self.result.seed is not None
-        return self.result.seed
+        assert self.run.result.seed is not None
+        return self.run.result.seed
 
     def _affordable_games(self, engine: str) -> float:
-        turns: float = self.result.value * self.args.players
-        fast = engine == "table" and self.law and self.law.n_states <= _STATES_OF_A_FAST_TABLE
-        return _MOST_TURNS / turns * (_FAST_TABLE_SAVING if fast else 1)
+        games: float = _MOST_TURNS / (self.run.result.value * self.args.players)
+        if engine == "literal":
+            return games / _COST_OF_LITERAL_PLAY
+        law = self.run.law
+        is_fast = engine == "table" and law and law.n_states <= _STATES_OF_A_FAST_TABLE
+        return games * (_FAST_TABLE_SAVING if is_fast and not self.run.game.totals else 1)
 
     def _replicates(self) -> mc.Section:
-        args = self.args
-        largest = max(self._affordable_games(self.game.engine) / args.replicates, SIZES[0])
+        args, run = self.args, self.run
+        largest = max(self._affordable_games(run.game.engine) / args.replicates, SIZES[0])
         sizes = args.sizes or [size for size in SIZES if size <= largest]
         found = mc.replicate_study(
-            self.game,
+            run.game,
             sizes,
             args.replicates,
-            truth=self.law.mean if self.law else None,
+            target=run.unit if run.game.totals else None,
+            truth=run.law.mean if run.law else None,
             confidence_level=args.confidence,
             seed=self._seed,
             workers=args.workers,
             checkpoint=args.checkpoint,
             progress=True,
         )
-        tol = self.result.settings.get("tol", self.result.half_width)
-        return report.replicates(found, tol, cut_down=not args.sizes and len(sizes) < len(SIZES))
+        return mean.choosing_n(run, found, cut_down=not args.sizes and len(sizes) < len(SIZES))
 
-    def _description(self) -> mc.Section:
-        intervals = [
-            mc.bootstrap(self.result, name, confidence_level=self.args.confidence, seed=self._seed)
-            for name in report.BOOTSTRAPPED
-        ]
-        return report.description(mc.describe(self.result), intervals, self.law)
-
-    def _fits(self) -> mc.Section:
-        shortest = mc.describe(self.result).minimum
+    def _ranking(self) -> mc.Ranking:
+        shortest = self.run.lengths.minimum
         # Each shift puts the family's own least value on the shortest game.
         shifted = [
             ("geometric", shortest - 1),
@@ -120,30 +134,32 @@ class _Extras:
             *((name, shortest - 0.5) for name in _CONTINUOUS_FAMILIES),
         ]
         families = ["normal", *(name for name, _ in shifted), *(x for x in shifted if x[1])]
-        ranking = mc.rank_fits(
-            self.result,
+        return mc.rank_fits(
+            self.run.result,
             families,
             n_resamples=_FIT_RESAMPLES,
             seed=self._seed,
             workers=self.args.workers,
         )
-        exact = mc.goodness_of_fit(self.result, self.law, seed=self._seed) if self.law else None
-        return report.fits(ranking, exact, shortest)
 
-    def _cross_check(self) -> mc.Section:
-        # Whichever engine ran, the check comes from one that shares no code with it.
-        other = "rolls" if self.game.engine == "table" else "table" if self.law else "literal"
-        share = 1 / 4000 if other == "literal" else 1 / 10
-        games = int(min(max(share * self._affordable_games(other), 5), CROSS_CHECK_GAMES))
-        game = mc.get_sampler("dicecoin", **self.result.extras["rules"], engine=other)
+    def _cross_check(self) -> list[mc.Section]:
+        """Whichever engine ran, the check comes from one that shares no code with it."""
+        run, game = self.run, self.run.game
+        if game.engine == "literal":
+            return []
+        if run.source:
+            names: dict[str, Any] = {"steps": game.steps, "outcome": game.outcome}
+            other = mc.Game(game.start, game.step, **names, engine="literal", max_steps=10**9)
+        else:
+            engine = "rolls" if game.engine == "table" else "table" if run.law else "literal"
+            other = mc.get_sampler("dicecoin", **run.settings, engine=engine)
         check = mc.estimate(
-            game,
-            n=games,
+            other,
+            n=int(min(max(self._affordable_games(other.engine) / 10, 5), CROSS_CHECK_GAMES)),
             confidence_level=self.args.confidence,
             seed=self._seed + 1,
             workers=self.args.workers,
             progress=True,
         )
-        return report.cross_check(
-            self.result, check, mc.two_sample_test(self.result, check, seed=self._seed)
-        )
+        test = mc.two_sample_test(run.result, check, seed=self._seed)
+        return [mean.cross_check(run, check, test)]

@@ -8,37 +8,20 @@ from itertools import pairwise
 from typing import Any
 
 import mcstats as mc
+from studies.monopoly import figures
+from studies.monopoly.answer import beside_exact
 from studies.monopoly.board import DOUBLES, Card, Rules
-from studies.monopoly.squares import Square, places, ranked
+from studies.monopoly.rule_sets import ADDS
+from studies.monopoly.squares import Square, clear_change, groups_of, places, properties_of, ranked
+from studies.wording import percent
 
-TITLE = "Where does a Monopoly player land?"
-
+#: How each engine makes its turns, for a reader who has not seen the code.
 _ENGINES = {
-    "table": "the table engine, which takes a whole turn for each random number",
-    "rolls": "the rolls engine, which plays one player from Go and rolls every die",
+    "table": "drawn whole, from a table of chances worked out from the rules",
+    "rolls": "played by one player from Go, die by die and card by card",
 }
 _JAIL = 11
-
-
-def headline(result: mc.Result, squares: list[Square]) -> str:
-    top = ranked(squares)[0]
-    rivals = places(top, squares)[1] - 1
-    doubt = f", though {rivals} other squares cannot be told from it" if rivals else ""
-    doubt = doubt.replace(" 1 other squares", " one other square")
-    value, low, high = _percentages(top)
-    unfinished = "" if result.stop_reason in ("tolerance", "n") else " The run is unfinished."
-    return (
-        f"{top.name} has the most landings{doubt}: {value} of them "
-        f"({100 * result.confidence_level:.6g}% interval {low} to {high}), from {result.n:,} "
-        f"turns.{unfinished}"
-    )
-
-
-def beside_exact(squares: list[Square]) -> str:
-    missed = [f"{x.square} ({x.name})" for x in squares if not x.covers]
-    if missed:
-        return f"The exact share is outside the interval for square {', '.join(missed)}."
-    return f"All {len(squares)} intervals hold their exact share."
+_TOP = 10
 
 
 def rules(name: str, rules: Rules, sides: int) -> mc.Section:
@@ -50,7 +33,7 @@ def rules(name: str, rules: Rules, sides: int) -> mc.Section:
     )
     jail = f" Square {rules.go_to_jail} sends the player to Jail." if rules.go_to_jail else ""
     parts: list[Any] = [
-        f"These are the rules named {name}. One player starts on Go, and moves by two dice of "
+        f"This study calls these rules “{name}”. One player starts on Go, and moves by two dice of "
         f"{sides} sides. There is no money, and no stay in Jail.{jail} {DOUBLES[rules.doubles]}",
         f"{counted} A square's share is its landings over all landings.",
     ]
@@ -60,79 +43,77 @@ def rules(name: str, rules: Rules, sides: int) -> mc.Section:
     ]
     if cards:
         parts += [
-            f"A deck has {rules.deck_size} cards, each put back once drawn. These move the player.",
-            mc.Table(["deck", "on_squares", "card", "copies"], cards),
+            f"A deck has {rules.deck_size} cards, each put back once drawn.",
+            mc.Table(
+                ["card", "deck", "on_squares", "copies"],
+                cards,
+                "The cards that move the player. Any other leaves the player in place.",
+            ),
         ]
     return mc.Section("The rules", parts)
 
 
-def shares(result: mc.Result, squares: list[Square]) -> mc.Section:
-    percentages, texts = _around_the_board(squares)
+def method(result: mc.Result, squares: list[Square]) -> mc.Section:
+    level = result.confidence_level
     return mc.Section(
-        "Share by square",
+        "The method",
         [
-            f"The turns came from {_ENGINES[result.engine or '']}. They were cut into independent "
-            "cycles from one square back to it, so no warm-up was needed.",
-            _profile("Each square's share, with its interval and its exact value.", squares),
-            f"{beside_exact(squares)} The exact shares come from solving the rules as a Markov "
-            f"chain. Honest intervals miss one or more in {100 * (1 - result.confidence_level):.3g}"
-            "% of runs at most.",
-            mc.Figure(
-                "heat_map",
-                "The board, from Go at the bottom right: each square's number and share.",
-                percentages,
-                {"texts": texts, "label": "share of landings, %"},
-                height=5.4,
+            f"The {result.n:,} turns were {_ENGINES[result.engine or '']}. One turn depends on the "
+            "last, so they were cut into stretches that each run from one position until the "
+            "player is next there. Those are independent, and the confidence intervals come from "
+            "how they vary. This is the regenerative method.",
+            f"The intervals are widened so that, with {percent(level)} confidence, all "
+            f"{len(squares)} hold at once. One square is said to beat another only if their "
+            "intervals do not overlap.",
+            "The exact shares need no simulation. They come from listing the chance of moving from "
+            "each position to each, which makes a Markov chain, and solving its equations. "
+            + beside_exact(squares, level),
+        ],
+    )
+
+
+def properties(rules: Rules, squares: list[Square]) -> mc.Section:
+    groups = groups_of(rules, squares)
+    rows = [
+        (x.name, _place(x, groups), size, *x.percentages, round(100 * x.value / size, 3))
+        for x in ranked(groups)
+        for size in [len(rules.groups[x.name])]
+    ]
+    columns = ["group", "place", "squares", "estimate", "low", "high", "exact", "per_square"]
+    return mc.Section(
+        "Properties and colour groups",
+        [
+            figures.board(rules, squares),
+            ranking_table(properties_of(rules, squares), _TOP).with_caption(
+                f"The {_TOP} properties with the highest estimated share of the landings, in "
+                "percent. Low and high are the ends of the confidence interval. Where intervals "
+                "overlap, the table gives the range of places that a property could have."
+            ),
+            mc.Table(
+                columns,
+                rows,
+                "Each group's share of the landings, in percent. Its interval is the sum of its "
+                "squares'. The stations and utilities are groups too, though not colours.",
             ),
         ],
     )
 
 
 def ranking_table(squares: list[Square], most: int | None = None) -> mc.Table:
-    def place(square: Square) -> str:
-        best, worst = places(square, squares)
-        return str(best) if best == worst else f"{best} to {worst}"
-
-    rows = [(place(x), x.square, x.name, x.value, x.low, x.high, x.exact) for x in ranked(squares)]
-    return mc.Table(["place", "square", "name", "value", "low", "high", "exact"], rows[:most])
+    rows = [(x.label, _place(x, squares), x.square, *x.percentages) for x in ranked(squares)]
+    return mc.Table(["name", "place", "square", "estimate", "low", "high", "exact"], rows[:most])
 
 
 def ranking(squares: list[Square]) -> mc.Section:
-    spans = [places(square, squares) for square in ranked(squares)]
-    certain = [str(best) for best, worst in spans if best == worst]
-    verdict = (
-        f"This run settles {len(certain)} of the {len(squares)} places: {', '.join(certain)}."
-        if certain
-        else "This run settles no place for certain."
-    )
+    certain = sum(len(set(places(square, squares))) == 1 for square in squares)
     return mc.Section(
-        "The ranking",
+        "The ranking of every square",
         [
-            f"{verdict} Where a square's interval overlaps others, the table gives the range of "
-            "places that it could have. The ranges all hold at once, as the intervals do.",
-            ranking_table(squares),
-        ],
-    )
-
-
-def groups(rules: Rules, squares: list[Square]) -> mc.Section:
-    rows: list[Any] = []
-    for name, members in rules.groups.items():
-        own = [squares[number - 1] for number in members]
-        totals = [
-            sum(getattr(x, field) for x in own) for field in ("value", "low", "high", "exact")
-        ]
-        rows.append((name, len(own), *totals, totals[0] / len(own)))
-    rows.sort(key=lambda row: -row[2])
-    table = mc.Table(["group", "squares", "value", "low", "high", "exact", "per_square"], rows)
-    clear = "" if rows[0][3] > max(row[4] for row in rows[1:]) else ", though not for certain"
-    return mc.Section(
-        "Colour groups",
-        [
-            f"The group with the most landings is {rows[0][0]}{clear}. Square for square, the "
-            f"estimate is highest for {max(rows, key=lambda row: row[-1])[0]}. A group's interval "
-            "is the sum of its squares', so it holds whenever theirs do.",
-            table,
+            _profile("Each square's share of the landings, from Go (1) to Mayfair (40).", squares),
+            f"This run settles {certain or 'none'} of the {len(squares)} places.",
+            ranking_table(squares).with_caption(
+                "Every square's share of the landings, in percent, and the places that it could have."
+            ),
         ],
     )
 
@@ -140,88 +121,64 @@ def groups(rules: Rules, squares: list[Square]) -> mc.Section:
 def stages_table(stages: dict[str, list[Square]]) -> mc.Table:
     rows = []
     for (_, before), (name, after) in pairwise([("", []), *stages.items()]):
-        jail, moved = after[_JAIL - 1], _clear_changes(before, after)
-        rows.append((name, jail.value, jail.low, jail.high, jail.exact, moved))
-    return mc.Table(["rules", "value", "low", "high", "exact", "largest_clear_changes"], rows)
+        jail, moved = after[_JAIL - 1], _largest_changes(before, after)
+        rows.append((name, *jail.percentages, moved))
+    return mc.Table(["rules", "estimate", "low", "high", "exact", "largest_clear_changes"], rows)
 
 
-def stages(stages: dict[str, list[Square]]) -> mc.Section:
-    changes = [
-        [100 * (new.value - old.value) for old, new in zip(before, after, strict=True)]
-        for before, after in pairwise(stages.values())
+def stages(stages: dict[str, list[Square]], results: dict[str, mc.Result]) -> mc.Section:
+    lines = [
+        _profile(
+            f"Each square's share at stage {k}, “{name}”: {ADDS[name]}.", x, results[name], 2.7
+        )
+        for k, (name, x) in enumerate(stages.items(), 1)
     ]
-    options = {
-        "rows": list(stages)[1:],
-        "columns": [str(square) for square in range(1, len(changes[0]) + 1)],
-        "along": "square",
-        "label": "change in share, points",
-        "centred": True,
-    }
-    return mc.Section(
-        "What each rule changes",
-        [
-            "Each stage adds one rule to those above it. The table gives Jail's share, and the "
-            "squares that moved most, in percentage points, among those whose intervals before "
-            "and after do not overlap.",
-            stages_table(stages),
-            mc.Figure("heat_map", "Each stage's shares, less those before it.", changes, options),
-        ],
+    table = stages_table(stages).with_caption(
+        "Jail's share at each stage, in percent, and the two squares whose shares moved most. A "
+        "change counts only if the square's intervals before and after do not overlap."
     )
+    opening = "The rules were built up in stages. Each adds one rule to those before it."
+    parts = [opening, *lines, table, *figures.changes(stages, _JAIL)]
+    return mc.Section("What each rule changes", parts)
 
 
 def cross_check(engine: str, check: mc.Result, squares: list[Square]) -> mc.Section:
-    chance = "" if all(x.covers for x in squares) else " Chance can do that: try another seed."
     return mc.Section(
-        "The roll-by-roll cross-check",
+        "A cross-check",
         [
-            "The table engine and the exact answer are derived from one listing of the rules, and "
-            "would share any mistake in it. The rolls engine uses no listing. As a check, "
-            f"{check.n:,} more turns came from {_ENGINES[engine]}.",
-            _profile("The check's shares, beside the exact ones.", squares, check),
-            beside_exact(squares) + chance,
+            "A mistake in turning the rules into a simulation would not show in the intervals. So "
+            f"{check.n:,} more turns were made in another way. They were {_ENGINES[engine]}.",
+            _profile("Each square's share in the check, beside the exact one.", squares, check),
+            beside_exact(squares, check.confidence_level),
         ],
     )
 
 
-def _profile(caption: str, squares: list[Square], result: mc.Result | None = None) -> mc.Figure:
+def _profile(
+    caption: str,
+    squares: list[Square],
+    result: mc.Result | None = None,
+    height: float | None = None,
+) -> mc.Figure:
     exact = {x.square: x.exact for x in squares}
     options = {"exact": exact, "along": "square", "label": "share of landings", "top": 0.06}
-    return mc.Figure("profile", caption, result, options)
+    return mc.Figure("profile", caption, result, options, height=height)
+
+
+def _place(square: Square, squares: list[Square]) -> str:
+    best, worst = places(square, squares)
+    return str(best) if best == worst else f"{best} to {worst}"
 
 
 def _deck(name: str, squares: Sequence[int], cards: Sequence[Card]) -> list[tuple[Any, ...]]:
     where = ", ".join(map(str, squares))
-    return [(name, where, *each) for each in Counter(card.name for card in cards).items()]
+    return [(card, name, where, k) for card, k in Counter(card.name for card in cards).items()]
 
 
-def _percentages(square: Square) -> list[str]:
-    """Its share and interval, to the second digit of the half-width."""
-    half_width = 50 * (square.high - square.low)
-    decimals = max(1 - int(f"{half_width:.1e}".partition("e")[2]), 0)
-    return [f"{100 * x:.{decimals}f}%" for x in (square.value, square.low, square.high)]
-
-
-def _around_the_board(squares: list[Square]) -> tuple[list[list[Any]], list[list[Any]]]:
-    side = len(squares) // 4
-    values: list[list[Any]] = [[None] * (side + 1) for _ in range(side + 1)]
-    texts: list[list[Any]] = [[None] * (side + 1) for _ in range(side + 1)]
-    for index, square in enumerate(squares):
-        edge, along = divmod(index, side)
-        y, x = [(side, side - along), (side - along, 0), (0, along), (along, side)][edge]
-        values[y][x] = 100 * square.value
-        texts[y][x] = f"{square.square}\n{100 * square.value:.2f}%"
-    top = [f"{x.square}  {x.name}" for x in ranked(squares)[:5]]
-    texts[side // 2][side // 2] = "\n".join(["Most landings:", *top])
-    return values, texts
-
-
-def _clear_changes(before: list[Square], after: list[Square]) -> str:
+def _largest_changes(before: list[Square], after: list[Square]) -> str:
     if not before:
         return ""
-    changes = [
-        (new.value - old.value, new)
-        for old, new in zip(before, after, strict=True)
-        if new.low > old.high or new.high < old.low
-    ]
+    pairs = zip(before, after, strict=True)
+    changes = [(by, new) for old, new in pairs if (by := clear_change(old, new))]
     changes.sort(key=lambda change: -abs(change[0]))
-    return ", ".join(f"{x.name} {100 * by:+.2f}" for by, x in changes[:2]) or "none"
+    return ", ".join(f"{x.label} {by:+.2f}" for by, x in changes[:2]) or "none"

@@ -41,6 +41,20 @@ STAGES = {
     "doubles": _doubles,
 }
 
+#: What each stage adds to the one before.
+ADDS = {
+    "board": "the dice alone move the player",
+    "one-chest": "square 3 is a Community Chest, with cards to Go and to Jail",
+    "all-chests": "squares 18 and 34 are Community Chests too",
+    "old-kent-road": "a Community Chest card goes to Old Kent Road",
+    "go-to-jail": "square 31 sends the player to Jail",
+    "chance": "squares 8, 23 and 37 are Chance, with six cards that move the player",
+    "chest-to-chance": "a Community Chest card takes a Chance card",
+    "nearest-utility": "a Chance card goes forward to the next utility",
+    "back-three": "a Chance card goes back three squares",
+    "doubles": "a double rolls again, and three doubles go to Jail",
+}
+
 # Truman Collins' US rules, leaving jail at once. The squares keep their London names.
 _collins = replace(
     _chance,

@@ -8,7 +8,7 @@ from functools import partial
 
 import mcstats as mc
 from mcstats import cli
-from studies.monopoly import RULE_SETS, report
+from studies.monopoly import RULE_SETS, answer, report
 from studies.monopoly.rule_sets import STAGES
 from studies.monopoly.squares import Square, squares_of
 
@@ -20,20 +20,30 @@ def study(args: Namespace) -> cli.Outcome:
     result, squares = _run(args, args.rules)
     rules = {"rules": args.rules, "sides": args.sides}
     result = result.with_extras(rules=rules, squares=[vars(square) for square in squares])
-    summary = [report.ranking_table(squares, _PRINTED), report.beside_exact(squares)]
+    summary = [
+        "The top squares' shares of the landings, in percent:",
+        report.ranking_table(squares, _PRINTED),
+        answer.beside_exact(squares, result.confidence_level),
+    ]
 
     stages: dict[str, list[Square]] = {}
+    runs: dict[str, mc.Result] = {}
     if args.stages:
         for name in STAGES:
             if result.stop_reason == "interrupted":
                 break
-            stage, stages[name] = (result, squares) if name == args.rules else _run(args, name)
-            result = _no_better_than(result, name, stage)
+            runs[name], stages[name] = (result, squares) if name == args.rules else _run(args, name)
+            result = _no_better_than(result, name, runs[name])
         listed = [{"rules": k, "squares": list(map(vars, x))} for k, x in stages.items()]
         result = result.with_extras(stages=listed)
-        summary += ["Jail's share at each stage:", report.stages_table(stages)] if stages else []
-    sections = partial(_sections, args, result, squares, stages)
-    return cli.Outcome(result, report.TITLE, summary, sections, report.headline(result, squares))
+        summary += (
+            ["Jail's share at each stage, in percent:", report.stages_table(stages)]
+            if stages
+            else []
+        )
+    sections = partial(_sections, args, result, squares, stages, runs)
+    headline = answer.headline(result, RULE_SETS[args.rules], squares)
+    return cli.Outcome(result, answer.TITLE, summary, sections, headline)
 
 
 def _run(args: Namespace, rules: str) -> tuple[mc.Result, list[Square]]:
@@ -67,17 +77,19 @@ def _sections(
     result: mc.Result,
     squares: list[Square],
     stages: dict[str, list[Square]],
+    runs: dict[str, mc.Result],
     brief: bool,
 ) -> list[mc.Section]:
     rules = RULE_SETS[args.rules]
     sections = [
+        answer.section(rules, squares),
+        report.properties(rules, squares),
         report.rules(args.rules, rules, args.sides),
-        report.shares(result, squares),
+        report.method(result, squares),
         report.ranking(squares),
-        report.groups(rules, squares),
     ]
     if len(stages) > 1:
-        sections.append(report.stages(stages))
+        sections.append(report.stages(stages, runs))
     if not brief:
         assert result.seed is not None
         other = "rolls" if args.engine == "table" else "table"

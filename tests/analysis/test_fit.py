@@ -148,7 +148,7 @@ def test_doubtful_fits_are_warned_about():
     ("dist", "keywords", "message"),
     [
         ("gauss", {}, "known ones are normal, exponential"),
-        (stats.norm, {}, "frozen"),
+        (3.5, {}, "must be a family such as"),
         (stats.norm(0, -1), {}, "NaN"),
         (stats.norm(), {"shift": 1}, "shift applies"),
         ("poisson", {"shift": 0.5}, "whole number"),

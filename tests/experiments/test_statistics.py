@@ -42,7 +42,7 @@ def test_a_comparison_takes_ratios_derived_values_and_tolerances_by_name(tmp_pat
     assert (found.converged, found.targets) == (True, ["new each"])
     assert_near(found["new", "each"], -0.1)
     assert_near(found["new", "log"], np.log((0.9 * 11**0.5 + 1) / (11**0.5 + 1)))
-    assert found.headline().startswith("'each' for new is lower than for old")
+    assert found.headline().startswith("The ratio 'each' is lower for new than for old")
     mc.report(found, tmp_path)
     assert mc.load(tmp_path)["new", "each"] == found["new"]
 

@@ -60,7 +60,9 @@ def test_the_command_makes_an_earlier_releases_report_again_where_it_lies(name, 
     stored = shutil.copy(HERE / f"results-1/{name}.json", tmp_path / "results.json")
     before = json.loads(stored.read_text())
     assert main(["report", str(tmp_path)]) == 0
-    assert holds(json.loads(stored.read_text()), before)
+    after = json.loads(stored.read_text())
+    assert set(before["report"].pop("files")) <= set(after["report"]["files"])
+    assert holds(after, before)
 
 
 def test_the_schema_lists_every_field_of_every_record():
@@ -68,7 +70,8 @@ def test_the_schema_lists_every_field_of_every_record():
         importlib.import_module(module.name)
     assert SCHEMA.keys() == records.KINDS.keys()
     for kind, keys in SCHEMA.items():
-        fields = {field.name for field in dataclasses.fields(records.KINDS[kind])}
+        listed = dataclasses.fields(records.KINDS[kind])
+        fields = {field.name for field in listed if field.type is not records.Transient}
         assert set(keys.read.values()) == fields, kind
 
 

@@ -96,7 +96,7 @@ def test_a_stored_checkpoint_resumes_without_making_its_draws_again(path, tmp_pa
     assert changes(path.parts[-3], path.name, resumed) == []
     # Only the first few blocks, by which a checkpoint knows its model, may be drawn twice.
     assert len(set(saved) & set(drawn)) < len(set(saved)) / 2
-    assert saved[-1] not in drawn
+    assert [*dict.fromkeys(saved)][-1] not in drawn
     assert set(drawn) - set(saved)
 
 

@@ -85,7 +85,7 @@ def test_a_new_report_removes_only_what_the_last_one_wrote(tmp_path, small):
     for name in ("notes.txt", "figures/mine.png"):
         (tmp_path / name).write_text("mine")
     mc.report(small, tmp_path)
-    pages = {"results.json", "report.html", "report.md", "tables/result.csv"}
+    pages = {"results.json", "report.html", "report.md", "tables/result.csv", "figures/main.png"}
     assert set(contents(tmp_path)) == {*pages, "notes.txt", "figures/mine.png"}
 
 

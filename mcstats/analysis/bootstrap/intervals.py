@@ -59,6 +59,7 @@ def bootstrap(
     block_size: int | None = None,
     seed: Seed = None,
     workers: Workers = None,
+    progress: bool = True,
 ) -> BootstrapResult:
     """A bootstrap confidence interval for any statistic, in bounded memory.
 
@@ -85,6 +86,8 @@ def bootstrap(
     seed : int, optional
     workers : int, executor or Dask client, optional
         As for `estimate`.
+    progress : bool
+        Whether a terminal or a notebook shows a bar, once the work has proved long.
 
     Notes
     -----
@@ -121,7 +124,10 @@ def bootstrap(
         if not math.isfinite(scheme.value):
             raise ValueError(f"the {problem.name} of these data is undefined: do they vary?")
         task = _Task(scheme, errors=method == "studentized")
-        drawn = resample(task, n_resamples, width=scheme.width, seed=seed, workers=workers)
+        shown_as = problem.name if progress else None
+        drawn = resample(
+            task, n_resamples, width=scheme.width, seed=seed, workers=workers, shown_as=shown_as
+        )
         drawn = drawn[np.isfinite(drawn[:, 0])]
         if len(drawn) < 2:
             raise ValueError(f"the {problem.name} is undefined on nearly every resample")

@@ -8,6 +8,7 @@ import numpy as np
 
 from mcstats.analysis.fit.distances import TINY
 from mcstats.analysis.fit.families import Family, Floats
+from mcstats.analysis.fit.laws import floored
 from mcstats.summaries.counts import Counts
 
 #: Up to this many whole numbers get a cell each. Past it, neighbours share.
@@ -49,7 +50,7 @@ class Cells:
 
     def chances(self, law: Any) -> Floats:
         """Each cell's probability, with a row for each if the law's parameters are columns."""
-        edges = _floored(law, self.edges)
+        edges = floored(law, self.edges)
         below, above = law.cdf(edges[: self.middle]), law.sf(edges[self.middle :])
         left = np.diff(below, prepend=0)
         right = -np.diff(above, append=0)
@@ -133,10 +134,5 @@ def _scoring_step(
     return step / np.maximum(np.abs(step).max(axis=1, keepdims=True), 1) * units, gain
 
 
-def _floored(law: Any, x: Any) -> Any:
-    """Some of SciPy's discrete laws interpolate, or give NaN, between whole numbers."""
-    return np.floor(x) if hasattr(law, "pmf") else x
-
-
 def _cdf(law: Any, x: Any) -> Any:
-    return law.cdf(_floored(law, x))
+    return law.cdf(floored(law, x))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from mcstats.analysis.fit.families import Floats
+from mcstats.analysis.fit.laws import CannotFit
 
 TESTS = {
     "ks": "Kolmogorov–Smirnov",
@@ -41,7 +42,7 @@ def of_values(test: str, x: Floats, law: Any) -> Any:
     # Cells of equal probability, as many as Moore's rule gives and the sample can fill.
     cells = min(round(2 * n**0.4), n // _LEAST_EXPECTED)
     _check_cells(cells)
-    rows = np.minimum(below * cells, cells - 1).astype(int).reshape(-1, n)
+    rows = np.fmin(below * cells, cells - 1).astype(int).reshape(-1, n)
     counts = np.array([np.bincount(row, minlength=cells) for row in rows])
     return ((counts - n / cells) ** 2).sum(axis=-1).reshape(x.shape[:-1]) * cells / n
 
@@ -88,7 +89,7 @@ def monte_carlo_pvalue(observed: float, resampled: Floats) -> float:
 
 def _check_cells(cells: int) -> None:
     if cells < 2:
-        raise ValueError(
+        raise CannotFit(
             f"chi-square needs two cells that each expect {_LEAST_EXPECTED} values: "
             "give more data, or use another test"
         )

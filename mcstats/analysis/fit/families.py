@@ -1,9 +1,10 @@
-"""The families of distributions that can be fitted by name.
+"""The common families of distributions, which are fitted quickly; and finding any by name.
 
 Each fit is written for many samples at once, since every resample is fitted afresh and SciPy's
 `fit` takes one at a time. The distributions themselves, and their parameters' names, are SciPy's.
 """
 
+import difflib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -146,10 +147,27 @@ FAMILIES = {
 }
 
 
-def family_named(name: str) -> tuple[str, Family]:
-    """The family, under its own name. SciPy's name for it will do too."""
-    wanted = name.strip().lower().replace("_", "-").replace(" ", "-")
-    for known, family in FAMILIES.items():
-        if wanted in (known, family.scipy_name.replace("_", "-")):
-            return known, family
-    raise ValueError(f"no family is named {name!r}; the known ones are {', '.join(FAMILIES)}")
+def scipy_family(name: str) -> Any:
+    """SciPy's family of this name, or of one of those in `FAMILIES`."""
+    from scipy import stats
+
+    def is_family(found: object) -> bool:
+        return isinstance(found, stats.rv_continuous | stats.rv_discrete)
+
+    wanted = name.strip().lower().replace("-", "_").replace(" ", "_")
+    if family := FAMILIES.get(wanted.replace("_", "-")):
+        return family.scipy
+    if is_family(found := vars(stats).get(wanted)):
+        return found
+    known = [*FAMILIES, *(key for key, x in vars(stats).items() if is_family(x))]
+    hint = "".join(f" (is it {x!r}?)" for x in difflib.get_close_matches(wanted, known, 1, 0.75))
+    raise ValueError(
+        f"no family is named {name!r}{hint}; the known ones are {', '.join(FAMILIES)}, and any "
+        "other in scipy.stats, such as beta"
+    )
+
+
+def quick_family(dist: Any) -> tuple[str, Family | None]:
+    """The name of one of SciPy's families, and its entry in `FAMILIES` if it has one."""
+    own = (x for x in FAMILIES.items() if x[1].scipy is dist)
+    return next(own, (dist.name, None))

@@ -1,66 +1,44 @@
 """A claim that data came from a law, with the means to simulate data for which it is true."""
 
+import warnings
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from mcstats.analysis.fit import distances
-from mcstats.analysis.fit.cells import Cells, fit_counts, whole_quantiles
-from mcstats.analysis.fit.families import POISSON_LIMIT, Family, Floats, Params
+from mcstats.analysis.fit.cells import Cells, whole_quantiles
+from mcstats.analysis.fit.families import Floats
+from mcstats.analysis.fit.fitting import Fitting
+from mcstats.analysis.fit.laws import CannotFit, Member, floored, is_discrete
 from mcstats.runtime.warning_codes import Coded
 from mcstats.summaries.counts import Counts
-from mcstats.summaries.moments import Moments
-
-
-class CannotFit(ValueError):
-    """This law or family cannot have produced these data."""
-
-
-@dataclass(frozen=True)
-class Member:
-    """A family's member, or a column of them. Freezing one in SciPy takes a millisecond."""
-
-    scipy: Any
-    params: Params
-
-    def cdf(self, x: Any) -> Any:
-        return self.scipy.cdf(x, **self.params)
-
-    def sf(self, x: Any) -> Any:
-        return self.scipy.sf(x, **self.params)
-
-    def ppf(self, q: Any) -> Any:
-        return self.scipy.ppf(q, **self.params)
-
-
-@dataclass(frozen=True)
-class Fitting:
-    """A family, moved along by `shift`."""
-
-    family: Family
-    shift: float
-
-    def member(self, coordinates: Any) -> Member:
-        params = self.family.params(*coordinates)
-        if self.shift:
-            params["loc"] = params.get("loc", 0) + self.shift
-        return Member(self.family.scipy, params)
 
 
 class Hypothesis(ABC):
-    """`distance` is the data's from `law`. Calling it gives those of simulated samples."""
+    """`distance` is the data's from `law`.
+
+    Calling it gives a row for each simulated sample: its distance, and its own fit's parameters.
+    """
 
     law: Any
+    _fitting: Fitting | None
     distance: float
     #: How many numbers one resample works on.
     width: int
     warnings: list[str]
     notes: list[str]
 
+    def __call__(self, rng: np.random.Generator, count: int) -> Floats:
+        with quietly():
+            found, refits = self._simulated(rng, count)
+        free = self._fitting.free if self._fitting else []
+        return np.column_stack([found, *(refits.params[name] for name in free)])
+
     @abstractmethod
-    def __call__(self, rng: np.random.Generator, count: int) -> Floats: ...
+    def _simulated(self, rng: np.random.Generator, count: int) -> tuple[Floats, Any]: ...
 
     @abstractmethod
     def at(self, values: Any, levels: Floats) -> tuple[Floats, Floats]:
@@ -71,7 +49,7 @@ class Continuous(Hypothesis):
     def __init__(self, test: str, counts: Counts, law: Any) -> None:
         x = np.repeat(counts.values, counts.counts)
         self._test, self._fitting = test, law if isinstance(law, Fitting) else None
-        self.law = self._fitted(law, x) if isinstance(law, Fitting) else law
+        self.law = law.to_values(x) if isinstance(law, Fitting) else law
         self.distance = float(distances.of_values(test, x, self.law))
         self.width = len(x)
         self.warnings, self.notes = [], []
@@ -83,31 +61,19 @@ class Continuous(Hypothesis):
             )
             self.warnings.append(Coded("ties", text))
 
-    def __call__(self, rng: np.random.Generator, count: int) -> Floats:
+    def _simulated(self, rng: np.random.Generator, count: int) -> tuple[Floats, Any]:
         if self._fitting is None:
             from scipy.stats import uniform
 
             # With nothing fitted, the distances are distributed alike under every continuous law.
             x, law = np.sort(rng.random((count, self.width))), uniform
         else:
-            x = np.sort(
-                self.law.scipy.rvs(**self.law.params, size=(count, self.width), random_state=rng)
-            )
-            law = self._fitted(self._fitting, x)
-        with np.errstate(all="ignore"):
-            return np.asarray(distances.of_values(self._test, x, law))
+            x = np.sort(self.law.rvs((count, self.width), rng))
+            law = self._fitting.to_values(x, self.law)
+        return distances.of_values(self._test, x, law), law
 
     def at(self, values: Any, levels: Floats) -> tuple[Floats, Floats]:
         return self.law.cdf(values), self.law.ppf(levels)
-
-    @staticmethod
-    def _fitted(fitting: Fitting, x: Floats) -> Member:
-        assert fitting.family.fit is not None
-        shifted = x - fitting.shift
-        if fitting.family.lowest == 0:
-            shifted = np.maximum(shifted, distances.TINY)  # a simulated value may underflow
-        with np.errstate(all="ignore"):
-            return fitting.member(fitting.family.fit(shifted))
 
 
 class Discrete(Hypothesis):
@@ -131,41 +97,34 @@ class Discrete(Hypothesis):
         if seen[self._chances == 0].any():
             text = "The data hold values that the distribution cannot give."
             self.warnings.append(Coded("impossible_values", text))
-        if not hasattr(getattr(law, "scipy", law), "pmf"):
+        if not is_discrete(law):
             self.notes.append(
                 "The data are whole numbers, so the distribution was rounded to match."
             )
 
-    def __call__(self, rng: np.random.Generator, count: int) -> Floats:
-        chances = self._chances / self._chances.sum()
+    def _simulated(self, rng: np.random.Generator, count: int) -> tuple[Floats, Any]:
+        law, chances = self.law, self._chances / self._chances.sum()
         counts = rng.multinomial(self._counts.n, chances, count)
         if self._fitting is not None:
-            _, chances = self._refit(self._fitting, self._cells, counts, self._coordinates)
-        return np.asarray(distances.of_counts(self._test, counts, chances, self._pools))
+            law, chances = self._fitting.to_counts(self._cells, counts, law)
+        return distances.of_counts(self._test, counts, chances, self._pools), law
 
     def at(self, values: Any, levels: Floats) -> tuple[Floats, Floats]:
-        edges = values if hasattr(self.law, "pmf") else values + 0.5
+        edges = floored(self.law, values + 0.5)
         return self.law.cdf(edges), whole_quantiles(self.law, levels, self._counts)
 
     def _fit(self, fitting: Fitting) -> Member:
-        moments = Moments.of(self._counts.values, self._counts.counts)
-        self._coordinates = np.array(
-            fitting.family.match(moments.mean - fitting.shift, moments.variance)
-        )
+        law = fitting.start_for(self._counts)
         # Shared cells follow the law, so they are laid out again once it is roughly known.
         for _ in range(2):
-            cells = Cells.covering(self._counts, fitting.member(self._coordinates))
-            seen = cells.count(self._counts)[None]
-            self._coordinates = self._refit(fitting, cells, seen, self._coordinates)[0][0]
-        if np.any(self._coordinates == POISSON_LIMIT):
-            text = "The variance is no larger than the mean, so the best fit is the Poisson limit."
-            self.warnings.append(Coded("poisson_limit", text))
-        return fitting.member(self._coordinates)
+            cells = Cells.covering(self._counts, law)
+            law, _ = fitting.to_counts(cells, cells.count(self._counts), law)
+        self.warnings += fitting.warnings(law)
+        return law
 
-    @staticmethod
-    def _refit(fitting: Fitting, cells: Cells, counts: Any, start: Floats) -> tuple[Floats, Floats]:
-        def chances_at(rows: Floats) -> Floats:
-            return cells.chances(fitting.member(rows.T[..., None]))
 
-        with np.errstate(all="ignore"):
-            return fit_counts(fitting.family, chances_at, counts, start)
+@contextmanager
+def quietly() -> Iterator[None]:
+    """A search tries wild parameters, about which SciPy warns to no purpose."""
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        yield

@@ -1,12 +1,25 @@
 """The results of tests of fit."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
 
 from mcstats.analysis.fit.distances import TESTS
+from mcstats.analysis.fit.families import Floats
+from mcstats.analysis.fit.laws import is_new_style
 from mcstats.results.base import BaseResult
 from mcstats.results.tables import Table
 from mcstats.runtime.text import listing, significant
+from mcstats.samplers.columns import SOLE_OUTPUT
+from mcstats.storage.records import Transient
+
+#: How the name of a two-sample test starts.
+SECOND_SAMPLE = "a second sample"
+
+_PLOTTED_LEVELS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -23,6 +36,16 @@ class Fit(BaseResult):
         From simulation, so never below ``1 / (n_resamples + 1)``.
     params : dict
         The fitted parameters, under SciPy's names; empty if none was fitted.
+    standard_errors : dict
+        Of each parameter that was estimated, and not held fixed.
+    distribution : SciPy distribution or None
+        The fitted one, frozen, or else the one that was given. After `load`, it is known only
+        for a family in `scipy.stats`.
+    log_likelihood, aic : float
+        Akaike's criterion is twice the number of parameters estimated, less twice the first. Of
+        fits to the same data, the one with the lowest is preferred.
+    variable : str
+        The data's name.
     failure : str or None
         In a ranking, why the family cannot fit. `statistic` and `pvalue` are then NaN.
     points : list of tuple
@@ -42,6 +65,21 @@ class Fit(BaseResult):
     params: dict[str, float] = field(default_factory=dict)
     failure: str | None = None
     points: list[tuple[float, ...]] = field(default_factory=list)
+    standard_errors: dict[str, float] = field(default_factory=dict)
+    log_likelihood: float = math.nan
+    variable: str = SOLE_OUTPUT
+    #: Its name in `scipy.stats`, if it has one.
+    family: str | None = None
+    given: Transient = field(default_factory=Transient)
+
+    @property
+    def aic(self) -> float:
+        return 2 * len(self.standard_errors) - 2 * self.log_likelihood
+
+    @property
+    def distribution(self) -> Any:
+        family = self.given.value or _in_scipy(self.family)
+        return family(**self.params) if family and self.params else self.given.value
 
     def headline(self) -> str:
         if self.failure:
@@ -82,11 +120,18 @@ class Ranking(BaseResult):
             raise KeyError(f"there is no fit {key!r}; there are {listing(by_name)}")
         return by_name[key]
 
+    @property
+    def failures(self) -> dict[str, str]:
+        """Why each family that could not be fitted could not."""
+        return {fit.name: fit.failure for fit in self.fits if fit.failure}
+
     def headline(self) -> str:
         best = self.fits[0]
         if best.failure:
             return "None of the families can fit these data."
-        return f"The closest of {len(self.fits)} is {best.name}. {best.headline()}"
+        failed = f" These could not be fitted: {listing(self.failures)}." if self.failures else ""
+        count = sum(not fit.failure for fit in self.fits)
+        return f"The closest of {count} is {best.name}. {best.headline()}{failed}"
 
     def to_table(self) -> Table:
         return _table(self.fits)
@@ -99,11 +144,35 @@ def _table(fits: list[Fit]) -> Table:
             x.statistic,
             x.pvalue,
             f"cannot fit: {x.failure}" if x.failure else _listed(x.params),
+            x.aic,
         )
         for x in fits
     ]
-    return Table(["family", "statistic", "pvalue", "parameters"], rows)
+    floors = [1 / (x.n_resamples + 1) for x in fits]
+    columns = ["family", "statistic", "pvalue", "parameters", "aic"]
+    return Table(columns, rows, floors={"pvalue": floors})
 
 
 def _listed(params: dict[str, float]) -> str:
     return ", ".join(f"{name} = {value:.5g}" for name, value in params.items())
+
+
+def plotted_ranks(n: int) -> Floats:
+    """The places in a sorted sample that a fit keeps as its `points`: most of them in the tails."""
+    tail = np.geomspace(max(1 / n, 1e-4), 0.5, 20).clip(max=0.5)
+    levels = np.concatenate([tail, np.linspace(0, 1, _PLOTTED_LEVELS)[1:-1], 1 - tail])
+    return np.unique(np.round(levels * (n - 1)))
+
+
+def scipy_name(family: Any) -> str | None:
+    """The name under which `scipy.stats` has this very family."""
+    name = getattr(family, "name", None) or getattr(family, "__name__", None)
+    return name if _in_scipy(name) is family else None
+
+
+def _in_scipy(name: str | None) -> Any:
+    from scipy import stats
+
+    found = vars(stats).get(name)
+    is_classic = isinstance(found, stats.rv_continuous | stats.rv_discrete)
+    return found if is_classic or is_new_style(found) else None

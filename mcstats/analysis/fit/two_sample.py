@@ -8,7 +8,7 @@ import numpy as np
 from mcstats.analysis import data as samples
 from mcstats.analysis.fit import distances
 from mcstats.analysis.fit.families import Floats
-from mcstats.analysis.fit.results import Fit
+from mcstats.analysis.fit.results import SECOND_SAMPLE, Fit, plotted_ranks
 from mcstats.analysis.resampling import checked_resamples, resample
 from mcstats.runtime.streams import Seed, resolve_seed
 from mcstats.runtime.warning_codes import Coded
@@ -31,6 +31,7 @@ def two_sample_test(
     n_resamples: int = 999,
     seed: Seed = None,
     workers: Workers = None,
+    progress: bool = True,
 ) -> Fit:
     """A permutation test of whether two independent samples share a distribution, ties and all.
 
@@ -42,6 +43,8 @@ def two_sample_test(
     seed : int, optional
     workers : int, executor or Dask client, optional
         As for `estimate`.
+    progress : bool
+        Whether a terminal or a notebook shows a bar, once the work has proved long.
 
     Examples
     --------
@@ -66,23 +69,42 @@ def two_sample_test(
     else:
         statistic = float(deal.distance(deal.observed))
         resampled = resample(
-            deal, n_resamples, width=len(deal.observed), seed=seed, workers=workers
+            deal,
+            n_resamples,
+            width=len(deal.observed),
+            seed=seed,
+            workers=workers,
+            shown_as="" if progress else None,
         )
         pvalue = distances.monte_carlo_pvalue(statistic, resampled)
     if min(first.n, second.n) == 1:
         text = "A sample has only one value, so the test can hardly find a difference."
         warnings.append(Coded("few_draws", text))
     return Fit(
-        name=f"a second sample of {second.n:,}",
+        name=f"{SECOND_SAMPLE} of {second.n:,}",
         test=test,
         statistic=statistic,
         pvalue=pvalue,
         n=first.n,
         n_resamples=n_resamples,
         seed=seed,
+        points=_points(first, second),
+        variable=samples.name_of_data(a),
         warnings=list(dict.fromkeys(warnings)),
         notes=samples.provenance(a, kept[0]) + samples.provenance(b, kept[1]),
     )
+
+
+def _points(first: Counts, second: Counts) -> list[tuple[float, ...]]:
+    """As for a fit, with the second sample in place of the model."""
+    ranks = plotted_ranks(first.n)
+    values = first.ranked(ranks)
+    shares = [
+        np.append(0, x.counts.cumsum())[x.values.searchsorted(values, "right")] / x.n
+        for x in (first, second)
+    ]
+    quantiles = second.ranked(np.floor((ranks + 0.5) / first.n * second.n))
+    return list(map(tuple, np.column_stack([values, *shares, quantiles]).tolist()))
 
 
 class _Deal:

@@ -6,6 +6,7 @@ from mcstats.reporting.plots.distributions import ecdf, ecdf_gap, histogram, tai
 from mcstats.reporting.plots.estimates import convergence, intervals, profile
 from mcstats.reporting.plots.fits import pp, qq
 from mcstats.reporting.plots.grids import heat_map
+from mcstats.reporting.plots.main import main
 from mcstats.reporting.plots.replicates import replicate_means, replicate_variance
 from mcstats.reporting.plots.series import autocorrelation, trace
 
@@ -18,6 +19,7 @@ __all__ = [
     "heat_map",
     "histogram",
     "intervals",
+    "main",
     "power_curve",
     "pp",
     "profile",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mcstats.experiments.sample_size import SampleSize
-from mcstats.experiments.sweeps import Sweep, leads
+from mcstats.experiments.sweeps import Sweep, estimates_of, names_in
 from mcstats.reporting.plots import style
 from mcstats.results.estimates import subject
 
@@ -20,35 +20,40 @@ _MOST_IN_LEGEND = 12
 def sweep(
     result: Sweep,
     *,
+    name: str | None = None,
     along: str | None = None,
     exact: Sequence[float] | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Each point's estimate and interval against one parameter, with a line for the others.
 
-    `along` is by default the parameter with the most values. `exact` has a value for each point.
+    `name` picks an estimate other than the first target's. `along` is by default the parameter with
+    the most values. `exact` has a value for each point.
     """
     names = list(result.points[0].parameters)
     values = {k: list(dict.fromkeys(x.parameters[k] for x in result.points)) for k in names}
-    along = along or max(names, key=lambda name: len(values[name]))
+    along = along or max(names, key=lambda k: len(values[k]))
     if along not in names:
         raise ValueError(f"along must be one of {', '.join(names)}; got {along!r}")
     is_numeric = all(type(x) in (int, float) for x in values[along])
-    others = [name for name in names if name != along and len(values[name]) > 1]
+    others = [k for k in names if k != along and len(values[k]) > 1]
     lines: dict[str, list[Any]] = {}
     truths = [np.nan] * len(result.points) if exact is None else exact
-    for (point, found), truth in zip(leads(result), truths, strict=True):
+    estimates = estimates_of(result, name or next(iter(names_in(result)), ""))
+    for point, found, truth in zip(result.points, estimates, truths, strict=True):
         if found is not None:
             x = (
                 point.parameters[along]
                 if is_numeric
                 else values[along].index(point.parameters[along])
             )
-            label = ", ".join(f"{name}={point.parameters[name]}" for name in others)
+            label = ", ".join(f"{k}={point.parameters[k]}" for k in others)
             lines.setdefault(label, []).append((x, found.value, found.low, found.high, truth))
             measured = subject(found).removeprefix("The ")
     if not lines:
-        raise ValueError("no point of the sweep has an estimate to draw")
+        raise ValueError(
+            f"no point of the sweep has an estimate{f' {name!r}' * bool(name)} to draw"
+        )
 
     ax = style.axes(ax, along, measured)
     marks = zip(

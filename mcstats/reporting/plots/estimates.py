@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mcstats.reporting.plots import style
-from mcstats.results.base import as_row
+from mcstats.results.base import Interval, as_row
 from mcstats.results.estimates import Estimate, Result, subject
 from mcstats.runtime.text import percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+MOST_ROWS_DRAWN = 50
 
 
 def convergence(result: Result, *, exact: float | None = None, ax: "Axes | None" = None) -> "Axes":
@@ -20,7 +22,10 @@ def convergence(result: Result, *, exact: float | None = None, ax: "Axes | None"
     looks = [look for look in result.history if look[0] < result.n]
     rows = np.array([*looks, (result.n, lead.value, lead.low, lead.high)], float)
     n, value, low, high = np.where(np.isfinite(rows), rows, np.nan).T
-    ax = style.axes(ax, f"{result.unit} (log scale)", subject(lead).removeprefix("The "))
+    what = subject(lead).removeprefix("The ")
+    if compared := getattr(result, "compared", {}).get(result.name):
+        what = f"difference in {compared[1]}"
+    ax = style.axes(ax, f"{result.unit} (log scale)", what)
     label = f"{percent(result.confidence_level)} interval"
     ax.fill_between(n, low, high, color=style.SKY, alpha=0.35, linewidth=0, label=label)
     ax.plot(n, value, color=style.BLUE, label="estimate")
@@ -43,26 +48,35 @@ def intervals(
     """A row for each output in `names`, or all: its estimate, interval and `exact` value."""
     shown = [as_row(result[name]) for name in (result if names is None else names)]
     rows = np.arange(len(shown))
-    ax = style.axes(ax, label, "output")
+    ax = style.axes(ax, label, "")
+    if exact:
+        marks = _by_name(exact, shown)
+        ax.plot(
+            marks, rows, "|", color=style.VERMILION, markersize=11, mew=1.6, label="exact", zorder=3
+        )
+    if result.statistic == "difference":
+        ax.axvline(0, color=style.GREY, linewidth=1)
+    draw_rows(ax, shown)
+    labels = [getattr(result, "compared", {}).get(x.name, [x.name])[0] for x in shown]
+    labels = labels if len(set(labels)) == len(labels) else [x.name for x in shown]
+    ax.set_yticks(rows, list(map(style.literal, labels)))
+    style.legend(ax)
+    return ax
+
+
+def draw_rows(ax: "Axes", shown: Sequence[Interval]) -> None:
+    rows = np.arange(len(shown))
     ax.hlines(rows, [x.low for x in shown], [x.high for x in shown], color=style.BLUE)
     ax.plot(
         [x.value for x in shown], rows, "o", color=style.BLUE, ms=4, label="estimate and interval"
     )
-    if exact:
-        marks = _by_name(exact, shown)
-        ax.plot(marks, rows, "|", color=style.VERMILION, markersize=11, mew=1.6, label="exact")
-    if result.statistic == "difference":
-        ax.axvline(0, color=style.GREY, linewidth=1)
     left, right = ax.get_xlim()
     for row, x in enumerate(shown):
         if np.isinf(x.half_width):  # which would otherwise be a bare dot, and look exact
             ax.hlines(row, max(x.low, left), min(x.high, right), color=style.BLUE, ls=":")
     ax.set_xlim(left, right)
-    ax.set_yticks(rows, [style.literal(x.name) for x in shown])
     ax.set_ylim(len(shown) - 0.5, -0.5)
     ax.locator_params(axis="x", nbins=6)
-    style.legend(ax)
-    return ax
 
 
 def profile(
@@ -82,7 +96,7 @@ def profile(
     shown = [as_row(result[name]) for name in (result if names is None else names)]
     x = np.arange(len(shown))
     value, low, high = np.array([(each.value, each.low, each.high) for each in shown]).T
-    ax = style.axes(ax, along, label)
+    ax = style.axes(ax, "" if along == "output" else along, label)  # the ticks say more
     ax.vlines(x, low, high, color=style.BLUE, linewidth=1)
     ax.plot(x, value, ".-", color=style.BLUE, linewidth=1, label="estimate and interval")
     if exact:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mcstats.analysis.fit.results import Fit, Ranking
+from mcstats.analysis.fit.results import SECOND_SAMPLE, Fit, Ranking
 from mcstats.reporting.plots import style
+from mcstats.samplers.columns import SOLE_OUTPUT
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 def pp(fits: Fit | Ranking, *, most: int = 4, ax: "Axes | None" = None) -> "Axes":
     """A P-P plot of the closest fits, turned flat: the gaps are too small to see on a diagonal."""
-    ax = style.axes(ax, "cumulative share of the data", "model's share less the data's")
+    ax = style.axes(ax, f"cumulative share of {_data(fits)}", f"{_model(fits)}'s share less that")
     ax.axhline(0, color=style.GREY, linewidth=1)
     for fit, marks in _closest(fits, most):
         _, data, model, _ = np.array(fit.points).T
@@ -25,7 +26,7 @@ def pp(fits: Fit | Ranking, *, most: int = 4, ax: "Axes | None" = None) -> "Axes
 
 def qq(fits: Fit | Ranking, *, most: int = 4, ax: "Axes | None" = None) -> "Axes":
     """A Q-Q plot of the closest fits, which shows the tails. A perfect fit lies on the line."""
-    ax = style.axes(ax, "quantile of the data", "quantile of the model")
+    ax = style.axes(ax, f"quantile of {_data(fits)}", f"quantile of {_model(fits)}")
     for index, (fit, marks) in enumerate(_closest(fits, most)):
         data, _, _, model = np.array(fit.points).T
         if index == 0:
@@ -33,6 +34,16 @@ def qq(fits: Fit | Ranking, *, most: int = 4, ax: "Axes | None" = None) -> "Axes
         ax.plot(data, model, linestyle="none", **marks)
     style.legend(ax, columns=2)
     return ax
+
+
+def _data(fits: Fit | Ranking) -> str:
+    name = fits.variable if isinstance(fits, Fit) else fits.name
+    return "the data" if name == SOLE_OUTPUT else name
+
+
+def _model(fits: Fit | Ranking) -> str:
+    is_sample = isinstance(fits, Fit) and fits.name.startswith(SECOND_SAMPLE)
+    return "the second sample" if is_sample else "the model"
 
 
 def _closest(fits: Fit | Ranking, most: int) -> list[tuple[Fit, dict[str, Any]]]:

@@ -20,28 +20,36 @@ def heat_map(
     columns: Sequence[str] | None = None,
     along: str = "",
     centred: bool = False,
+    limit: float | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Rows of `values`, with None for a blank cell, and `texts` to write in the cells.
 
     `rows` and `columns` name the cells, and `along` the axis of columns. If `centred`, the colours
-    diverge from zero.
+    diverge from zero. They stop changing at a size of `limit`, so that one large value does not
+    leave the rest looking alike.
     """
     grid = np.array(values, float)
-    reach = np.nanmax(np.abs(grid)) or 1.0
+    reach = limit or np.nanmax(np.abs(grid), initial=0) or 1.0
     ax = style.axes(ax, along, "")
     ax.grid(False)
     ax.spines[:].set_visible(False)
-    low, high = (-reach, reach) if centred else (None, None)
+    low, high = (-reach, reach) if centred else (None, limit)
     colours = "RdBu_r" if centred else "viridis"
     mesh = ax.pcolormesh(grid, cmap=colours, vmin=low, vmax=high, ec="white", lw=0.5)
-    ax.figure.colorbar(mesh, ax=ax, label=style.literal(label), shrink=0.8)
-    for axis, names in ((ax.xaxis, columns or []), (ax.yaxis, rows or [])):
-        every = max(-(-len(names) // 20), 1)
+    beyond = bool(limit and (np.abs(grid) > limit).any())
+    extend = ("both" if centred else "max") if beyond else "neither"
+    ax.figure.colorbar(mesh, ax=ax, label=style.literal(label), shrink=0.8, extend=extend)
+    most_rows = int(6 * ax.figure.bbox.height / ax.figure.dpi)
+    for axis, names, most in ((ax.xaxis, columns or [], 20), (ax.yaxis, rows or [], most_rows)):
+        every = max(-(-len(names) // most), 1)
         axis.set_ticks(
             np.arange(len(names))[::every] + 0.5, list(map(style.literal, names[::every]))
         )
     ax.tick_params(length=0, labelsize="small")
+    if sum(map(len, columns or [])) > 70:  # they would run together
+        for tick in ax.get_xticklabels():
+            tick.set(rotation=40, ha="right", rotation_mode="anchor")
     ax.set_ylim(len(grid), 0)
     for y, line in enumerate(texts or []):
         for x, text in enumerate(line):

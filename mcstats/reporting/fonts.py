@@ -1,0 +1,78 @@
+"""Saving a figure whose labels may be in a script that its font lacks."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from mcstats.runtime.text import listing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from matplotlib.text import Text
+
+
+def saved(figure: "Figure", **settings: Any) -> tuple[bytes, str]:
+    """The figure as a PNG, and a sentence on any labels that no installed font can draw."""
+    from matplotlib.text import Text
+
+    png, missing = _png(figure, settings)
+    if not missing:
+        return png, ""
+    texts = [x for x in figure.findobj(Text) if missing & set(x.get_text())]
+    if families := _families_with(frozenset(missing)):
+        with _falling_back(texts, families):
+            png, missing = _png(figure, settings)
+    labels = dict.fromkeys(x.get_text() for x in texts if missing & set(x.get_text()))
+    note = f"No installed font can draw these labels, so they show as boxes: {listing(labels, 50)}."
+    return png, note if labels else ""
+
+
+def _png(figure: "Figure", settings: dict[str, Any]) -> tuple[bytes, set[str]]:
+    """With the characters that Matplotlib said it could not draw."""
+    image = io.BytesIO()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph ")
+        warnings.filterwarnings("ignore", "Matplotlib currently does not support")
+        figure.savefig(image, format="png", metadata={"Software": None}, **settings)
+    missing = set()
+    for warning in caught:
+        if match := re.match(r"Glyph (\d+) .*missing", str(warning.message)):
+            missing.add(chr(int(match[1])))
+        else:
+            warnings.warn(warning.message, stacklevel=1)
+    return image.getvalue(), missing
+
+
+@cache
+def _families_with(characters: frozenset[str]) -> list[str]:
+    """Enough of the installed fonts to draw all of these that any can."""
+    from matplotlib import font_manager
+
+    families, wanted = [], set(characters)
+    for font in sorted(font_manager.fontManager.ttflist, key=lambda x: (x.name, x.fname)):
+        # The Last Resort font has a box for everything, and TeX's fonts have codes of their own.
+        if font.style != "normal" or font.name.startswith(("Last Resort", "cm")):
+            continue
+        with suppress(OSError, RuntimeError):  # removed since it was listed, or not scalable
+            face = font_manager.get_font(font.fname)
+            if found := {x for x in wanted if face.get_char_index(ord(x))}:
+                families.append(font.name)
+                wanted -= found
+    return families
+
+
+@contextmanager
+def _falling_back(texts: list["Text"], families: list[str]) -> Iterator[None]:
+    """The figure may be the user's, so its fonts are put back."""
+    before = [list(text.get_fontfamily()) for text in texts]
+    try:
+        for text, own in zip(texts, before, strict=True):
+            text.set_fontfamily([*own, *families])
+        yield
+    finally:
+        for text, own in zip(texts, before, strict=True):
+            text.set_fontfamily(own)

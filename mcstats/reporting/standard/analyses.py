@@ -1,0 +1,73 @@
+"""The sections for what was found in data."""
+
+from typing import Any
+
+from mcstats.analysis.describe import Description
+from mcstats.analysis.ecdf import Ecdf
+from mcstats.analysis.fit.distances import TESTS
+from mcstats.analysis.fit.results import Fit, Ranking
+from mcstats.analysis.warm_up import WarmUp
+from mcstats.reporting.document import Figure, Section
+from mcstats.reporting.standard.phrases import ends_of, values_of
+from mcstats.results.base import Interval, as_row
+from mcstats.results.curves import Curve
+from mcstats.results.tables import Table
+from mcstats.runtime.text import percent, short_percent
+
+
+def of_interval(result: Interval) -> list[Section]:
+    level = short_percent(result.confidence_level)
+    drawn = "band" if isinstance(result, Curve) else "confidence interval"
+    parts: list[Any] = [result.to_table().with_caption(f"The estimate. {ends_of(result)}")]
+    if as_row(result).value == as_row(result).value:
+        parts.append(Figure("main", f"The estimate of {result.name}, in its {level} {drawn}."))
+    return [Section("Result", parts)]
+
+
+def of_description(result: Description) -> list[Section]:
+    table = result.to_table().with_caption(
+        f"A summary of {values_of(result.name)}. A percentage is that percentile."
+    )
+    caption = f"The range of {values_of(result.name)}, with their percentiles and mean."
+    return [Section("Result", [table, Figure("main", caption)])]
+
+
+def of_ecdf(result: Ecdf) -> list[Section]:
+    shown = f"The share of {values_of(result.name)} at or below each value"
+    band = f"{percent(result.confidence_level)} band that holds the whole true curve"
+    table = result.to_table().with_caption(f"{shown} x, and the ends of the band.")
+    return [Section("Distribution", [Figure("ecdf", f"{shown}, in a {band}."), table])]
+
+
+def of_warm_up(result: WarmUp) -> list[Section]:
+    caption = (
+        f"The mean of {result.replications:,} runs over time, and its moving average (Welch's "
+        "plot). After the warm-up, that average should look flat."
+    )
+    table = result.to_table().with_caption("How much of each run to drop.")
+    return [Section("Warm-up", [Figure("welch", caption), table])]
+
+
+def of_fits(result: Fit | Ranking) -> list[Section]:
+    fits = [result] if isinstance(result, Fit) else list(result)
+    best, data = fits[0], values_of(fits[0].variable)
+    caption = (
+        f"The {TESTS[best.test]} statistic is a distance from {data}: smaller is closer. A p-value "
+        "under 0.05 is evidence against a match."
+    )
+    has_aic = any(fit.aic == fit.aic for fit in fits)
+    caption += " A lower AIC is a better fit, allowing for the number of parameters." * has_aic
+    parts: list[Any] = [result.to_table().with_caption(caption)]
+    if errors := best.standard_errors:
+        rows = [(name, best.params[name], error) for name, error in errors.items()]
+        caption = f"The parameters that were estimated for {best.name}, under SciPy's names."
+        parts.append(Table(["parameter", "estimate", "standard_error"], rows, caption))
+    if any(fit.points for fit in fits):
+        models = "the closest models" if len(fits) > 1 else best.name
+        gaps = f"The cumulative probabilities of {models}, less those of {data} (a P–P plot)."
+        quantiles = f"The quantiles of {models} against those of {data} (a Q–Q plot)."
+        parts += [
+            Figure("pp", f"{gaps} A perfect match is flat."),
+            Figure("qq", f"{quantiles} A perfect match is on the line."),
+        ]
+    return [Section("Goodness of fit", parts)]

@@ -1,0 +1,68 @@
+"""The sections for a comparison."""
+
+import math
+from typing import Any
+
+from mcstats.experiments.comparison import Comparison, by_quantity, finding, rival_of
+from mcstats.reporting.document import Figure, Section
+from mcstats.reporting.standard.phrases import ends_of
+from mcstats.reporting.standard.runs import MOST_OUTPUTS_DRAWN, of_curves, rows_of_intervals
+from mcstats.results.base import as_row, interval_table
+from mcstats.results.curves import Curve
+from mcstats.results.tables import Table
+from mcstats.runtime.text import percent
+
+
+def of_comparison(result: Comparison) -> list[Section]:
+    groups = by_quantity(result)
+    parts: list[Any] = []
+    for place, (quantity, names) in enumerate(groups.items()):
+        if place:  # the first is the headline
+            parts.append(f"{finding(result, names[0])}.")
+        parts.append(_table(result, quantity, names))
+        drawn = [x for x in names if not isinstance(result[x], Curve)]
+        drawn = [x for x in drawn if not math.isnan(result[x].value)]
+        if drawn and place < MOST_OUTPUTS_DRAWN:
+            caption = (
+                f"The {quantity} for each option, less that for {result.baseline}. An interval "
+                "that crosses zero leaves open which is higher."
+            )
+            label = f"difference in {quantity}"
+            parts.append(rows_of_intervals(label, drawn, caption))
+    own = interval_table(list(result.means.values()), "std").with_caption(
+        f"Each option's own figures. {ends_of(result)} Two of these may overlap even where their "
+        "difference is clear. Std is the standard deviation of single outcomes."
+    )
+    return [
+        Section("Differences", parts),
+        *of_curves(result),
+        Section("Each on its own", [own]),
+        Section("Method", _method(result)),
+    ]
+
+
+def _table(result: Comparison, quantity: str, names: list[str]) -> Table:
+    verdicts = result.verdicts
+    figures = ["value", "low", "high", "standard_error"]
+    rows = [
+        (rival_of(result, x), verdicts[x], *(getattr(as_row(result[x]), k) for k in figures))
+        for x in names
+    ]
+    order = ", with the largest difference first" * (len(names) > 1)
+    caption = f"The {quantity} for each option, less that for {result.baseline}{order}."
+    columns = ["option", "verdict", "difference", *figures[1:]]
+    return Table(columns, rows, f"{caption} {ends_of(result)}")
+
+
+def _method(result: Comparison) -> list[Any]:
+    level = percent(result.confidence_level)
+    text = (
+        f"Every option was simulated for {result.n:,} {result.unit} on the same random numbers, so "
+        "that luck largely cancels in a difference. An option is called higher or lower only if "
+        "the whole interval for its difference lies on that side of zero."
+    )
+    text += f" With {level} confidence, the intervals hold all at once." * result.joint
+    if len(result.history) < 2:
+        return [text]
+    lead = f"{rival_of(result, result.name)} and {result.baseline}"
+    return [text, Figure("convergence", f"The difference between {lead} as the run went on.")]

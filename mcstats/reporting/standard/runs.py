@@ -1,0 +1,205 @@
+"""The sections for a run."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mcstats.analysis.describe import describe
+from mcstats.analysis.ecdf import ecdf
+from mcstats.reporting.document import Figure, Section
+from mcstats.reporting.exact import Exact, exact_of
+from mcstats.reporting.laws import TabulatedLaw
+from mcstats.reporting.plots.distributions import marks_of
+from mcstats.reporting.plots.estimates import MOST_ROWS_DRAWN
+from mcstats.reporting.standard.phrases import quantity, values_of
+from mcstats.results.base import as_row, remarks
+from mcstats.results.curves import Curve
+from mcstats.results.estimates import Estimate, Result, is_category, output_of, subject
+from mcstats.results.tables import Table
+from mcstats.runtime.text import listing, percent, short_percent, significant
+from mcstats.samplers.columns import SOLE_OUTPUT
+
+MOST_OUTPUTS_DRAWN = 8
+_MOST_POINTS_LISTED = 25
+
+
+def of_run(result: Result) -> list[Section]:
+    exact = exact_of(result)
+    truths, laws = (exact.values, exact.laws) if exact else ({}, {})
+    parts: list[Any] = [_estimates(result, truths)]
+    if exact and truths:
+        parts.append(_on_exact(result, exact))
+    parts += [_on_intervals(result), _on_methods(result), *_figures(result, truths)]
+    drawn = [output for output in result.outputs.values() if output.draws is not None]
+    if len(drawn) > MOST_OUTPUTS_DRAWN:
+        parts.append(f"Only the first {MOST_OUTPUTS_DRAWN} outputs are drawn below.")
+    return [
+        Section("Estimate", parts),
+        *of_curves(result),
+        *(_distribution(result, x, laws.get(x.name)) for x in drawn[:MOST_OUTPUTS_DRAWN]),
+    ]
+
+
+def of_curves(result: Result) -> list[Section]:
+    sections = []
+    for x in [x for x in result.outputs.values() if isinstance(x, Curve)][:MOST_OUTPUTS_DRAWN]:
+        what = "difference" if x.statistic == "difference" else "mean"
+        caption = (
+            f"{subject(x)} at each point. With {short_percent(x.confidence_level)} confidence, "
+            f"the true {what} is within the band at every point at once. Single runs spread wider."
+        )
+        table, step = x.to_table(), -(-len(x.x) // _MOST_POINTS_LISTED)
+        listed = f"{subject(x)} at each point x, and the ends of the band."
+        listed += f" It has one point in every {step:,}, and results.json has them all." * (
+            step > 1
+        )
+        parts = [
+            Figure("curve", caption, output=x.name),
+            Table(table.columns, table.rows[::step], listed),
+        ]
+        sections.append(
+            Section("The curve" + ("" if x.name == SOLE_OUTPUT else f" of {x.name}"), parts)
+        )
+    return sections
+
+
+def rows_of_intervals(
+    label: str, names: list[str], caption: str, truths: Mapping[str, float] | None = None
+) -> Figure:
+    shown = names[:MOST_ROWS_DRAWN]
+    caption += f" Only the first {len(shown)} are drawn." * (shown != names)
+    options: dict[str, Any] = {"names": shown, "label": label}
+    if truths:
+        options["exact"] = {name: truths[name] for name in shown if name in truths}
+    return Figure("intervals", caption, options=options, height=1.6 + 0.2 * len(shown))
+
+
+def _estimates(result: Result, truths: Mapping[str, float]) -> Table:
+    table = result.to_table()
+    caption = ["The estimates." if len(table.rows) > 1 else f"{subject(as_row(result))}."]
+    caption.append("The half width is the interval's reach to either side.")
+    if "std" in table.columns:
+        caption.append("Std is the standard deviation of single outcomes.")
+    if any(isinstance(x, Curve) for x in result.outputs.values()):
+        caption.append(
+            "A curve's row is its peak, in an interval as wide as the band at its widest."
+        )
+    if "n_needed" in table.columns:
+        caption.append(
+            f"The run had to meet a tolerance for {listing(result.targets)}. The last column is "
+            f"about how many {result.unit} each row's own tolerance takes."
+        )
+    if not truths:
+        return table.with_caption(" ".join(caption))
+    rows = [[*row[:4], truths.get(row[0]), *row[4:]] for row in table.rows]
+    return Table([*table.columns[:4], "exact", *table.columns[4:]], rows, " ".join(caption))
+
+
+def _figures(result: Result, truths: Mapping[str, float]) -> list[Figure]:
+    lead, figures = as_row(result[result.name]), []
+    beside = ", beside the exact value" * bool(truths)
+    if len(result.history) > 1 and not math.isnan(lead.value):
+        options = {"exact": truths[lead.name]} if lead.name in truths else {}
+        caption = f"The estimate of {quantity(lead)}, and its interval, as the run went on."
+        figures.append(Figure("convergence", caption, options=options))
+    if shares := [x for x in result.targets if result[x].statistic == "share"]:
+        caption = f"Each label's share of the visits, in its confidence interval{beside}."
+        figures.append(rows_of_intervals("share", shares, caption, truths))
+    groups: dict[str, list[str]] = {}
+    for x in result.outputs.values():
+        if is_category(x):
+            groups.setdefault(f"value of {output_of(x)}".removesuffix(" of value"), []).append(
+                x.name
+            )
+        elif result.engine and x.statistic == "probability" and x.statistic_name is None:
+            groups.setdefault("ending", []).append(x.name)
+    for kind, names in [x for x in groups.items() if len(x[1]) > 1][:MOST_OUTPUTS_DRAWN]:
+        caption = f"The probability of each {kind}, in its confidence interval{beside}."
+        figures.append(rows_of_intervals("probability", names, caption, truths))
+    return figures
+
+
+def _on_exact(result: Result, exact: Exact) -> str:
+    source = (
+        "The exact values come from solving the rules as a Markov chain of "
+        f"{exact.n_states:,} state{'s' * (exact.n_states > 1)}, with no simulation."
+    )
+
+    def holds(x: Estimate, truth: float) -> bool:
+        return x.low - 1e-9 * abs(truth) <= truth <= x.high + 1e-9 * abs(truth)
+
+    if not (missed := [k for k, truth in exact.values.items() if not holds(result[k], truth)]):
+        return f"{source} Each is inside its interval."
+    chance = short_percent(1 - result.confidence_level)
+    return (
+        f"{source} The interval misses for {listing(missed)}. By chance alone, an interval does "
+        f"that in up to {chance} of runs."
+    )
+
+
+def _on_intervals(result: Result) -> str:
+    alone = ", and the targets' intervals hold all at once" if result.joint else ""
+    return (
+        f"Each row's low and high are a {percent(result.confidence_level)} confidence interval for "
+        f"that row's true value{alone}. An interval shows the error of the estimate, and narrows "
+        f"with more {result.unit}. It is not the range in which single outcomes fall."
+    )
+
+
+def _on_methods(result: Result) -> str:
+    names: dict[str, list[str]] = {}
+    for name, estimate in result.outputs.items():
+        names.setdefault(estimate.method, []).append(name)
+    if len(names) == 1:
+        return f"Method: {next(iter(names))}."
+    return "Methods: " + "; ".join(f"{k}, for {listing(x, 4)}" for k, x in names.items()) + "."
+
+
+def _distribution(result: Result, output: Estimate, law: TabulatedLaw | None) -> Section:
+    described, name = describe(output), output_of(output)
+    single = "outcomes" if output.n_observations is None else "observations"
+    values, marks = values_of(name, f"single {single}"), marks_of(result, name)
+    beside, with_law = (", beside the exact law", {"law": law}) if law else ("", {})
+    caption = f"A histogram of {values}{beside}." + " The lines mark the estimates." * bool(marks)
+    options = with_law | ({"marks": marks} if marks else {})
+    table = described.to_table().with_caption(
+        f"A summary of {values}. A percentage is that percentile."
+    )
+    histogram = Figure("histogram", caption, None, options, output.name)
+    parts: list[Any] = [table, *remarks(described), histogram]
+    is_event = output.statistic == "probability" and output.statistic_name in (None, "mean")
+    ends = [described.quantiles[level] for level in (0.05, 0.95)]
+    if ends[0] < ends[1] and ends != [0, 1]:
+        low, high = (significant(end, 4) for end in ends)
+        spread = (
+            f"Nine in ten single {single} lie from {low} to {high}. That spread belongs to what is "
+            "simulated, and no number of draws would narrow it."
+        )
+        parts.insert(0, spread)
+    if output.trace is not None:  # an ECDF's band holds only for independent draws
+        caption = f"The series of {values_of(name)} from its start, averaged in batches."
+        parts.append(Figure("trace", caption, output=output.name))
+        if described.std > 0:
+            caption = f"How alike {values_of(name)} are when so many steps apart, late in the run."
+            parts.append(Figure("autocorrelation", caption, output=output.name))
+    elif not is_event and output.n_observations is None:
+        caption = (
+            f"The share of {values} at or below each value{beside}, in a band that holds the whole "
+            "true curve."
+        )
+        parts.append(Figure("ecdf", caption, None, with_law, output.name))
+    if law:
+        parts.append(_beside_law(output, law))
+    return Section("Distribution" + ("" if name == SOLE_OUTPUT else f" of {name}"), parts)
+
+
+def _beside_law(output: Estimate, law: TabulatedLaw) -> Table:
+    seen = ecdf(output)
+    # A long law is tabulated only here and there, so each row's k is one at which it is known.
+    k = law.x[1:][np.diff(law.x) == 1][:_MOST_POINTS_LISTED].astype(int)
+    columns = k, seen(k) - seen(k - 1), law.sf(k - 1) - law.sf(k), seen(k), 1 - law.sf(k)
+    names = ["k", "P(X = k)", "exact P(X = k)", "P(X ≤ k)", "exact P(X ≤ k)"]
+    caption = f"The chance that the number of {output_of(output)}, X, is k, and is at most k."
+    return Table(names, zip(*(x.tolist() for x in columns), strict=True), caption)
