@@ -69,8 +69,9 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_reference_names_everything_public():
-    text = (ROOT / "docs/library.md").read_text()
-    assert [x for x in (*mc.__all__, *mc.plots.__all__) if not re.search(f"`{x}[`(]", text)] == []
+    for page, names in (("library", mc.__all__), ("reports", mc.plots.__all__)):
+        text = (ROOT / f"docs/{page}.md").read_text()
+        assert [x for x in names if not re.search(f"`{x}[`(]", text)] == []
 
 
 def test_the_notebook_runs(tmp_path):

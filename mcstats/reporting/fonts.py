@@ -1,7 +1,6 @@
 """Saving a figure whose labels may be in a script that its font lacks."""
 
 import io
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,32 +18,35 @@ def saved(figure: "Figure", **settings: Any) -> tuple[bytes, str]:
     """The figure as a PNG, and a sentence on any labels that no installed font can draw."""
     from matplotlib.text import Text
 
-    png, missing = _png(figure, settings)
-    if not missing:
-        return png, ""
-    texts = [x for x in figure.findobj(Text) if missing & set(x.get_text())]
-    if families := _families_with(frozenset(missing)):
-        with _falling_back(texts, families):
-            png, missing = _png(figure, settings)
-    labels = dict.fromkeys(x.get_text() for x in texts if missing & set(x.get_text()))
+    png = _png(figure, settings)  # first, as drawing is what gives the ticks their labels
+    texts = [x for x in figure.findobj(Text) if x.get_visible() and _missing(x)]
+    families = _families_with(frozenset().union(*map(_missing, texts)))
+    with _falling_back(texts, families):
+        png = _png(figure, settings) if families else png
+        labels = dict.fromkeys(x.get_text() for x in texts if _missing(x))
     note = f"No installed font can draw these labels, so they show as boxes: {listing(labels, 50)}."
     return png, note if labels else ""
 
 
-def _png(figure: "Figure", settings: dict[str, Any]) -> tuple[bytes, set[str]]:
-    """With the characters that Matplotlib said it could not draw."""
+def _png(figure: "Figure", settings: dict[str, Any]) -> bytes:
     image = io.BytesIO()
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("always", "Glyph ")
-        warnings.filterwarnings("ignore", "Matplotlib currently does not support")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure.savefig(image, format="png", metadata={"Software": None}, **settings)
-    missing = set()
-    for warning in caught:
-        if match := re.match(r"Glyph (\d+) .*missing", str(warning.message)):
-            missing.add(chr(int(match[1])))
-        else:
-            warnings.warn(warning.message, stacklevel=1)
-    return image.getvalue(), missing
+    return image.getvalue()
+
+
+def _missing(text: "Text") -> set[str]:
+    """The characters that none of its fonts has."""
+    from matplotlib.font_manager import findfont, get_font
+
+    missing = {x for x in text.get_text() if not x.isascii()}
+    for family in text.get_fontfamily() if missing else ():
+        font = text.get_fontproperties().copy()
+        font.set_family(family)
+        face = get_font(findfont(font))
+        missing = {x for x in missing if not face.get_char_index(ord(x))}
+    return missing
 
 
 @cache
@@ -55,7 +57,7 @@ def _families_with(characters: frozenset[str]) -> list[str]:
     families, wanted = [], set(characters)
     for font in sorted(font_manager.fontManager.ttflist, key=lambda x: (x.name, x.fname)):
         # The Last Resort font has a box for everything, and TeX's fonts have codes of their own.
-        if font.style != "normal" or font.name.startswith(("Last Resort", "cm")):
+        if not wanted or font.style != "normal" or font.name.startswith(("Last Resort", "cm")):
             continue
         with suppress(OSError, RuntimeError):  # removed since it was listed, or not scalable
             face = font_manager.get_font(font.fname)

@@ -112,7 +112,7 @@ def ranking(squares: list[Square]) -> mc.Section:
             _profile("Each square's share of the landings, from Go (1) to Mayfair (40).", squares),
             f"This run settles {certain or 'none'} of the {len(squares)} places.",
             ranking_table(squares).with_caption(
-                "Every square's share of the landings, in percent, and the places that it could have."
+                "Every square's share of the landings, in percent, and its possible places."
             ),
         ],
     )

@@ -166,7 +166,9 @@ class Broken(stats.rv_continuous):
 
 def test_a_ranking_says_what_could_not_be_fitted_and_warns_once():
     families = ["normal", "logistic", "rayleigh", "binom", Slow(name="slow"), Broken(name="broken")]
-    ranking = mc.rank_fits(np.tile(X - 5, 50).round(1), families, n_resamples=2, seed=1)
+    ranking = mc.rank_fits(
+        np.random.default_rng(1).normal(size=20_000).round(1), families, n_resamples=2, seed=1
+    )
     assert list(ranking.failures) == ["rayleigh", "binom", "slow", "broken"]
     reasons = ["starts at 0", "whole numbers", "too slow", "no formula"]
     assert all(map(str.__contains__, ranking.failures.values(), reasons))

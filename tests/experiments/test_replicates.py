@@ -34,7 +34,7 @@ def test_the_variance_falls_as_one_over_n(study):
 def test_the_recommendation_names_a_size_or_says_that_none_will_do(study):
     assert study.recommend(0.5).size == 10_000
     assert study.recommend(0.01).n == pytest.approx(6_266_451, rel=Z * 0.0043)
-    assert "None of the sizes" in str(study.recommend(0.01))
+    assert "more than any size tried" in str(study.recommend(0.01))
 
 
 def test_a_replicate_does_not_depend_on_the_others(study):

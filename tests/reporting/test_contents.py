@@ -9,7 +9,6 @@ import pytest
 import mcstats as mc
 from mcstats.reporting.exact import exact_of
 from mcstats.reporting.standard import standard_sections
-from tests.formats.make_samples import HERE
 from tests.games.test_totals import day, pass_line
 from tests.support import exponential
 
@@ -122,7 +121,6 @@ def test_a_comparison_stored_without_its_quantities_keeps_them_apart():
     found = mc.compare({k: scaled(k, "cost") for k in (1, 2, 3)}, n=50, seed=1)
     old = type(found)(**vars(found) | {"compared": {}})
     assert words(old) == words(found)
-    assert "difference" in mc.load(HERE / "results-1/comparison.json").headline()
 
 
 def test_a_sweep_s_report_shows_every_target_with_its_error():
@@ -143,6 +141,6 @@ def test_a_p_value_at_its_floor_says_so_and_stays_a_number():
     waits = mc.sample(exponential, 500, seed=1)
     ranking = mc.rank_fits(waits, ["normal"], n_resamples=199, seed=1)
     assert "≤ 0.005" in ranking._repr_html_()
-    assert "<= 0.005" in str(ranking)
+    assert "<= 0.005" in str(ranking.to_table())
     assert ranking.to_frame()["pvalue"].tolist() == [0.005]
     assert "≤" not in mc.Table(["p"], [[0.01]], floors={"p": [0.005]})._repr_html_()

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -9,10 +10,40 @@ import pytest
 
 import mcstats as mc
 from studies.dicecoin.__main__ import main
+from studies.wording import one_run_in
 from tests.browser import assert_shows_offline
 from tests.support import python, strict_json
 
 QUICK = ["--sizes", "10,100", "1000", "--replicates", "5"]
+SECTIONS = [
+    *("The question and the answer", "The rules", "The method", "How many games are enough?"),
+    *("The estimate", "The distribution", "Descriptive statistics"),
+    *("Does a standard distribution fit?", "Who loses?", "A cross-check", "Conclusion"),
+    "Repeating this",
+]
+MINE = '''
+import mcstats as mc
+
+def turn(purse, dice):
+    """A 5 or a 6 wins a coin, and <anything> else loses one."""
+    gain = 1 if dice.roll(6) > 4 else -1
+    dice.add("won", gain > 0)
+    return {0: mc.End("ruin"), 9: mc.End("rich")}.get(purse + gain, purse + gain)
+
+def made(coins=3):
+    return mc.Game(coins, turn, steps="turns")
+
+def unlisted():
+    return mc.Game(3, turn, steps="turns", max_work=5)
+
+def bad_factory():
+    return int("x")
+
+game = made()
+bad_step = mc.Game(0, lambda state, dice: 1 / state)
+one_step = mc.Game(0, lambda state, dice: mc.End())
+number = lambda rng: 1
+'''
 
 
 @pytest.fixture(autouse=True)
@@ -37,14 +68,87 @@ def test_the_whole_study(tmp_path):
         100,
         1000,
     ]
-    assert_shows_offline(folder / "report.html", tmp_path)
+    assert_shows_offline([folder / "report.html"], tmp_path)
 
     markdown = (folder / "report.md").read_text()
-    assert markdown.count("\n## ") == 9
+    assert re.findall("^## (.*)", markdown, re.MULTILINE) == SECTIONS
+    for kind, count in (("Figure", 10), ("Table", 9)):
+        assert re.findall(rf"\*\*{kind} (\d+)\.\*\* \w", markdown) == list(
+            map(str, range(1, count + 1))
+        )
+    for words in ("central limit theorem", "m ± 1.96 × s / √n", "the number to use is", "≤ 0.005"):
+        assert words in markdown
+    assert "None of the sizes" not in markdown
+    chances = pd.read_csv(folder / "tables/the-distribution.csv", index_col="k")
+    law = mc.get_sampler("dicecoin").exact()
+    assert chances.loc[6].tolist() == pytest.approx(
+        [(games["cycles"] == 6).mean(), law.pmf(6), (games["cycles"] <= 6).mean(), law.cdf(6)]
+    )
     again = python(*shlex.split(markdown.splitlines()[-1])[1:], "--json", "--no-report")
     assert strict_json(again.stdout) == printed
     remade = mc.report(mc.load(folder), tmp_path / "again")
     assert remade.read_text() == (folder / "report.html").read_text()
+
+
+def test_the_terminal_says_how_often_an_interval_misses(capsys):
+    for seed in range(60):  # at 50%, one of them misses but for a chance of 1e-18
+        main(["--n", "2000", "--confidence", "0.5", "--no-report", "--seed", str(seed)])
+        if "outside" in (printed := capsys.readouterr().out):
+            break
+    assert "outside the interval. By chance, one run in 2 misses it" in printed
+    assert one_run_in(0.95) == "one run in twenty"
+
+
+def test_a_user_s_own_rules_get_the_whole_study(tmp_path):
+    (tmp_path / "mine.py").write_text(MINE)
+    assert main(["--rules", "mine.py:game", "--tol", "0.1", "--seed", "1", *QUICK]) == 0
+    text = (tmp_path / "reports/dicecoin/report.md").read_text()
+    titles = re.findall("^## (.*)", text, re.MULTILINE)
+    own = ["How does a game end?", "The totals that the rules keep"]
+    assert titles == SECTIONS[:8] + own + SECTIONS[9:]
+    ruin = (2**9 - 2**3) / (2**9 - 1)
+    assert f"The exact mean is {3 * (3 - 9 * (1 - ruin)):.6f}" in text
+    assert "and &lt;anything&gt; else" in text
+    assert "cycles" not in text
+    assert "4 coins" not in text
+
+
+@pytest.mark.parametrize("name", ["unlisted", "one_step"])
+def test_rules_that_cannot_be_solved_or_never_vary_are_reported(tmp_path, name):
+    (tmp_path / "mine.py").write_text(MINE)
+    assert main(["--rules", f"mine.py:{name}", "--n", "500", "--seed", "1", *QUICK]) == 0
+    assert "## Conclusion" in (tmp_path / "reports/dicecoin/report.md").read_text()
+
+
+@pytest.mark.parametrize(("options", "start"), [([], 3), (["--coins", "4"], 4)])
+def test_a_factory_gets_only_the_options_that_were_typed(tmp_path, capfd, options, start):
+    (tmp_path / "mine.py").write_text(MINE)
+    assert main(["--rules", "mine.py:made", *options, "--n", "9", "--json", "--no-report"]) == 0
+    rich = (2**start - 1) / (2**9 - 1)
+    assert json.loads(capfd.readouterr().out)["exact"] == pytest.approx(3 * (start - 9 * rich))
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "message"),
+    [
+        ("broken.py:game", 1, 'broken.py", line 1'),
+        ("mine.py:bad_factory", 1, "in bad_factory"),
+        ("mine.py:bad_step", 1, "in <lambda>"),
+        ("mine.py:number", 2, "must be an mc.Game"),
+        ("mine.py:turn", 2, "turn"),
+        ("mine.py:gaem", 2, "has no 'gaem'"),
+        ("absent.py:game", 2, "no file absent.py"),
+        ("mine.py:game --coins 5", 2, "coins"),
+        ("mine.py:game --engine rolls", 2, "only the usual rules"),
+    ],
+)
+def test_rules_that_fail_show_the_user_s_own_traceback(tmp_path, capsys, options, code, message):
+    (tmp_path / "mine.py").write_text(MINE)
+    (tmp_path / "broken.py").write_text("game = nothing")
+    assert main(["--rules", *options.split()]) == code
+    shown = capsys.readouterr().err
+    assert message in shown
+    assert ("Traceback" in shown, "mcstats/" in shown) == (code == 1, False)
 
 
 def test_no_report_writes_nothing(tmp_path, capsys):
@@ -68,7 +172,7 @@ def test_rolls_takes_over_large_rules_and_says_so(capfd):
     assert main(["--players", "8", "--n", "500", "--json", "--no-report"]) == 0
     out, err = capfd.readouterr()
     assert (json.loads(out)["engine"], json.loads(out)["exact"]) == ("rolls", None)
-    assert "rolls engine took over" in err
+    assert "every die is rolled" in err
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,16 @@
+import base64
+import io
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.image import imread
 from scipy import stats
 
 import mcstats as mc
-from studies.monopoly import RULE_SETS, Card, monopoly
+from studies.monopoly import RULE_SETS, Card, answer, figures, monopoly
 from studies.monopoly.__main__ import main
 from studies.monopoly.squares import Square, places
 from tests.browser import assert_shows_offline
@@ -120,19 +124,61 @@ def test_the_report_has_every_section_and_shows_in_a_browser(tmp_path):
     out = tmp_path / "report"
     assert main(["--tol", "0.002", "--stages", "--seed", "1", "--out", str(out)]) == 0
     text = (out / "report.md").read_text()
-    assert "**Jail has the most landings" in text
-    for title in (
-        "Share by square",
-        "The ranking",
-        "Colour groups",
-        "What each rule",
-        "cross-check",
-    ):
+    for title in ("Properties and colour", "The ranking", "What each rule", "cross-check"):
         assert title in text
+    assert "Trafalgar Square is first with 2.957%" in text
+    assert "red is first with 8.039%, against 8.028% for orange" in text
+    assert "| Chance (square 23) |" in text
+    assert "| Chance | 1" not in text
+    assert text.count("Each square's share at stage") == 10
+    assert "another seed" not in text
     assert len(mc.load(out).extras["stages"]) == 10
-    assert_shows_offline(out / "report.html", tmp_path)
+    assert_shows_offline([out / "report.html"], tmp_path)
 
 
 def test_a_run_too_short_for_intervals_still_gets_its_report(tmp_path):
     assert main(["--n", "3", "--seed", "1", "--out", str(tmp_path)]) == 0
     assert "too few turns" in (tmp_path / "report.md").read_text()
+
+
+def run_of(rules, half_width):
+    """Squares whose estimates are off by half of their intervals' reach, up and down in turn."""
+    shares = monopoly(rules).exact().shares
+    return [
+        Square(k, name, x, x - half_width, x + half_width, shares[k])
+        for k, name in enumerate(RULE_SETS[rules].names, 1)
+        for x in [shares[k] + half_width * (k % 2 - 0.5)]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rules", "half_width", "words"),
+    [
+        ("doubles", 1e-6, "The top property is Trafalgar Square, with 2.95"),
+        ("doubles", 1e-6, "The top colour group is red, with 8.03"),
+        ("doubles", 1e-4, "The top colour group is orange or red, too close to call"),
+        ("doubles", 1e-4, "Jail, which cannot be bought, gets 5.88"),
+        ("doubles", 1e-2, "cannot tell which property"),
+        ("board", 1e-6, "cannot tell which property"),
+        ("board", 1e-6, "cannot tell which colour group"),
+    ],
+)
+def test_a_winner_is_named_only_if_the_intervals_show_one(rules, half_width, words):
+    result = SimpleNamespace(n=9, confidence_level=0.95, stop_reason="n")
+    text = answer.headline(result, RULE_SETS[rules], run_of(rules, half_width))
+    assert words in text
+    assert ("more than any other square" in text) == (rules == "doubles")
+
+
+def test_noise_is_not_painted():
+    level = run_of("board", 1e-4)
+    assert "Among properties, all tie" in answer.section(RULE_SETS["board"], level).parts[1]
+    png = base64.b64decode(figures.board(replace(RULE_SETS["board"], groups={}), level).data)
+    assert not np.ptp(imread(io.BytesIO(png))[..., :3], axis=-1).any()  # only greys
+    assert figures.changes({"a": level, "b": run_of("board", 2e-4)}, 11) == []
+
+
+def test_jail_does_not_set_the_scale_of_the_changes():
+    stages = {name: run_of(name, 1e-4) for name in ("old-kent-road", "go-to-jail")}
+    [figure] = figures.changes(stages, 11)
+    assert figure.data[10][0] > 5 * figure.options["limit"]
