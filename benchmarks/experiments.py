@@ -134,6 +134,9 @@ def fits() -> Rows:
         ("Poisson(3)", poisson, "a fitted Poisson", "poisson"),
         ("gamma(2)", gamma, "itself", gamma),
         ("gamma(2)", gamma, "a fitted gamma", "gamma"),
+        ("beta(2, 5)", stats.beta(2, 5), "a fitted beta", "beta"),
+        ("logistic(3, 2)", stats.logistic(3, 2), "a fitted logistic", "logistic"),
+        ("uniform from 3 to 8", stats.uniform(3, 5), "a fitted uniform", "uniform"),
         (
             "negative binomial, mean 5, variance 7.5",
             stats.nbinom(10, 2 / 3),

@@ -36,6 +36,7 @@ def speed() -> Rows:
     yield "work", "mcstats", "against", "theirs", "ratio"
     with one_core():
         yield from _games()
+        yield from _totals()
         yield from _commands()
         yield from _models()
         yield from _wide_models()
@@ -60,6 +61,25 @@ def _games() -> Rows:
     ):
         ours, theirs = per_draw(name, engine, n, getattr(loops, f"{name}_in_numba"), m)
         yield _row(f"{work}, `{engine}`", ours, "Numba loop", theirs)
+
+
+def pass_line(point: int | None, dice: mc.Dice) -> int | mc.End:
+    roll = dice.roll(6) + dice.roll(6)
+    wins, losses = ((7, 11), (2, 3, 12)) if point is None else ((point,), (7,))
+    if roll in wins + losses:
+        dice.add("money", 1 if roll in wins else -1)
+        return mc.End()
+    return point or roll
+
+
+def _totals() -> Rows:
+    def run(engine: str, n: int) -> None:  # a new game each time, so that compiling it counts
+        mc.estimate(mc.Game(None, pass_line, engine=engine), n=n, seed=1)
+
+    ours, theirs = seconds(partial(run, "table", 10**7), partial(run, "literal", 10**5))
+    yield _row(
+        "a bet in craps, with a total, `table`", ours / 10**7, "literal play", theirs / 10**5
+    )
 
 
 def _commands() -> Rows:

@@ -54,10 +54,8 @@ def with_fits(outcome: Outcome, args: Namespace, seed: int | None) -> Outcome:
         ]
 
     summary = [result.to_table()] if outcome.summary is None else outcome.summary
-    summary = [
-        *summary,
-        *(x for each in rankings.values() for x in (each.headline(), each.to_table())),
-    ]
+    for name, each in rankings.items():
+        summary = [*summary, f"{name}: " * (len(rankings) > 1) + each.headline(), each.to_table()]
     return replace(
         outcome, result=result.with_extras(fits=rankings), summary=summary, sections=sections
     )

@@ -228,7 +228,7 @@ def _add_target(group: Any) -> None:
 
 
 def _add_fit(group: Any) -> None:
-    explained = "rank these families of distributions, or all, by their fit"
+    explained = "rank these SciPy families by their fit; with none named, the common ones"
     group.add_argument("--fit", nargs="*", metavar="FAMILY", help=explained)
 
 

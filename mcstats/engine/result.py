@@ -43,7 +43,8 @@ def result_of(
         notes += lead.notes
     notes += notes_on_counts(total.tally, model)
     if is_joint:
-        whose = "" if len(targets) == len(outputs) else "targets' "
+        shown = sum(not model.is_auxiliary(name) for name in outputs)
+        whose = "" if len(targets) == shown else "targets' "
         notes.append(f"The {len(targets)} {whose}intervals hold all at once, at {percent(level)}.")
     stopping = explanations.why_it_stopped(rule, state, targets, n, model.unit, stop_reason)
     figures: dict[str, Any] = vars(lead) | {

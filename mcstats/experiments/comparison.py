@@ -20,7 +20,7 @@ from mcstats.results.estimates import Estimate, Result, is_itemised, subject
 from mcstats.results.tables import Table
 from mcstats.runtime.errors import Interrupted, SamplerError
 from mcstats.runtime.streams import Seed
-from mcstats.runtime.text import about, significant
+from mcstats.runtime.text import about, listing, significant
 from mcstats.runtime.workers import Pool, Workers, open_pool
 from mcstats.samplers.columns import SOLE_OUTPUT
 from mcstats.samplers.functions import SamplerLike
@@ -68,8 +68,7 @@ class Comparison(Result):
 
     def headline(self) -> str:
         names = next(iter(by_quantity(self).values()))
-        rank = f" That is the largest of the {len(names)} differences." * (len(names) > 1)
-        return f"{finding(self, names[0])}, {self._extent()}{rank}"
+        return f"{finding(self, names[0])}, {self._extent()}{the_others(self, names[1:])}"
 
     def to_table(self) -> Table:
         columns = ["name", "value", "low", "high", "standard_error"]
@@ -130,6 +129,16 @@ def finding(comparison: Comparison, name: str) -> str:
             claim = f"{'on average, ' * is_known}{rival} is {side} than {baseline}"
     opening = claim[0].upper() + claim[1:] if is_known else f"This run cannot tell whether {claim}"
     return f"{opening}: the difference is {size}"
+
+
+def the_others(comparison: Comparison, names: list[str]) -> str:
+    """A sentence on the smaller differences in a quantity, to follow the largest."""
+    rivals: dict[str, list[str]] = {}
+    for name in names:
+        rivals.setdefault(_verdict(comparison.outputs[name]), []).append(rival_of(comparison, name))
+    words = {"differs": "different", "cannot tell": "too close to tell"}
+    parts = (f"{words.get(verdict, verdict)} for {listing(x, 5)}" for verdict, x in rivals.items())
+    return f" That is the largest difference. It is {', and '.join(parts)}." if names else ""
 
 
 def compare(

@@ -18,7 +18,7 @@ from mcstats.results.tables import Table
 from mcstats.runtime.errors import MODEL_ERRORS, Interrupted, raised
 from mcstats.runtime.progress import SlowNotice
 from mcstats.runtime.streams import Purpose, Seed, derived_seed
-from mcstats.runtime.text import significant
+from mcstats.runtime.text import rounded, significant
 from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Workers, open_pool
 from mcstats.samplers import registry
@@ -87,9 +87,7 @@ class Sweep(BaseResult):
         if not done:
             return "No point of the sweep gave an estimate."
         done.sort(key=lambda x: x[0].value)
-        least, most = (
-            f"{significant(x.value, 4)} at {_shown(at)}" for x, at in (done[0], done[-1])
-        )
+        least, most = (f"{_with_error(x)} at {_shown(at)}" for x, at in (done[0], done[-1]))
         points = f"{len(done):,} points" if len(done) > 1 else "1 point"
         return f"{subject(done[0][0])} runs from {least} to {most}, over {points}."
 
@@ -334,6 +332,14 @@ def _warnings(point: Point) -> list[str]:
     if point.result is None:
         return [Coded("point_failed", f"The point {where} failed: {point.failure}")]
     return [f"At {where}: " + warning for warning in point.result.warnings]
+
+
+def _with_error(estimate: Estimate) -> str:
+    reach = max(estimate.high - estimate.value, estimate.value - estimate.low)
+    if not 0 < reach < math.inf:
+        return significant(estimate.value, 4)
+    size = max(abs(estimate.value), reach)
+    return f"{rounded(estimate.value, reach, size)} ± {rounded(reach, reach, size)}"
 
 
 def _shown(parameters: dict[str, Any]) -> str:

@@ -12,7 +12,11 @@ from mcstats.reporting.laws import TabulatedLaw
 from mcstats.results.base import BaseResult
 from mcstats.results.estimates import Result
 from mcstats.results.names import StatisticName, parsed
+from mcstats.runtime.text import listing, significant
 from mcstats.storage.records import Record, decode
+
+#: An interval misses by this many standard errors about once in a million runs.
+BEYOND_CHANCE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +28,26 @@ class Exact(Record):
     n_states: int
     #: Of a game's length, by the name of the estimate that holds its draws.
     laws: dict[str, TabulatedLaw]
+
+    def missed(self, result: Result, by: float = 0.0) -> list[str]:
+        """The estimates whose intervals miss by more than so many of their standard errors."""
+
+        def misses(name: str, truth: float) -> bool:
+            x = result.outputs[name]
+            margin = by * (x.standard_error or x.half_width) + 1e-9 * abs(truth)
+            return bool(truth < x.low - margin or truth > x.high + margin)
+
+        return [name for name, truth in self.values.items() if misses(name, truth)]
+
+    def warnings(self, result: Result) -> list[str]:
+        if not (names := self.missed(result, by=BEYOND_CHANCE)):
+            return []
+        exact = significant(self.values[names[0]], 7)
+        return [
+            f"The exact value of {listing(names[:1])} is {exact}, much too far from its interval "
+            "for chance. The run has probably missed an outcome that is rare but large. Trust the "
+            "exact values, and not these estimates."
+        ]
 
 
 def exact_of(result: BaseResult) -> Exact | None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import EllipsisType
 
 from mcstats.experiments.comparison import Comparison
+from mcstats.experiments.sweeps import Sweep
 from mcstats.reporting.document import Document, Section, storable
 from mcstats.reporting.exact import exact_of
 from mcstats.reporting.render import PAGES, render
@@ -122,7 +123,8 @@ def _document(
         earlier: Document = decode(result.extras["report"], Document, "the stored report")
     else:
         model = getattr(result, "model", "")
-        work = "Analysis" if getattr(result, "seed", 0) is None else "Simulation"
+        is_of_data = not model or getattr(result, "unit", "") == "values"
+        work = "Analysis" if is_of_data or getattr(result, "seed", 0) is None else "Simulation"
         named = f"{work} of {model}" if model[:1].isalnum() else f"{work} report"
         named = f"A comparison of {model}" if isinstance(result, Comparison) else named
         earlier = Document(named, None, _call(result), _versions())
@@ -149,12 +151,13 @@ def _document(
 
 
 def _call(result: BaseResult) -> str | None:
-    if not isinstance(result, Result) or result.seed is None:
+    if not isinstance(result, Result | Sweep) or result.seed is None:
         return None
     given = result.settings | {"seed": result.seed}
     # Functions are not stored, so like the sampler they go by a name.
     settings = ", ".join(f"{k}={k if k == 'derived' else repr(v)}" for k, v in given.items())
     call = "compare(samplers" if isinstance(result, Comparison) else "estimate(sampler"
+    call = "sweep(factory, grid" if isinstance(result, Sweep) else call
     return f"mc.{call}, {settings})"
 
 

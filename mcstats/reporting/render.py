@@ -14,6 +14,7 @@ from mcstats.reporting.plots import style
 from mcstats.reporting.standard import standard_sections
 from mcstats.results import tables
 from mcstats.results.base import BaseResult
+from mcstats.results.estimates import Result
 from mcstats.results.tables import Table
 from mcstats.runtime.text import printable, spreadsheet_safe
 
@@ -29,6 +30,9 @@ def render(result: BaseResult, document: Document) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     sections = standard_sections(result) if document.sections is None else document.sections
     laid_out = [_lay_out(section, result, files) for section in sections]
+    warnings = list(result.warnings)
+    if document.exact and isinstance(result, Result):
+        warnings += document.exact.warnings(result)
     environment = Environment(
         loader=PackageLoader("mcstats.reporting"),
         autoescape=select_autoescape(["html.jinja"]),
@@ -40,7 +44,9 @@ def render(result: BaseResult, document: Document) -> dict[str, bytes]:
     environment.filters["md"] = _markdown_text
     for page in PAGES:
         template = environment.get_template(f"{page}.jinja")
-        files[page] = template.render(result=result, document=document, sections=laid_out).encode()
+        files[page] = template.render(
+            result=result, document=document, sections=laid_out, warnings=warnings
+        ).encode()
     return files
 
 

@@ -1,6 +1,7 @@
 """Tables of plain values, and how their cells read."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ROUNDED_TO_THE_INTERVAL = {"value", "estimate", "difference", "low", "high", "half_width", "exact"}
+# Columns whose numbers are names, and so take no commas.
+_NOT_AN_AMOUNT = re.compile(r"(^|[ _])(year|id|seed|code)$|^$", re.IGNORECASE)
 _HEADINGS = {"pvalue": "p-value", "aic": "AIC"}
 
 
@@ -164,7 +167,9 @@ def _row_texts(cells: list[tuple[str, Any]]) -> list[str]:
     half_width = (high - low) / 2 if has_interval else math.nan  # type: ignore[operator]
     size = max(abs(low), abs(high)) if has_interval else math.nan  # type: ignore[arg-type]
     return [
-        _cell_text(cell, half_width if column in _ROUNDED_TO_THE_INTERVAL else math.nan, size)
+        str(cell)
+        if type(cell) is int and _NOT_AN_AMOUNT.search(column)
+        else _cell_text(cell, half_width if column in _ROUNDED_TO_THE_INTERVAL else math.nan, size)
         for column, cell in cells
     ]
 

@@ -35,10 +35,12 @@ def caveats(reading: Reading, model: Model, n: int, level: float) -> list[str]:
         as_event = "return a bool"
         if model.is_data:
             as_event = "write its cells as TRUE and FALSE" if in_command() else "pass bools"
+        # A difference, or a game's output, is a number whatever the user returns.
+        advice = f" If this is an event, {as_event}." * (not model.signed and model.engine is None)
         text = (
             f"Every one of the {n:,} {unit} gave {significant(reading.value)}, so the interval "
             f"means nothing. Another value, of any size, may have a chance of up to {rarest:.2g} "
-            f"and have been missed ({percent(level)} bound). If this is an event, {as_event}."
+            f"and have been missed ({percent(level)} bound).{advice}"
         )
         return [Coded("constant", text)]
     if reading.doubt:

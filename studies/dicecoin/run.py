@@ -19,6 +19,8 @@ class Run:
     settings: dict[str, Any]
     #: Where the rules came from, if they are the user's own.
     source: str | None = None
+    #: Why there is no `law`, if there is none.
+    unsolved: str = ""
 
     @property
     def unit(self) -> str:
@@ -37,6 +39,9 @@ class Run:
         """To the digits that the estimate's interval supports."""
         return f"{value:,.{decimals(self.result.half_width)}f}"
 
+    def length(self, count: float) -> str:
+        return f"{count:,.10g} {self.unit.removesuffix('s') if count == 1 else self.unit}"
+
     def headline(self) -> str:
         result = self.result
         if not 0 < result.half_width < float("inf"):
@@ -52,9 +57,11 @@ class Run:
 
     def beside_exact(self) -> str:
         if self.law is None:
-            return "There is no exact answer, as these rules are too large to solve."
+            return self.unsolved
         exact = f"The exact mean is {self.law.mean:.6f}, which is"
         if self.result.low - 1e-12 <= self.law.mean <= self.result.high + 1e-12:
             return f"{exact} inside the interval."
+        if abs(self.law.mean - self.result.value) > 5 * self.result.standard_error:
+            return f"{exact} far outside the interval: the run has missed some rare kind of game."
         chance = one_run_in(self.result.confidence_level)
         return f"{exact} outside the interval. By chance, {chance} misses it like this."

@@ -27,20 +27,22 @@ _FAMILIES_FROM_ZERO = ("poisson", "negative-binomial")
 _CONTINUOUS_FAMILIES = ("exponential", "gamma", "lognormal", "weibull")
 # With millions of games a family is either exact or rejected, and more resamples add nothing.
 _FIT_RESAMPLES = 199
+# A family with two parameters and a shift can match any fewer.
+_FEWEST_LENGTHS_FITTED = 4
 
 
 def study(args: Namespace) -> cli.Outcome:
     game, settings, notes = _own_game(args) if args.rules else _usual_game(args)
     for note in notes + game.notes:
         print(note, file=sys.stderr)
-    law = _solve(game)
+    law, unsolved = _solve(game, is_own=bool(args.rules))
     only_length: dict[str, Any] = {"target": game.steps} if game.totals else {}
     result = cli.estimate(game, args, keep_for=args.save_games, **only_length)
     rules = {"game": args.rules, **settings} if args.rules else settings
     result = replace(result, notes=result.notes + notes).with_extras(
         rules=rules, exact=law and law.mean
     )
-    run = Run(game, result, law, settings, args.rules)
+    run = Run(game, result, law, settings, args.rules, unsolved)
     saving = args.save_games and partial(cli.save_draws, game, args.save_games, result, args)
     summary, sections = [run.beside_exact()], _Extras(args, run).sections
     return cli.Outcome(result, mean.title(run), summary, sections, run.headline(), saving)
@@ -57,16 +59,25 @@ def _own_game(args: Namespace) -> tuple[mc.Game, dict[str, Any], list[str]]:
     if args.engine != "table":
         raise ValueError("--engine rolls knows only the usual rules, so it cannot go with --rules")
     settings = {name: getattr(args, name) for name in args.given}
-    if not isinstance(game := cli.load_sampler(args.rules, **settings), mc.Game):
-        raise ValueError(f"{args.rules} must be an mc.Game, or a function that returns one")
+    needed = f"{args.rules} must be an mc.Game(start, step), or a function that returns one"
+    try:
+        game = cli.load_sampler(args.rules, **settings)
+    except mc.SamplerError:
+        raise
+    except ValueError as error:
+        raise ValueError(f"{needed}{' from the options given' * bool(settings)}: {error}") from None
+    if not isinstance(game, mc.Game):
+        raise ValueError(needed)
     return game, settings, []
 
 
-def _solve(game: mc.Game) -> mc.GameLaw | None:
+def _solve(game: mc.Game, *, is_own: bool) -> tuple[mc.GameLaw | None, str]:
+    """Its law, or else a sentence on why it has none."""
     try:
-        return game.exact()
-    except ValueError:  # too large
-        return None
+        return game.exact(), ""
+    except ValueError as error:
+        why = str(error) if is_own else "there is no exact answer, as the rules are too large"
+        return None, f"{why[0].upper()}{why[1:]}."
 
 
 @dataclass(frozen=True)
@@ -87,9 +98,11 @@ class _Extras:
         if is_whole:
             shared: dict[str, Any] = {"confidence_level": self.args.confidence, "seed": self._seed}
             intervals = [mc.bootstrap(run.result, name, **shared) for name in shape.BOOTSTRAPPED]
+            sections.append(shape.description(run, intervals))
+        if is_whole and len(mc.ecdf(run.result).x) >= _FEWEST_LENGTHS_FITTED:
             ranking = self._ranking()
             exact = mc.goodness_of_fit(run.result, run.law, seed=self._seed) if run.law else None
-            sections += [shape.description(run, intervals), shape.fits(run, ranking, exact)]
+            sections.append(shape.fits(run, ranking, exact))
         sections += [*shape.endings(run), *shape.totals(run)]
         sections += self._cross_check() if is_whole else []
         return [*sections, shape.conclusion(run, ranking)]

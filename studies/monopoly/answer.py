@@ -52,8 +52,9 @@ def section(rules: Rules, squares: list[Square]) -> mc.Section:
             f"If the {len(squares)} squares were alike, each would get {1 / len(squares):.1%}.",
             "The rules can also be solved exactly, which settles what is too close for a "
             f"simulation. Among properties, {_exactly(properties_of(rules, squares))}. Among "
-            f"colour groups, {_exactly(colours)}. Square for square, {_exactly(each)}. The "
-            f"four stations, which are a group but not a colour, get {stations.exact:.3%} in all.",
+            f"colour groups, {_exactly(colours)}. By the average for a square in the group, "
+            f"{_exactly(each)}. The four stations, which are a group but not a colour, get "
+            f"{stations.exact:.3%} in all.",
         ],
     )
 
@@ -64,6 +65,8 @@ def _colours(rules: Rules, squares: list[Square]) -> list[Square]:
 
 def _first(squares: list[Square], kind: str) -> str:
     top = leaders(squares)
+    if len(exact_leaders(squares)) == len(squares):
+        return f"No {kind} gets more landings than another."
     if len(top) == 1:
         return f"The top {kind} is {top[0].name}, with {_share(top[0])} of all landings."
     if len(top) > _MOST_NAMED:

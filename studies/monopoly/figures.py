@@ -37,7 +37,8 @@ def board(rules: Rules, squares: list[Square]) -> mc.Figure:
 
     even = 1 / len(squares)
     clear = [x for x in squares if not x.low <= even <= x.high]
-    reach = max((abs(x.value - even) for x in clear if x.square != rules.jail), default=even / 5)
+    usual = [x for x in clear if x.square != rules.jail and x.exact]
+    reach = max((abs(x.value - even) for x in usual), default=even / 5)
     # Purple and green, since the groups' own colours are mostly reds and blues.
     colours = matplotlib.colormaps["PRGn"].with_extremes(over=_OFF_SCALE)
     reach *= 1.1  # so that no other square is taken as over

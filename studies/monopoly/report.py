@@ -28,8 +28,8 @@ def rules(name: str, rules: Rules, sides: int) -> mc.Section:
     counted = (
         "Only the square on which a turn ends counts as a landing."
         if rules.ends_only
-        else "A landing is the square that the dice reach, and each other square to which a card "
-        "or Go To Jail then moves the player."
+        else "A landing is the square that the dice reach, and each other square to which the "
+        "player is then sent."
     )
     jail = f" Square {rules.go_to_jail} sends the player to Jail." if rules.go_to_jail else ""
     parts: list[Any] = [
@@ -162,7 +162,7 @@ def _profile(
 ) -> mc.Figure:
     exact = {x.square: x.exact for x in squares}
     options = {"exact": exact, "along": "square", "label": "share of landings", "top": 0.06}
-    return mc.Figure("profile", caption, result, options, height=height)
+    return mc.Figure("profile", caption, result, options | {"as_percent": True}, height=height)
 
 
 def _place(square: Square, squares: list[Square]) -> str:

@@ -55,7 +55,12 @@ def _run(args: Namespace, rules: str) -> tuple[mc.Result, list[Square]]:
     )
     result = replace(cli.estimate(played, args, checkpoint=own), engine=args.engine)
     args.seed = result.seed
-    return result, squares_of(result, RULE_SETS[rules], board.exact().shares)
+    squares = squares_of(result, RULE_SETS[rules], board.exact().shares)
+    # The library's own remarks know the squares only by number. The report's method has the rest.
+    notes = [x for x in result.notes if x not in played.notes and "all at once" not in x]
+    notes += [f"By these rules, {x.label} gets no landings at all." for x in squares if not x.exact]
+    warnings = ["The squares " + x if x.startswith("'") else x for x in result.warnings]
+    return replace(result, notes=notes, warnings=warnings), squares
 
 
 def _played_by(args: Namespace, rules: str, engine: str) -> mc.Process:

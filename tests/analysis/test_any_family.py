@@ -83,6 +83,13 @@ def test_the_error_of_an_end_comes_from_the_resamples():
     assert fit.standard_errors["loc"] == pytest.approx(1 / 500, rel=Z * (2 / 999) ** 0.5)
 
 
+def test_an_end_that_is_far_from_the_data_leaves_the_errors_free_of_the_seed():
+    x = stats.genextreme(-0.1, 900, 250).rvs(200, random_state=1)
+    one, other = (mc.goodness_of_fit(x, "genextreme", n_resamples=3, seed=k) for k in (1, 2))
+    assert one.standard_errors == pytest.approx(other.standard_errors, rel=0.01)
+    assert "rough" in mc.goodness_of_fit(x, "uniform", **QUICK).notes[0]
+
+
 def test_what_is_held_is_stated_and_can_be_changed():
     shares = np.random.default_rng(1).beta(2, 5, 300)
     held = mc.goodness_of_fit(shares, "beta", **QUICK)
@@ -123,6 +130,7 @@ def test_scipy_s_new_classes_are_fitted_and_their_instances_tested():
         X.clip(0.1) ** 0.9, stats.make_distribution(stats.gamma), n_resamples=2
     )
     assert (made.name, made.distribution.mean()) == ("Gamma", pytest.approx(made.params["a"]))
+    assert "no loc or scale" in made.notes[0]
     assert pickle.loads(pickle.dumps(made)) == made
     whole = X.round().clip(0, 12)
     for x, new, old in [

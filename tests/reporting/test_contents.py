@@ -114,6 +114,7 @@ def test_a_comparison_names_the_quantity_and_leads_with_the_largest(more, keywor
         ["a", "higher"],
     ]
     assert parts_of(found, mc.Figure)[0].options["label"] == f"difference in {quantity}"
+    assert found.headline().endswith("It is higher for 'a'.")
     assert "saving" not in words(found)
 
 
@@ -144,3 +145,19 @@ def test_a_p_value_at_its_floor_says_so_and_stays_a_number():
     assert "<= 0.005" in str(ranking.to_table())
     assert ranking.to_frame()["pvalue"].tolist() == [0.005]
     assert "≤" not in mc.Table(["p"], [[0.01]], floors={"p": [0.005]})._repr_html_()
+
+
+def test_a_miss_that_is_beyond_chance_is_a_warning(tmp_path):
+    def lottery(state, dice):
+        dice.add("money", dice.choice([1e12, -1], [1e-12, 1 - 1e-12]))
+        return until_a_one(state, dice)
+
+    found = mc.estimate(mc.Game(0, lottery), n=2000, seed=1)
+    page = mc.report(found, tmp_path).read_text()
+    assert page.index("much too far from its interval") < page.index("<h2>")
+    assert "By chance" not in page
+
+
+def test_years_and_ids_take_no_commas():
+    table = mc.Table(["year", "customer_id", "paid"], [[2024, 100234, 1500]])
+    assert str(table).split()[-3:] == ["2024", "100234", "1,500"]

@@ -135,7 +135,7 @@ def test_a_factory_gets_only_the_options_that_were_typed(tmp_path, capfd, option
         ("mine.py:bad_factory", 1, "in bad_factory"),
         ("mine.py:bad_step", 1, "in <lambda>"),
         ("mine.py:number", 2, "must be an mc.Game"),
-        ("mine.py:turn", 2, "turn"),
+        ("mine.py:turn", 2, "must be an mc.Game(start, step)"),
         ("mine.py:gaem", 2, "has no 'gaem'"),
         ("absent.py:game", 2, "no file absent.py"),
         ("mine.py:game --coins 5", 2, "coins"),

@@ -8,31 +8,42 @@ from mcstats.summaries.counts import Counts
 
 # Derivatives are taken over about this share of a standard error.
 _STEP = 0.03
+# An end of the support must be this many standard errors from the data.
+_CLEAR = 2
+_FEW_RESAMPLES = 199
 
 
-def standard_errors(law: Member, free: list[str], counts: Counts, refits: Floats) -> Floats:
-    """From the observed information where that theory holds, or else the spread of the `refits`.
-
-    It fails for a parameter that is whole, or on a bound, or that moves an end of the support.
-    """
+def standard_errors(
+    law: Member, free: list[str], counts: Counts, refits: Floats
+) -> tuple[Floats, list[str]]:
+    """From the observed information, or else the spread of the `refits`, with a note to say so."""
     refits = refits[np.isfinite(refits).all(axis=1)]
     if len(refits) < 2:
-        return np.full(len(free), np.nan)
+        return np.full(len(free), np.nan), []
     at = np.array([law.params[name] for name in free], float).ravel()
     size = np.median(np.abs(refits - at), axis=0)
-    with np.errstate(all="ignore"):
-        spread: Floats = np.where(
-            size > 0, size * (refits / size).std(axis=0, ddof=1), refits.std(axis=0)
-        )
-        basis = np.diag(size)
-        if any(law.moved(free, at + _STEP * x).support() != law.support() for x in basis):
-            return spread
-        # The second pass is along the axes that the first finds, and so is well conditioned.
-        for _ in range(2):
-            information = _information(law, free, counts, at, basis)
-            if not (np.isfinite(information).all() and np.linalg.eigvalsh(information)[0] > 0):
-                return spread
-            basis = np.linalg.solve(np.linalg.cholesky(information), basis)
+    if (errors := _from_information(law, free, counts, at, np.diag(size))) is not None:
+        return errors, []
+    unit = np.where(size > 0, size, 1)  # so that squares cannot overflow
+    note = f"The standard errors are the spread of the fits to {len(refits):,} resamples."
+    note += " With so few they are rough." * (len(refits) < _FEW_RESAMPLES)
+    return unit * (refits / unit).std(axis=0, ddof=1), [note]
+
+
+def _from_information(
+    law: Member, free: list[str], counts: Counts, at: Floats, basis: Floats
+) -> Floats | None:
+    """None for a parameter that is whole, or on a bound, or an end of the support near the data."""
+    # The second pass is along the axes that the first finds, and so is well conditioned.
+    for _ in range(2):
+        information = _information(law, free, counts, at, basis)
+        if not (np.isfinite(information).all() and np.linalg.eigvalsh(information)[0] > 0):
+            return None
+        basis = np.linalg.solve(np.linalg.cholesky(information), basis)
+    if any(law.moved(free, at + _STEP * x).support() != law.support() for x in basis):
+        nearby = (law.moved(free, at + by * x) for x in basis for by in (-_CLEAR, _CLEAR))
+        if not all(np.isfinite(log_likelihood(x, counts)) for x in nearby):
+            return None
     return np.asarray(np.hypot.reduce(np.abs(basis), axis=0))
 
 

@@ -19,6 +19,8 @@ from mcstats.runtime.text import listing
 from mcstats.samplers.base import check_clock
 from mcstats.summaries.counts import Counts
 
+UNSCALED = "This class has no loc or scale of SciPy's. To fit those too, give the family's name."
+
 # A rough fit is to this many of the data's quantiles.
 _ROUGH_POINTS = 200
 _STARTS_AT_ONCE = 64
@@ -62,8 +64,11 @@ class GeneralFitting(Fitting):
         held = {k: x for k, x in self._anchors(counts).items() if k not in self.fixed}
         suited = replace(self, fixed={**self.fixed, **held}, scipy=self._evaluable(counts))
         if not suited.free:
-            raise CannotFit("it has no parameter left to fit: give it as one fixed distribution")
+            hint = f"give the name {self.scipy.name.lower()!r}" if not self.names else "fix fewer"
+            raise CannotFit(f"it has no parameter left to fit: {hint}, or give one distribution")
         suited._check_speed(len(counts.values))
+        if isinstance(self.scipy, NewStyle) and self.scipy.is_unscaled:
+            return suited, [UNSCALED]
         if not held or is_discrete(self.scipy):
             return suited, []
         kept = " and ".join(f"{name} at {x:g}" for name, x in held.items())

@@ -7,6 +7,7 @@ from typing import Any
 
 from mcstats.analysis.fit.candidates import Candidate, candidate, is_family
 from mcstats.analysis.fit.families import FAMILIES
+from mcstats.analysis.fit.general import UNSCALED
 from mcstats.analysis.fit.laws import CannotFit
 from mcstats.analysis.fit.results import Fit, Ranking
 from mcstats.analysis.fit.tester import Tester
@@ -142,7 +143,8 @@ def rank_fits(
         seed=tester.seed,
         warnings=tester.warnings
         + [f"{'; '.join(names)}: " + warning for warning, names in names_by_warning.items()],
-        notes=tester.notes,
+        notes=tester.notes
+        + [f"{x.name}: {note}" for x in fits for note in x.notes if note == UNSCALED],
     )
 
 

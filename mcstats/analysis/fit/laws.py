@@ -43,6 +43,11 @@ class NewStyle:
         # Every class from `make_distribution` has the same name, but prints as what it came from.
         return repr(self(**dict.fromkeys(self.names, np.nan))).partition("(")[0]
 
+    @property
+    def is_unscaled(self) -> bool:
+        """Whether it is from `make_distribution`, which leaves out a family's loc and scale."""
+        return self.name != self.dist.__name__ and not is_discrete(self)
+
     def cdf(self, x: Any, **params: Any) -> Any:
         return self(**params).cdf(x)
 

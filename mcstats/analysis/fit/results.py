@@ -84,12 +84,14 @@ class Fit(BaseResult):
     def headline(self) -> str:
         if self.failure:
             return f"{self.name} cannot fit: {self.failure}."
-        fitted = f" fitted with {_listed(self.params)}" if self.params else ""
+        fitted = f" ({_listed(self.params)})" if self.params else ""
         # Not "≤", which Windows cannot print to a file.
-        least = "at most" if self.pvalue * (self.n_resamples + 1) < 1.5 else "="
+        least = "at most " * (self.pvalue * (self.n_resamples + 1) < 1.5)
+        verdict = "is rejected" if self.pvalue <= 0.05 else "is not rejected"
         return (
             f"Against {self.name}{fitted}, the {TESTS[self.test]} statistic of the {self.n:,} "
-            f"values is {significant(self.statistic, 3)}, with p {least} {self.pvalue:.2g}."
+            f"values is {significant(self.statistic, 3)}. The p-value is {least}"
+            f"{self.pvalue:.2g}, so a match {verdict} at the 5% level."
         )
 
     def to_table(self) -> Table:

@@ -103,6 +103,10 @@ class Tester:
             shown_as=candidate.name if self.progress else None,
             deadline=deadline,
         )
+        estimates: dict[str, Any] = {}
+        if fitting:
+            estimates, on_errors = self._estimates(candidate, fitting, hypothesis, rows[:, 1:])
+            notes += on_errors
         return self._result(
             candidate,
             statistic=hypothesis.distance,
@@ -113,7 +117,7 @@ class Tester:
             warnings=hypothesis.warnings + samples.constant_warnings(counts),
             notes=self.notes + notes + hypothesis.notes,
             given=Transient(candidate.dist),
-            **(self._estimates(candidate, fitting, hypothesis, rows[:, 1:]) if fitting else {}),
+            **estimates,
         )
 
     def _suited(self, law: Any) -> tuple[Any, list[str]]:
@@ -129,15 +133,15 @@ class Tester:
 
     def _estimates(
         self, candidate: Candidate, fitting: Fitting, hypothesis: Hypothesis, refits: Floats
-    ) -> dict[str, Any]:
+    ) -> tuple[dict[str, Any], list[str]]:
         params = {key: np.asarray(x, float).item() for key, x in hypothesis.law.params.items()}
         law = replace(hypothesis.law, params=params)
-        errors = standard_errors(law, fitting.free, self.counts, refits)
+        errors, notes = standard_errors(law, fitting.free, self.counts, refits)
         return {
             "params": params,
             "standard_errors": dict(zip(fitting.free, errors.tolist(), strict=True)),
             "family": scipy_name(candidate.dist),
-        }
+        }, notes
 
     def _points(self, hypothesis: Hypothesis) -> list[tuple[float, ...]]:
         counts, ranks = self.counts, plotted_ranks(self.counts.n)

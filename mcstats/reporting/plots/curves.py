@@ -69,6 +69,9 @@ def sweep(
             ax.plot(x, truth, **style.REFERENCE, zorder=1, label=None if index else "exact")
     if not is_numeric:
         ax.set_xticks(range(len(values[along])), [style.literal(x) for x in values[along]])
+    elif min(values[along]) > 0 and max(values[along]) >= 1000 * min(values[along]):
+        ax.set_xlabel(style.literal(f"{along} (log scale)"))
+        style.log_scale(ax, "x")
     elif all(type(x) is int for x in values[along]):
         ax.locator_params(axis="x", integer=True)
     if len(lines) <= _MOST_IN_LEGEND:

@@ -53,8 +53,7 @@ def histogram(
     per_bin = "" if whole and width == 1 else f" per bin of {significant(width, 3)}"
     outside = 1 - shares.sum()
     clipped = f" ({100 * outside:.2g}% lie off the axis)" if outside > 0.5 / counts.n else ""
-    unit = "observations" if isinstance(data, Estimate) and data.n_observations else "draws"
-    ax = style.axes(ax, found.name, f"share of {unit}{per_bin}")
+    ax = style.axes(ax, found.name, f"share of {_unit(data)}{per_bin}")
     ax.set_xlabel(ax.get_xlabel() + clipped)
     ax.bar(
         edges[:-1],
@@ -105,7 +104,7 @@ def ecdf(data: Any, *, law: Any = None, ax: "Axes | None" = None) -> "Axes":
     found, counts = _empirical(data)
     x, shares = _steps(found)
     x, shares = np.append(x[0], x), np.append(0, shares)
-    ax = style.axes(ax, found.name, "share of draws at or below")
+    ax = style.axes(ax, found.name, f"share of {_unit(data)} at or below")
     band = np.maximum(shares - found.half_width, 0), np.minimum(shares + found.half_width, 1)
     _fill_band(ax, found, x, *band)
     ax.step(x, shares, where="post", color=style.BLUE, label="simulated")
@@ -134,7 +133,7 @@ def tail(data: Any, *, law: Any = None, ax: "Axes | None" = None) -> "Axes":
     """The share of draws above each value, on a log scale, where a geometric tail is straight."""
     found, counts = _empirical(data)
     x, shares = (column[:-1] for column in _steps(found))
-    ax = style.axes(ax, found.name, "share of draws above (log scale)")
+    ax = style.axes(ax, found.name, f"share of {_unit(data)} above (log scale)")
     ax.plot(x, 1 - shares, ".", color=style.BLUE, markersize=4, label="simulated")
     if law is not None:
         ax.plot(x, TabulatedLaw.over(law, counts).sf(x), **style.REFERENCE, label="exact")
@@ -142,6 +141,12 @@ def tail(data: Any, *, law: Any = None, ax: "Axes | None" = None) -> "Axes":
     ax.set_ylim(0.3 / counts.n, 1.5)
     style.log_scale(ax, "y")
     return ax
+
+
+def _unit(data: Any) -> str:
+    if isinstance(data, Estimate) and data.n_observations:
+        return "observations"
+    return data.unit if isinstance(data, Result) else "draws"
 
 
 def counts_of(data: Any) -> Counts:

@@ -87,12 +87,16 @@ def profile(
     along: str = "output",
     label: str = "estimate",
     top: float | None = None,
+    as_percent: bool = False,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """A line through the outputs in `names`, or all, with their intervals and `exact` values.
 
-    With `top`, the axis runs from 0 to that, or further if the data need it.
+    With `top`, the axis runs from 0 to that, or further if the data need it. `as_percent`
+    labels 0.05 on it as 5%.
     """
+    from matplotlib.ticker import PercentFormatter
+
     shown = [as_row(result[name]) for name in (result if names is None else names)]
     x = np.arange(len(shown))
     value, low, high = np.array([(each.value, each.low, each.high) for each in shown]).T
@@ -107,6 +111,8 @@ def profile(
         ax.set_ylim(0, top if reach <= top else 1.05 * reach)
         for artist in ax.lines:
             artist.set_clip_on(False)  # a mark at the very edge stays whole
+    if as_percent:
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
     every = -(-len(shown) // 20)
     ax.set_xticks(x[::every], [style.literal(each.name) for each in shown[::every]])
     style.legend(ax)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def pp(fits: Fit | Ranking, *, most: int = 4, ax: "Axes | None" = None) -> "Axes":
     """A P-P plot of the closest fits, turned flat: the gaps are too small to see on a diagonal."""
-    ax = style.axes(ax, f"cumulative share of {_data(fits)}", f"{_model(fits)}'s share less that")
+    ax = style.axes(ax, "cumulative share of the data", f"{_model(fits)} less the data")
     ax.axhline(0, color=style.GREY, linewidth=1)
     for fit, marks in _closest(fits, most):
         _, data, model, _ = np.array(fit.points).T

@@ -7,6 +7,7 @@ import numpy as np
 from mcstats.experiments.replicate_results import ReplicateStudy
 from mcstats.reporting.plots import style
 from mcstats.runtime.text import percent
+from mcstats.samplers.columns import SOLE_OUTPUT
 from mcstats.statistics.intervals import normal_quantile
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 def replicate_means(study: ReplicateStudy, *, ax: "Axes | None" = None) -> "Axes":
     """Every replicate's mean at each size, and the range that theory gives for them."""
     label = f"estimate of {study.name}" if study.statistic else f"mean of {study.name}"
+    label = label.removesuffix(f" of {SOLE_OUTPUT}")
     ax = style.axes(ax, f"{study.unit} in a replicate (log scale)", label)
     sizes = np.array(list(study.means))
     n = np.geomspace(sizes[0] / 1.3, sizes[-1] * 1.3, 100)
@@ -34,7 +36,9 @@ def replicate_means(study: ReplicateStudy, *, ax: "Axes | None" = None) -> "Axes
         ms=4,
         label="a replicate",
     )
-    ax.axhline(study.truth, **style.REFERENCE, label=f"{study.truth:.6g}")
+    ax.axhline(
+        study.truth, **style.REFERENCE, label=f"{study.statistic or 'mean'}: {study.truth:.6g}"
+    )
     style.log_scale(ax, "x")
     style.legend(ax)
     return ax

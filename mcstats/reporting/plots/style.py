@@ -1,5 +1,6 @@
 """What the figures share, applied to each one's axes and never to Matplotlib's settings."""
 
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 from mcstats.runtime.text import printable
@@ -24,7 +25,7 @@ GREY = "#555555"
 #: How an exact or theoretical line is drawn.
 REFERENCE: dict[str, Any] = {"color": VERMILION, "linestyle": "--", "linewidth": 1.3}
 
-_LONGEST_LABEL = 48
+_LONGEST_LABEL, _LONGEST_UPRIGHT = 48, 40
 
 
 def axes(ax: "Axes | None", x: str, y: str) -> "Axes":
@@ -34,7 +35,7 @@ def axes(ax: "Axes | None", x: str, y: str) -> "Axes":
 
         _, ax = plt.subplots(figsize=SIZE, layout="constrained")
     ax.set_xlabel(literal(x))
-    ax.set_ylabel(literal(y))
+    ax.set_ylabel(textwrap.fill(literal(y), _LONGEST_UPRIGHT, break_long_words=False))
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(color="#e6e6e6", linewidth=0.6)
     ax.set_axisbelow(True)
@@ -63,5 +64,13 @@ def log_scale(ax: "Axes", which: str) -> None:
 
     ax.set(**{f"{which}scale": "log"})
     axis = ax.xaxis if which == "x" else ax.yaxis
-    axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,.0f}" if 1 <= x < 1e7 else f"{x:g}"))
-    axis.set_minor_formatter(LogFormatter())
+
+    def plain(x: float, _: object = None) -> str:
+        return f"{x:,.0f}" if 1 <= x < 1e7 else f"{x:g}"
+
+    class Minor(LogFormatter):  # which chooses the few that get a label
+        def __call__(self, x: float, pos: int | None = None) -> str:
+            return super().__call__(x, pos) and plain(x)
+
+    axis.set_major_formatter(FuncFormatter(plain))
+    axis.set_minor_formatter(Minor())

@@ -1,5 +1,6 @@
 """The sections for what was found in data."""
 
+import math
 from typing import Any
 
 from mcstats.analysis.describe import Description
@@ -8,9 +9,10 @@ from mcstats.analysis.fit.distances import TESTS
 from mcstats.analysis.fit.results import Fit, Ranking
 from mcstats.analysis.warm_up import WarmUp
 from mcstats.reporting.document import Figure, Section
-from mcstats.reporting.standard.phrases import ends_of, values_of
+from mcstats.reporting.standard.phrases import ends_of, quantity, values_of
 from mcstats.results.base import Interval, as_row
 from mcstats.results.curves import Curve
+from mcstats.results.estimates import Estimate
 from mcstats.results.tables import Table
 from mcstats.runtime.text import percent, short_percent
 
@@ -19,8 +21,10 @@ def of_interval(result: Interval) -> list[Section]:
     level = short_percent(result.confidence_level)
     drawn = "band" if isinstance(result, Curve) else "confidence interval"
     parts: list[Any] = [result.to_table().with_caption(f"The estimate. {ends_of(result)}")]
-    if as_row(result).value == as_row(result).value:
-        parts.append(Figure("main", f"The estimate of {result.name}, in its {level} {drawn}."))
+    if not math.isnan(as_row(result).value):
+        what = quantity(result) if isinstance(result, Estimate) else f"the {result.name}"
+        caption = f"The estimate of {what}, in its {level} {drawn}."
+        parts.append(Figure("main", caption, height=None if drawn == "band" else 1.7))
     return [Section("Result", parts)]
 
 
@@ -53,9 +57,9 @@ def of_fits(result: Fit | Ranking) -> list[Section]:
     best, data = fits[0], values_of(fits[0].variable)
     caption = (
         f"The {TESTS[best.test]} statistic is a distance from {data}: smaller is closer. A p-value "
-        "under 0.05 is evidence against a match."
+        f"under 0.05 is evidence against a match. Each is from {best.n_resamples:,} resamples."
     )
-    has_aic = any(fit.aic == fit.aic for fit in fits)
+    has_aic = any(not math.isnan(fit.aic) for fit in fits)
     caption += " A lower AIC is a better fit, allowing for the number of parameters." * has_aic
     parts: list[Any] = [result.to_table().with_caption(caption)]
     if errors := best.standard_errors:

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from mcstats.experiments.comparison import Comparison, by_quantity, finding, rival_of
+from mcstats.experiments.comparison import Comparison, by_quantity, finding, rival_of, the_others
 from mcstats.reporting.document import Figure, Section
 from mcstats.reporting.standard.phrases import ends_of
 from mcstats.reporting.standard.runs import MOST_OUTPUTS_DRAWN, of_curves, rows_of_intervals
@@ -18,7 +18,7 @@ def of_comparison(result: Comparison) -> list[Section]:
     parts: list[Any] = []
     for place, (quantity, names) in enumerate(groups.items()):
         if place:  # the first is the headline
-            parts.append(f"{finding(result, names[0])}.")
+            parts.append(f"{finding(result, names[0])}.{the_others(result, names[1:])}")
         parts.append(_table(result, quantity, names))
         drawn = [x for x in names if not isinstance(result[x], Curve)]
         drawn = [x for x in drawn if not math.isnan(result[x].value)]

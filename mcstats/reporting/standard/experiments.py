@@ -29,12 +29,17 @@ def of_sweep(result: Sweep) -> list[Section]:
         ]
         columns = [f"parameter {x}" if x in _FIGURES else x for x in parameters] + _FIGURES
         caption = f"{subject(known)} at each point. {ends_of(known)}"
+        if known.confidence_level > (level := result.settings.get("confidence_level", 0.95)):
+            caption += (
+                f" That is so that all of a point's intervals hold at once, at {percent(level)}."
+            )
         parts: list[Any] = [Table(columns, rows, caption)]
         if place < _MOST_TARGETS_DRAWN:
             caption = f"{subject(known)} against {against}, with each point's confidence interval."
             parts.insert(0, Figure("sweep", caption, options={"name": name}))
         sections.append(Section(subject(known), parts))
     caption = "Every point, with how many draws it took (n) and why it stopped."
+    caption += " Each is a run of its own, and the confidence level is for one point at a time."
     if sections:
         lead = next(filter(None, estimates_of(result, names_in(result)[0])))
         caption += f" The value is {quantity(lead)}."
@@ -81,4 +86,4 @@ def of_calibration(result: Calibration) -> list[Section]:
         "variance were known. A trusted run ended with no warning, and a misled one then missed."
     )
     caption = "The measured coverage in its 95% confidence interval, beside the coverage claimed."
-    return [Section("Result", [table, Figure("main", caption)])]
+    return [Section("Result", [table, Figure("main", caption, height=1.7)])]

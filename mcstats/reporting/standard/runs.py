@@ -33,6 +33,8 @@ def of_run(result: Result) -> list[Section]:
         parts.append(_on_exact(result, exact))
     parts += [_on_intervals(result), _on_methods(result), *_figures(result, truths)]
     drawn = [output for output in result.outputs.values() if output.draws is not None]
+    targeted = {output_of(result.outputs[name]) for name in result.targets}
+    drawn.sort(key=lambda x: output_of(x) not in targeted)
     if len(drawn) > MOST_OUTPUTS_DRAWN:
         parts.append(f"Only the first {MOST_OUTPUTS_DRAWN} outputs are drawn below.")
     return [
@@ -81,7 +83,9 @@ def _estimates(result: Result, truths: Mapping[str, float]) -> Table:
     caption = ["The estimates." if len(table.rows) > 1 else f"{subject(as_row(result))}."]
     caption.append("The half width is the interval's reach to either side.")
     if "std" in table.columns:
-        caption.append("Std is the standard deviation of single outcomes.")
+        is_process = any(x.statistic in ("share", "mean per step") for x in result.outputs.values())
+        of = "independent steps that would give the same error" if is_process else "single outcomes"
+        caption.append(f"Std is the standard deviation of {of}.")
     if any(isinstance(x, Curve) for x in result.outputs.values()):
         caption.append(
             "A curve's row is its peak, in an interval as wide as the band at its widest."
@@ -126,16 +130,14 @@ def _on_exact(result: Result, exact: Exact) -> str:
         "The exact values come from solving the rules as a Markov chain of "
         f"{exact.n_states:,} state{'s' * (exact.n_states > 1)}, with no simulation."
     )
-
-    def holds(x: Estimate, truth: float) -> bool:
-        return x.low - 1e-9 * abs(truth) <= truth <= x.high + 1e-9 * abs(truth)
-
-    if not (missed := [k for k, truth in exact.values.items() if not holds(result[k], truth)]):
-        return f"{source} Each is inside its interval."
-    chance = short_percent(1 - result.confidence_level)
-    return (
-        f"{source} The interval misses for {listing(missed)}. By chance alone, an interval does "
-        f"that in up to {chance} of runs."
+    if (truth := exact.values.get(result.name)) is not None:
+        source += f" By that, {quantity(result)} is {significant(truth, 7)}."
+    if not (missed := exact.missed(result)):
+        return f"{source} Each exact value is inside its interval."
+    often = short_percent(1 - result.confidence_level)
+    chance = f" By chance, an interval does that in up to {often} of runs."
+    return f"{source} The interval misses for {listing(missed)}." + chance * (
+        not exact.warnings(result)
     )
 
 

@@ -41,7 +41,7 @@ def question(run: Run) -> mc.Section:
         f"simulated games does it take to say so?{defined}",
         f"The average is {run.shown(run.result.value)} {unit}, and it took {run.result.n:,} games "
         f"to know it that well. {run.beside_exact()} Half of the games were over within "
-        f"{lengths.median:,.10g} {unit}, and one in ten lasted {lengths.quantiles[0.9]:,.0f} or "
+        f"{run.length(lengths.median)}, and one in ten lasted {lengths.quantiles[0.9]:,.0f} or "
         "more.",
     ]
     return mc.Section("The question and the answer", parts)
@@ -85,8 +85,8 @@ def method(run: Run) -> mc.Section:
     if run.law:
         parts.append(
             "As a check, the game was also solved exactly, with no simulation. Listing its "
-            f"{run.law.n_states:,} positions, and the chance of moving from each to each, gives a "
-            "Markov chain, whose linear equations give μ and the whole distribution of X."
+            f"positions ({run.law.n_states:,}), and the chance of moving from each to each, gives "
+            "a Markov chain, whose linear equations give μ and the whole distribution of X."
         )
     return mc.Section("The method", parts)
 
@@ -100,7 +100,7 @@ def choosing_n(run: Run, study: mc.ReplicateStudy, cut_down: bool) -> mc.Section
     ]
     columns = ["n", "average estimate", "variance", "σ²/n", "half-width", f"held μ, of {count}"]
     parts: list[Any] = [
-        f"To choose n, the mean was first estimated {count} separate times at each of several "
+        f"To choose n, the mean was estimated {count} separate times at each of several "
         "sizes. Each such estimate is called a replicate. How far they scatter shows what "
         "precision each size buys." + " Larger sizes would have taken too long." * cut_down,
         mc.Table(
@@ -148,7 +148,9 @@ def _choice(run: Run, study: mc.ReplicateStudy) -> list[str]:
     n = float(f"{study.recommend(tol).n:.3g}")
     return [
         f"We want a half-width of {tol:g} {run.unit}. These games put σ at {study.std:.4g}, so the "
-        f"number to use is n = ({z:.3g} × {study.std:.4g} / {tol:g})², or about {n:,.0f} games."
+        f"number to use is n = ({z:.3g} × {study.std:.4g} / {tol:g})², or about {n:,.0f} games. "
+        "The estimate below applies the same formula to its own games as they come in, so it stops "
+        "near that number even if this σ is a little off."
     ]
 
 

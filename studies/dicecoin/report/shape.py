@@ -22,8 +22,8 @@ def distribution(run: Run) -> mc.Section:
     law, lengths, seen = run.law, run.lengths, mc.ecdf(run.result)
     options, beside = {"law": law}, ", beside the exact chances" if law else ""
     parts: list[Any] = [
-        f"The games lasted from {lengths.minimum:,.0f} to {lengths.maximum:,.0f} {run.unit}."
-        + (f" The commonest length was {lengths.mode:,.0f}." if lengths.mode else ""),
+        f"The games lasted from {lengths.minimum:,.0f} to {run.length(lengths.maximum)}."
+        + (f" The commonest length was {lengths.mode:,.0f}." if _has_clear_mode(seen) else ""),
         mc.Figure("histogram", f"The share of the games of each length{beside}.", options=options),
         _chances(run, seen),
         mc.Figure(
@@ -53,10 +53,15 @@ def distribution(run: Run) -> mc.Section:
         if math.isclose(chance, next_chance, rel_tol=1e-4):
             parts.append(
                 "A straight line means a geometric tail: once a game has lasted long, its chance "
-                f"of lasting one more is always the same, here {chance:.4g}. The last points each "
-                "rest on a handful of games, and so scatter."
+                f"of ending at the next step is always the same, here {1 - chance:.3g}. The last "
+                "points each rest on a handful of games, and so scatter."
             )
     return mc.Section("The distribution", parts)
+
+
+def _has_clear_mode(seen: mc.Ecdf) -> bool:
+    second, first = np.sort(np.append(seen.counts, 0))[-2:]
+    return bool(first - second > 2 * math.sqrt(first + second))
 
 
 def _chances(run: Run, seen: mc.Ecdf) -> mc.Table:
@@ -121,8 +126,10 @@ def fits(run: Run, ranking: mc.Ranking, exact: mc.Fit | None) -> mc.Section:
     parts: list[Any] = [
         "Each family was fitted by maximum likelihood, both as it is and shifted to start at the "
         f"shortest game seen, of {run.lengths.minimum:,.0f} {run.unit}. Continuous ones were "
-        "rounded to whole numbers. Each was then tested by the Kolmogorov–Smirnov statistic: the "
-        "largest error in any of its cumulative probabilities.",
+        "rounded to whole numbers, so their shift is a half less. The geometric counts from 1, so "
+        "its shift is 1 less.",
+        "Each was then tested by the Kolmogorov–Smirnov statistic: the largest error in any of its "
+        "cumulative probabilities. "
         "The p-value is the chance of so large an error if the family were right. It comes from "
         f"{resamples} simulated samples, each fitted afresh, so the least that it can show is "
         f"≤ {1 / (resamples + 1):g}.",
@@ -130,7 +137,7 @@ def fits(run: Run, ranking: mc.Ranking, exact: mc.Fit | None) -> mc.Section:
             "The families, closest first. The parameters have SciPy's names, in which loc is the "
             "shift. A lower AIC (Akaike's information criterion) is a better fit."
         ),
-        *ranking.warnings,
+        *(f"Warning: {warning}" for warning in ranking.warnings),
     ]
     if not fitted:
         return mc.Section("Does a standard distribution fit?", parts)
