@@ -65,8 +65,10 @@ def _colours(rules: Rules, squares: list[Square]) -> list[Square]:
 
 def _first(squares: list[Square], kind: str) -> str:
     top = leaders(squares)
-    if len(exact_leaders(squares)) == len(squares):
-        return f"No {kind} gets more landings than another."
+    if (tied := len(exact_leaders(squares))) > 1:
+        return (
+            f"There is no top {kind}: solved exactly, {'all ' * (tied == len(squares))}{tied} tie."
+        )
     if len(top) == 1:
         return f"The top {kind} is {top[0].name}, with {_share(top[0])} of all landings."
     if len(top) > _MOST_NAMED:

@@ -186,7 +186,7 @@ def test_a_commands_warnings_name_its_options(capfd):
 
 def test_every_result_prints_in_the_windows_code_page():
     fit = mc.goodness_of_fit(range(99), "poisson", n_resamples=99, seed=1)
-    assert "p at most 0.01" in str(fit).encode("cp1252").decode("cp1252")
+    assert "is at most 0.01" in str(fit).encode("cp1252").decode("cp1252")
     for path in Path(__file__).parents[1].glob("formats/results-*/*"):
         assert str(mc.load(path)).encode("cp1252")
 
