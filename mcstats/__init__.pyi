@@ -21,8 +21,8 @@ from .engine.sample import sample as sample
 from .engine.sample import save_draws as save_draws
 from .experiments.calibration import Calibration as Calibration
 from .experiments.calibration import calibrate as calibrate
-from .experiments.comparison import Comparison as Comparison
 from .experiments.comparison import compare as compare
+from .experiments.comparison_results import Comparison as Comparison
 from .experiments.replicate_results import ReplicateStudy as ReplicateStudy
 from .experiments.replicates import replicate_study as replicate_study
 from .experiments.sample_size import SampleSize as SampleSize

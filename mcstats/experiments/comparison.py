@@ -4,7 +4,6 @@ import dataclasses
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
@@ -13,14 +12,13 @@ from mcstats.engine.execution import final_result
 from mcstats.engine.replay import replayed_by
 from mcstats.engine.source import Source
 from mcstats.engine.specification import Specification
+from mcstats.experiments.comparison_results import Comparison
 from mcstats.experiments.differences import Differences, paired_for
-from mcstats.results.base import as_row, in_words
-from mcstats.results.curves import Curve, in_a_band
-from mcstats.results.estimates import Estimate, Result, is_itemised, subject
-from mcstats.results.tables import Table
+from mcstats.results.base import as_row
+from mcstats.results.estimates import Estimate, Result, subject
 from mcstats.runtime.errors import Interrupted, SamplerError
 from mcstats.runtime.streams import Seed
-from mcstats.runtime.text import about, listing, significant
+from mcstats.runtime.text import about, significant
 from mcstats.runtime.workers import Pool, Workers, open_pool
 from mcstats.samplers.columns import SOLE_OUTPUT
 from mcstats.samplers.functions import SamplerLike
@@ -28,117 +26,6 @@ from mcstats.samplers.paired import ALONE, Paired
 from mcstats.statistics.request import Statistics, omits
 from mcstats.stopping.criteria import Tol, target_keys
 from mcstats.storage.checkpoints import PathLike
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Comparison(Result):
-    """A result whose outputs are differences: ``result["new"]`` is that one's less the first's.
-
-    Where several outputs are compared, it is ``result["new", "wait"]``, and with several
-    statistics ``result["new", "wait", "95%"]``.
-
-    Attributes
-    ----------
-    baseline : str
-        The first sampler's name.
-    means : dict
-        Each sampler's own estimate.
-    savings : dict
-        For each difference, how many times as many draws independent runs would have needed.
-    verdicts : dict
-        For each difference, "higher", "lower" or "cannot tell". For a curve, whose band must leave
-        out zero somewhere, "differs" or "cannot tell".
-    """
-
-    kind = "comparison"
-
-    baseline: str
-    means: dict[str, Estimate]
-    savings: dict[str, float | None]
-    #: For each difference, whose it is and what it is in, such as "new" and "mean of wait".
-    compared: dict[str, tuple[str, ...]] = field(default_factory=dict)
-
-    @property
-    def verdicts(self) -> dict[str, str]:
-        return {name: _verdict(difference) for name, difference in self.outputs.items()}
-
-    def __getitem__(self, name: Hashable) -> Estimate:
-        joined = " ".join(map(str, name)) if isinstance(name, tuple) else name
-        return super().__getitem__(joined if joined in self.outputs else name)
-
-    def headline(self) -> str:
-        names = next(iter(by_quantity(self).values()))
-        return f"{finding(self, names[0])}, {self._extent()}{the_others(self, names[1:])}"
-
-    def to_table(self) -> Table:
-        columns = ["name", "value", "low", "high", "standard_error"]
-        rows = [
-            (
-                *(getattr(as_row(x), column) for column in columns),
-                self.verdicts[name],
-                self.savings[name],
-            )
-            for name, x in self.outputs.items()
-        ]
-        if not (is_itemised(self.settings) and any(x.n_needed for x in self.outputs.values())):
-            return Table([*columns, "verdict", "saving"], rows)
-        longer = [(*row, x.n_needed) for row, x in zip(rows, self.outputs.values(), strict=True)]
-        return Table([*columns, "verdict", "saving", "n_needed"], longer)
-
-
-def rival_of(comparison: Comparison, name: str) -> str:
-    return _compared(comparison, name)[0]
-
-
-def _compared(comparison: Comparison, name: str) -> tuple[str, ...]:
-    if comparison.compared:
-        return comparison.compared[name]
-    # The first release compared only means, and stored only names such as "new wait".
-    own = (x for x in comparison.means if x not in comparison.outputs and x != comparison.baseline)
-    outputs = (x.removeprefix(comparison.baseline) for x in own)
-    output = max(filter(name.endswith, outputs), key=len, default="")
-    return name.removesuffix(output), f"mean of{output}" if output else "mean"
-
-
-def by_quantity(comparison: Comparison) -> dict[str, list[str]]:
-    """The differences in each quantity, largest first. Sizes compare only within a quantity."""
-    groups: dict[str, list[str]] = {}
-    for name in dict.fromkeys([comparison.name, *comparison.targets, *comparison.outputs]):
-        groups.setdefault(_compared(comparison, name)[1], []).append(name)
-
-    def size(name: str) -> float:
-        value = as_row(comparison.outputs[name]).value
-        return -1.0 if math.isnan(value) else float(abs(value))
-
-    return {quantity: sorted(x, key=size, reverse=True) for quantity, x in groups.items()}
-
-
-def finding(comparison: Comparison, name: str) -> str:
-    """A sentence on one difference, without its full stop."""
-    difference, baseline = comparison.outputs[name], comparison.baseline
-    (rival, quantity), verdict = _compared(comparison, name), _verdict(difference)
-    is_known = verdict != "cannot tell"
-    level = comparison.confidence_level
-    if isinstance(difference, Curve):
-        size = in_a_band(difference, level)
-        claim = f"the {quantity} differs between {rival} and {baseline}"
-    else:
-        size, side = in_words(difference, level), verdict if is_known else "higher or lower"
-        claim = f"the {quantity} is {side} for {rival} than for {baseline}"
-        if quantity == "mean":
-            claim = f"{'on average, ' * is_known}{rival} is {side} than {baseline}"
-    opening = claim[0].upper() + claim[1:] if is_known else f"This run cannot tell whether {claim}"
-    return f"{opening}: the difference is {size}"
-
-
-def the_others(comparison: Comparison, names: list[str]) -> str:
-    """A sentence on the smaller differences in a quantity, to follow the largest."""
-    rivals: dict[str, list[str]] = {}
-    for name in names:
-        rivals.setdefault(_verdict(comparison.outputs[name]), []).append(rival_of(comparison, name))
-    words = {"differs": "different", "cannot tell": "too close to tell"}
-    parts = (f"{words.get(verdict, verdict)} for {listing(x, 5)}" for verdict, x in rivals.items())
-    return f" That is the largest difference. It is {', and '.join(parts)}." if names else ""
 
 
 def compare(
@@ -334,11 +221,3 @@ def _on_pairing(saving: float | None, result: Result) -> list[str]:
         f"Independent runs would have needed about {about(saving * result.n)} {result.unit} each"
         f"{which}, {significant(saving, 3)} times as many as sharing random numbers did."
     ]
-
-
-def _verdict(difference: Estimate) -> str:
-    if isinstance(difference, Curve):
-        return "differs" if ((difference.low > 0) | (difference.high < 0)).any() else "cannot tell"
-    if difference.low > 0:
-        return "higher"
-    return "lower" if difference.high < 0 else "cannot tell"

@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 from dataclasses import dataclass, field
+from operator import is_not
 from typing import Any
 
 from mcstats.analysis.ecdf import ecdf
@@ -96,7 +97,9 @@ class Section(Record):
     def __post_init__(self) -> None:
         if not isinstance(self.parts, list | tuple):
             raise ValueError("a section's parts must be a list")
-        object.__setattr__(self, "parts", list(map(_as_part, self.parts)))
+        parts = list(map(_as_part, self.parts))
+        if any(map(is_not, parts, self.parts)):  # or else the caller may still add to their list
+            object.__setattr__(self, "parts", parts)
 
 
 def _as_part(part: Any) -> str | Table | Figure | BaseResult:

@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from types import EllipsisType
 
-from mcstats.experiments.comparison import Comparison
+from mcstats.experiments.comparison_results import Comparison
 from mcstats.experiments.sweeps import Sweep
 from mcstats.reporting.document import Document, Section, storable
 from mcstats.reporting.exact import exact_of

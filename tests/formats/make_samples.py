@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 
 import mcstats as mc
 from mcstats.runtime.version import CHECKPOINT_FORMAT, RESULTS_FORMAT
@@ -86,12 +87,30 @@ def results():
     yield "sample-size", mc.find_sample_size(lambda rng, n: n > 9, seed=1)
 
 
+def bet(_, dice):
+    dice.add("money", dice.roll(2) - 1.5)
+    return mc.End() if dice.roll(3) == 1 else 0
+
+
+def write_own_parts(folder):
+    """With exact answers, a user's figure and frame, and a fit with its errors."""
+    result = mc.estimate(mc.Game(0, bet), n=50, seed=1)
+    fit = mc.goodness_of_fit(mc.sample(scaled(1), 9, seed=1), "uniform", n_resamples=9, seed=1)
+    figure = Figure(figsize=(1, 1))
+    figure.add_subplot()
+    own = mc.Section("Mine", [figure, result.to_frame(), fit])
+    with tempfile.TemporaryDirectory() as out:
+        mc.report(result, out, sections=[..., own])
+        (folder / "own-parts.json").write_bytes((Path(out) / "results.json").read_bytes())
+
+
 def main():
     if not (folder := HERE / f"checkpoint-{CHECKPOINT_FORMAT}").exists():
         for name, run in RUNS.items():
             run(SAVED_AT, seed=1, checkpoint=folder / name)
     if not (folder := HERE / f"results-{RESULTS_FORMAT}").exists():
         folder.mkdir()
+        write_own_parts(folder)
         with tempfile.TemporaryDirectory() as out:
             stored = Path(out) / "results.json"
             for name, result in results():

@@ -134,3 +134,10 @@ def test_a_label_that_no_font_has_gets_a_note(tmp_path):
     found = mc.analyze({label: [1.0, 2.0, 4.0]})
     assert "No installed font can draw" in mc.report(found, tmp_path).read_text()
     assert "No installed font can draw" in mc.Figure(drawn(label), "Mine.").caption
+
+
+def test_a_part_added_to_a_section_s_list_afterwards_is_shown(tmp_path):
+    section = mc.Section("Mine", parts := ["First."])
+    parts += ["Second.", drawn()]
+    page = mc.report(RESULT, tmp_path, sections=[section]).read_text()
+    assert ("Second." in page, page.count("<img")) == (True, 1)

@@ -11,7 +11,7 @@ from mcstats.analysis.ecdf import Ecdf
 from mcstats.analysis.fit.results import Fit, Ranking
 from mcstats.analysis.warm_up import WarmUp
 from mcstats.experiments.calibration import Calibration
-from mcstats.experiments.comparison import Comparison, by_quantity
+from mcstats.experiments.comparison_results import Comparison, by_quantity
 from mcstats.experiments.replicate_results import Recommendation, ReplicateStudy
 from mcstats.experiments.sample_size import SampleSize
 from mcstats.experiments.sweeps import Sweep

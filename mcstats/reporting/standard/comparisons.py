@@ -3,7 +3,13 @@
 import math
 from typing import Any
 
-from mcstats.experiments.comparison import Comparison, by_quantity, finding, rival_of, the_others
+from mcstats.experiments.comparison_results import (
+    Comparison,
+    by_quantity,
+    finding,
+    rival_of,
+    the_others,
+)
 from mcstats.reporting.document import Figure, Section
 from mcstats.reporting.standard.phrases import ends_of
 from mcstats.reporting.standard.runs import MOST_OUTPUTS_DRAWN, of_curves, rows_of_intervals

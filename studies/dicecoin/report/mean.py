@@ -95,10 +95,10 @@ def choosing_n(run: Run, study: mc.ReplicateStudy, cut_down: bool) -> mc.Section
     table, reach = study.table, _z(run.result) * study.std
     count = int(table["replicates"].iloc[0])
     rows = [
-        (n, mean, variance, theory, f"± {_two_digits(reach / math.sqrt(n))}", covered)
+        (n, float(f"{reach / math.sqrt(n):.2g}"), mean, variance, theory, covered)
         for n, mean, variance, _, _, theory, covered, _ in study.to_table().rows
     ]
-    columns = ["n", "average estimate", "variance", "σ²/n", "half-width", f"held μ, of {count}"]
+    columns = ["n", "half-width", "average estimate", "variance", "σ²/n", f"held μ, of {count}"]
     parts: list[Any] = [
         f"To choose n, the mean was estimated {count} separate times at each of several "
         "sizes. Each such estimate is called a replicate. How far they scatter shows what "
@@ -106,9 +106,9 @@ def choosing_n(run: Run, study: mc.ReplicateStudy, cut_down: bool) -> mc.Section
         mc.Table(
             columns,
             rows,
-            f"For each number of games n: the average of the {count} replicates, and their "
-            f"variance beside that of theory; the half-width that n games buy, in {run.unit}; and "
-            "how many of the replicates' own intervals held the mean.",
+            f"For each number of games n: the half-width that it buys, in {run.unit}; the average "
+            f"of the {count} replicates, and their variance beside that of theory; and how many of "
+            "the replicates' own intervals held the mean.",
         ),
         mc.Figure(
             "replicate_means",
