@@ -10,6 +10,7 @@ from loky import get_reusable_executor
 from scipy import stats
 
 import mcstats as mc
+from benchmarks import chains as several_chains
 from benchmarks import experiments, models, outputs, peers, statistics, tables
 from benchmarks.models import ZOO, Animal
 from benchmarks.tables import Rows
@@ -158,5 +159,7 @@ def kim() -> Rows:
 
 if __name__ == "__main__":
     sections = (zoo, variations, cases, hopeless, chains, kim)
-    sections += statistics.SECTIONS + outputs.SECTIONS + experiments.SECTIONS
+    sections += (
+        statistics.SECTIONS + outputs.SECTIONS + experiments.SECTIONS + several_chains.SECTIONS
+    )
     tables.main(__doc__, {section.__name__: section for section in sections})

@@ -16,7 +16,7 @@ from benchmarks.tables import Rows
 RUNS = 1000
 
 
-def _each(run: Callable[[int], Any], runs: int = RUNS) -> Any:
+def each(run: Callable[[int], Any], runs: int = RUNS) -> Any:
     return np.array(list(get_reusable_executor().map(run, range(runs), chunksize=10)), float)
 
 
@@ -80,8 +80,8 @@ def _search(trial: Any, seed: int) -> tuple[bool, bool, int]:
 def methods() -> Rows:
     yield "method", *EXAMPLES
     for method in ("compare", "sweep", "controls", "iid", "antithetic", "sobol"):
-        yield f"`{method}`", *(f"{_each(partial(_covers, method, x)).mean():.3f}" for x in EXAMPLES)
-    searches = [_each(partial(_search, trial)) for trial in (t_test, _power_jumps)]
+        yield f"`{method}`", *(f"{each(partial(_covers, method, x)).mean():.3f}" for x in EXAMPLES)
+    searches = [each(partial(_search, trial)) for trial in (t_test, _power_jumps)]
     yield "`find_sample_size`, its range of n", *(f"{x[:, 0].mean():.3f}" for x in searches)
     yield "the same, n within 2 of the true 64", *(f"{x[:, 1].mean():.3f}" for x in searches)
     yield "the same, most trials", *(f"{x[:, 2].max():,.0f}" for x in searches)
@@ -108,7 +108,7 @@ def _draws(seed: int) -> tuple[float, ...]:
 
 def savings() -> Rows:
     yield "question", "method", "draws", "independent draws", "saving"
-    medians = np.median(_each(_draws, 21), axis=0).reshape(-1, 2)
+    medians = np.median(each(_draws, 21), axis=0).reshape(-1, 2)
     questions = (
         ("two M/M/1 queues of 200 customers, rates 1 and 1.05, to ±0.02", "`compare`"),
         ("E[exp U] to ±0.001", "U as a control"),
@@ -147,7 +147,7 @@ def fits() -> Rows:
         yield (
             name,
             against,
-            *(f"{x:.3f}" for x in _each(partial(_rejects, draw, dist)).mean(axis=0)),
+            *(f"{x:.3f}" for x in each(partial(_rejects, draw, dist)).mean(axis=0)),
         )
 
 
@@ -176,7 +176,7 @@ def _bootstrap_covers(name: str, method: str, seed: int) -> tuple[bool, bool]:
 def bootstraps() -> Rows:
     yield "method", *STATISTICS
     for method in ("percentile", "basic", "bca", "studentized"):
-        shares = (_each(partial(_bootstrap_covers, x, method)).mean(axis=0) for x in STATISTICS)
+        shares = (each(partial(_bootstrap_covers, x, method)).mean(axis=0) for x in STATISTICS)
         yield f"`{method}`", *("{:.3f}, {:.3f}".format(*pair) for pair in shares)
 
 

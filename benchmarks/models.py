@@ -81,3 +81,13 @@ def queue(load: float, work: float) -> mc.Chain:
 def queue_variance(load: float) -> float:
     """The limit of n times the variance of the mean of n waits."""
     return load * (2 + 5 * load - 4 * load**2 + load**3) / (1 - load) ** 4
+
+
+def two_modes(chance: float) -> mc.Chain:
+    """Unit normal noise about -3 or 3. It starts at either, and changes over with this chance."""
+
+    def advance(rng: np.random.Generator, mode: float, size: int) -> tuple[float, Any]:
+        modes = mode * (-1) ** np.cumsum(rng.random(size) < chance)
+        return float(modes[-1]), modes + rng.normal(size=size)
+
+    return mc.Chain(lambda rng: float(rng.choice([-3, 3])), advance)

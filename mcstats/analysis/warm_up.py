@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.designs.batch_means import mser_truncation
+from mcstats.designs.transients import mser_truncation
 from mcstats.results.base import BaseResult
 from mcstats.results.curves import Curve
 from mcstats.results.estimates import Estimate, Result, output_of

@@ -34,7 +34,7 @@ class Spool:
     def add(self, start: int, draws: Draws) -> None:
         try:
             if self._failure is None:
-                pickle.dump(draws, self._file, pickle.HIGHEST_PROTOCOL)
+                pickle.dump(self.sampler.as_saved(draws), self._file, pickle.HIGHEST_PROTOCOL)
                 self._file.flush()
                 self._starts.append(start)
         except OSError as error:

@@ -63,7 +63,7 @@ class Design(ABC):
     #: Whether the run stops on its intervals' widths, which must then allow for that.
     sequential: bool
 
-    #: The draws before the first look, unless the caller sets `min_n`.
+    #: The draws before the first look, in each chain, unless the caller sets `min_n`.
     first_look: ClassVar[int] = 1024
     #: Whether the targets' intervals hold all at once even at a fixed n, unless the caller says.
     is_joint: ClassVar[bool] = False
@@ -129,9 +129,11 @@ class Design(ABC):
         statistic = statistic.statistic if isinstance(statistic, Pooled) else statistic
         if statistic.is_probability or not isinstance(statistic, Mean):
             return statistic.is_probability
-        column = total.columns.get(statistic.keys[0])
-        if column is None:
-            return statistic.keys[0] not in total.missing  # a label
+        return self.is_event(total, statistic.keys[0])
+
+    def is_event(self, total: Tally, key: Key) -> bool:
+        if (column := total.columns.get(key)) is None:
+            return key not in total.missing  # a label
         return bool(column.is_boolean if self.model.signed else column.is_event)
 
     def _smooth(self, total: Tally, statistic: Smooth, level: float) -> Reading:

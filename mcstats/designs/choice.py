@@ -33,6 +33,10 @@ def design_for(
             from mcstats.designs.regenerative import Regenerative
 
             return Regenerative(model, sequential)
+        case Dependence.CHAIN if model.is_data or model.n_chains > 1:
+            from mcstats.designs.chains import ExistingChains, SeveralChains
+
+            return (ExistingChains if model.is_data else SeveralChains)(model, sequential)
         case Dependence.CHAIN:
             from mcstats.designs.batch_means import BatchMeans
 

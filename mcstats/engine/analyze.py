@@ -4,9 +4,7 @@ import dataclasses
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
-from numpy.typing import NDArray
-
-from mcstats.analysis import data as samples
+from mcstats.analysis.columns import columns_of
 from mcstats.engine.run import Run
 from mcstats.engine.source import Source
 from mcstats.engine.specification import Specification
@@ -27,6 +25,7 @@ def analyze(
     data: Any,
     correlated: bool = False,
     *,
+    chain: Hashable | None = None,
     tol: Tol = None,
     rtol: Tol = None,
     statistics: Statistics = None,
@@ -44,10 +43,13 @@ def analyze(
     ----------
     data : array_like, dict of them, or table
         One output, or several of the same length. Of a pandas, polars or Arrow table, the columns
-        of numbers are used, and a note names the rest.
+        of numbers are used, and a note names the rest. Several chains may be an array of chains ×
+        draws, a list of arrays of any lengths, a dict of either, a list of tables, or ArviZ's data.
     correlated : bool
-        Whether the values are one long run, each depending on those before. If so, they are
-        read as a `Chain` is. If not, and they clearly are, the result warns.
+        Whether the values are a long run, or several, in which each depends on those before. If
+        not, and they clearly are, the result warns. `chain` and ArviZ's data imply it.
+    chain : str, optional
+        The column of a table that says which chain each row is from.
     tol, rtol : float or dict, optional
         If given, ``converged`` says whether the data meet it, and ``n_needed`` how many would.
     statistics, derived, quantile, target, confidence_level, joint, ratios, missing
@@ -58,12 +60,17 @@ def analyze(
     >>> import mcstats as mc
     >>> mc.analyze([4, 7, 13, 16]).value
     10.0
+    >>> import numpy as np
+    >>> draws = np.random.default_rng(1).normal(size=(4, 1000))
+    >>> mc.analyze(draws, correlated=True).r_hat < 1.01
+    True
+    >>> draws[2] += 3
+    >>> mc.analyze(draws, correlated=True).warning_codes
+    ['chains_disagree']
     """
-    notes: list[str] = []
-    has_gaps = omits(missing)
-    if samples.is_frame(data := samples.in_pandas(data)):
-        data, notes = _numeric_part(data, has_gaps)
-    columns = _columns(data, has_gaps)
+    columns, notes, chains = columns_of(data, correlated, chain, omits(missing))
+    correlated = correlated or chains is not None
+    chains = chains if len(chains or ()) > 1 else None
     n = len(next(iter(columns.values())))
     has_tolerance = tol is not None or rtol is not None
     specification = Specification.checked(
@@ -81,40 +88,13 @@ def analyze(
     )
     settings = {k: x for k, x in specification.settings.items() if k != "n"}
     settings |= {"correlated": True} if correlated else {}
+    settings |= {"chains": len(chains)} if chains else {}
     schedule = _WHOLE if len(columns) > _WIDE else _GROWING
-    if specification.request.has_ranks:  # a window would lose track of data that came sorted
+    if chains or specification.request.has_ranks:  # a window would lose track of sorted data
         schedule = Schedule(n, n)
-    sampler = specification.sampler(Data(columns, correlated, schedule))
+    sampler = specification.sampler(Data(columns, correlated, schedule, chains or {}))
     estimator = specification.estimator(sampler, sequential=False)
     rule = ExistingData(dataclasses.replace(estimator.criteria, cap=n), first_look=n, holds=False)
     about = {"seed": None, "settings": settings, "notes": specification.notes(sampler) + notes}
     (result,) = Run(Source(sampler, 0), estimator, rule).results(False, False, **about)
     return result
-
-
-def _numeric_part(frame: Any, has_gaps: bool) -> tuple[dict[Any, Any], list[str]]:
-    """The columns of numbers, and a note on the rest."""
-    if not frame.columns.is_unique:
-        raise ValueError("data has two columns of the same name: rename one")
-    names = [*samples.numeric_columns(frame), *samples.object_columns(frame, has_gaps)]
-    columns = {name: frame[name] for name in names}
-    return columns, samples.left_out(frame, columns)
-
-
-def _columns(data: Any, has_gaps: bool) -> dict[str, NDArray[Any]]:
-    def numbers(values: Any, what: str) -> NDArray[Any]:
-        return samples.as_numbers(values, what, allows_gaps=has_gaps, may_omit=True)
-
-    if not isinstance(data, Mapping):
-        return {samples.name_of_data(data): numbers(data, "data")}
-    if not data:
-        raise ValueError("data has no numeric column")
-    columns = {str(key): numbers(data[key], repr(str(key))) for key in data}
-    if len(columns) < len(data):
-        raise ValueError("data has two columns whose names read the same: rename one")
-    if len(lengths := sorted({len(column) for column in columns.values()})) > 1:
-        raise ValueError(
-            f"the columns must be of one length, but run from {lengths[0]:,} to {lengths[-1]:,}: "
-            "analyse them one at a time"
-        )
-    return columns

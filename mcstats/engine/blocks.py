@@ -32,6 +32,7 @@ class Job(Generic[T]):
         keep_freed_blocks()
         # Even a run that is out of time at once has its first block to show.
         is_spared = block.index == 0 and block.series == MAIN_SERIES
+        is_spared &= self.source.sampler.n_chains == 1  # several give their workers time instead
         deadline = None if is_spared else self.deadline
         draws, state, audit = audited_draw(self.source, block, state, deadline)
         try:

@@ -30,6 +30,7 @@ def estimate(
     ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
     controls: Mapping[str, float] | None = None,
     missing: str = "raise",
+    chains: int = 1,
     min_n: int | None = None,
     max_n: int | None = None,
     max_time: float | None = None,
@@ -81,6 +82,9 @@ def estimate(
     missing : {"raise", "omit"}
         Whether NaN or None is an error, or leaves that output out of that draw. Its estimate is
         then conditional on its being present.
+    chains : int
+        For a `Chain`, how many independent ones to run, each from its own ``start(rng)``. The run
+        does not stop while they disagree. `n`, `min_n` and `max_n` count the steps of all of them.
     min_n : int, optional
         The draws before the first look; 1,024 by default. Below that, the guard on the variance
         warns but does not hold the run, which suits slow models. At 100 or less, a mean's interval
@@ -142,6 +146,7 @@ def estimate(
         ratios=ratios,
         controls=controls,
         missing=missing,
+        chains=chains,
         min_n=min_n,
         max_n=max_n,
         max_time=max_time,

@@ -10,6 +10,7 @@ from mcstats.engine.run import Run
 from mcstats.engine.source import Source
 from mcstats.engine.specification import Specification, precision_rule
 from mcstats.results.estimates import Result
+from mcstats.runtime.keywords import can_set, keyword
 from mcstats.runtime.progress import SlowNotice
 from mcstats.runtime.streams import Seed, checked_seed
 from mcstats.runtime.workers import Workers, check_workers, open_pool
@@ -52,9 +53,12 @@ def results(
     def looks() -> Iterator[Result]:
         max_time, notes = chosen.criteria.max_time, specification.notes(sampler)
         with open_pool(workers) as pool, opened(checkpoint, sampler.identity, given) as saved:
-            source = Source(sampler, saved.seed if given is None else given)
-            if sampler.is_stateful and pool.backend is not None:
-                notes.append("A chain is one run, step after step, so the workers were not used.")
+            source = Source(sampler.spread_over(pool), saved.seed if given is None else given)
+            if sampler.is_stateful and sampler.n_chains == 1 and pool.backend is not None:
+                several = f" Several {keyword('chains')} would share them." * can_set("chains")
+                notes.append(
+                    f"A chain is one run, step after step, so the workers were not used.{several}"
+                )
             entry = None
             if saved.path:
                 from mcstats.engine.resuming import CheckpointEntry

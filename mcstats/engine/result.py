@@ -55,6 +55,7 @@ def result_of(
         "notes": notes + explanations.on_waiting(rule, state, needed, n, model.unit),
         "draws": None,
         "trace": None,
+        "traces": None,
     }
     result: Result = _kind(Result, next(iter(targets.values())))(
         **figures,

@@ -33,6 +33,7 @@ _MODULES_OF_RECORDS = (
     "summaries.ragged_sketches",
     "summaries.replicates",
     "summaries.stacks",
+    "summaries.thinned",
 )
 
 
@@ -152,13 +153,13 @@ class CheckpointEntry:
 
     def _check(self, asked: dict[str, Any], digests: list[str]) -> None:
         question = self._question
+        for key in asked | question:
+            if asked.get(key) != question.get(key):
+                problem = f"was made with {key}={asked.get(key)!r}, not {question.get(key)!r}"
+                raise self.checkpoint.refusal(problem)
         if any(a != b for a, b in zip(digests, self._digests, strict=False)):
             raise self.checkpoint.refusal(
                 "is from another model: its first draws came out differently, so the code, a "
                 "parameter or NumPy has changed, or the model takes chance from outside its rng, "
                 "or loops over a set of strings"
             )
-        for key in asked | question:
-            if asked.get(key) != question.get(key):
-                problem = f"was made with {key}={asked.get(key)!r}, not {question.get(key)!r}"
-                raise self.checkpoint.refusal(problem)

@@ -110,7 +110,7 @@ def blocks_of(source: Source, n: int, pool: Pool, progress: bool) -> Iterator[Dr
                 if position.n >= min(n, FIRST_DRAWS):
                     _warn_of(audit, source.sampler, first)
                     first = None
-            yield draws
+            yield source.sampler.as_saved(draws)
             if bar.due():
                 bar.show(position.n, n)
 

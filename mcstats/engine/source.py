@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from mcstats.runtime.errors import DrawError, SamplerError
-from mcstats.runtime.streams import MAIN_SERIES, Block, Schedule
+from mcstats.runtime.streams import MAIN_SERIES, Block, Purpose, Schedule
 from mcstats.runtime.watching import OwnGenerators
 from mcstats.samplers.base import Sampler
 from mcstats.samplers.columns import (
@@ -125,12 +125,15 @@ class Source:
         return Position(None, length, tuple(draws), state, forms_of(draws), width_of(draws))
 
     def failure(self, block: Block, problem: str, offset: int | None) -> SamplerError:
+        block, offset = self.sampler.origin(block, offset)
         first = block.start + 1
         if offset is None:
             draw, where = first, f"on draws {first} to {block.start + block.size}"
         else:
             draw = first + offset
             where = f"on draw {draw}"
+        if block.series[0] == Purpose.CHAIN:
+            where += f" of chain {block.series[1]}"
         series = "" if block.series == MAIN_SERIES else f", series={block.series}"
         omitting = ', missing="omit"' * self.sampler.omits
         return SamplerError(

@@ -26,7 +26,8 @@ _WHEN = list(inspect.signature(Criteria.checked).parameters)
 _WHAT = list(inspect.signature(Request.checked).parameters)
 #: Callers take these out first. They are listed here so that a misspelling of one is recognised.
 HOW = ("seed", "workers", "checkpoint", "progress")
-_KEYWORDS = [*_WHEN, *_WHAT, "bounds", *HOW]
+_KEYWORDS = [*_WHEN, *_WHAT, "bounds", "chains", *HOW]
+MOST_CHAINS = 1000
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Specification:
     def checked(cls, **keywords: Any) -> Self:
         checks.keywords(keywords, _KEYWORDS)
         given = {name: keywords[name] for name in sorted(keywords) if keywords[name] is not None}
+        if "chains" in given:
+            given["chains"] = checks.whole("chains", given["chains"], 1, MOST_CHAINS)
         request = Request.checked(**{k: x for k, x in given.items() if k in _WHAT})
         bounds = _checked_bounds(given["bounds"]) if "bounds" in given else None
         criteria = Criteria.checked(**{k: x for k, x in keywords.items() if k in _WHEN})
@@ -52,7 +55,7 @@ class Specification:
         for name in ("tol", "rtol"):
             if isinstance(given.get(name), Mapping):
                 settings[name] = {key_text(k): x for k, x in given[name].items()}
-        for name, default in (("confidence_level", 0.95), ("missing", "raise")):
+        for name, default in (("confidence_level", 0.95), ("missing", "raise"), ("chains", 1)):
             if settings.get(name) == default:
                 del settings[name]
         return cls(request, criteria, bounds, encode(settings))
@@ -60,11 +63,18 @@ class Specification:
     @property
     def fixed(self) -> dict[str, Any]:
         """The settings that a resumed run cannot change."""
-        return {k: x for k, x in self.settings.items() if k in (*_WHAT, "bounds", "target")}
+        return {
+            k: x for k, x in self.settings.items() if k in (*_WHAT, "bounds", "target", "chains")
+        }
 
     def sampler(self, given: SamplerLike) -> Sampler:
         """What a caller gave, ready for this run."""
-        return as_sampler(given, self.request.omits)
+        sampler = as_sampler(given, self.request.omits)
+        if "chains" not in self.settings:
+            return sampler
+        from mcstats.engine.chains import Chains
+
+        return Chains(sampler, self.settings["chains"])
 
     def estimator(self, model: Model, *, sequential: bool | None = None, **how: Any) -> Estimator:
         """Raises `ValueError` if the model cannot give what is asked."""
@@ -81,7 +91,8 @@ class Specification:
         found, tolerances = list(model.notes), self.criteria.tolerances
         if tolerances is None:
             if (cap := model.usable(self.criteria.cap)) != self.criteria.cap:
-                found.append(f"To suit {model.dependence.value}, n was cut to {cap:,}.")
+                what = f"{model.n_chains:,} chains" if model.chain_names else model.dependence.value
+                found.append(f"To suit {what}, n was cut to {cap:,}.")
             return found
         each = filter(None, [tolerances.default, *tolerances.named.values()])
         if (rtol := max(x.relative for x in each)) >= 1:
@@ -104,8 +115,9 @@ class Specification:
 
 def precision_rule(estimator: Estimator) -> StoppingRule:
     criteria, design = estimator.criteria, estimator.design
-    first_look = min(criteria.min_n or design.first_look, criteria.cap)
-    return StoppingRule(criteria, first_look, design.sequential and first_look >= design.first_look)
+    usual = design.first_look * design.model.n_chains
+    first_look = min(criteria.min_n or usual, criteria.cap)
+    return StoppingRule(criteria, first_look, design.sequential and first_look >= usual)
 
 
 def _checked_bounds(bounds: Any) -> tuple[float, float]:

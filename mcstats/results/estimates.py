@@ -42,6 +42,8 @@ class Trace(Record):
 
     size: int
     means: NDArray[np.float64]
+    #: Its name, if it is one of several chains.
+    chain: str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -71,6 +73,8 @@ class Estimate(Interval):
         How many plain independent draws these were worth, where that is not `n`.
     dropped : int or None
         How many values of a correlated series were left out as warm-up.
+    r_hat : float or None
+        For several chains, the rank-normalised split R-hat of its output: near 1 if they agree.
     """
 
     kind = "estimate"
@@ -89,6 +93,8 @@ class Estimate(Interval):
     n_needed: int | None = None
     n_missing: int = 0
     n_observations: int | None = None
+    r_hat: float | None = None
+    traces: list[Trace] | None = None
 
     def headline(self) -> str:
         return f"{subject(self)} is {in_words(self)}."
@@ -189,7 +195,8 @@ class Result(Estimate):
         # Beside a row for the standard deviation, a column of that name would only confuse.
         spread = ["std"] * ("statistics" not in self.settings)
         counts = [k for k in ("n_missing", "n_observations") if any(getattr(x, k) for x in rows)]
-        return interval_table(rows, *spread, "n", *counts, *needs)
+        mixing = ["effective_n", "r_hat"] * ("chains" in self.settings)
+        return interval_table(rows, *spread, "n", *counts, *mixing, *needs)
 
 
 def is_itemised(settings: dict[str, Any]) -> bool:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _ROUNDED_TO_THE_INTERVAL = {"value", "estimate", "difference", "low", "high", "half_width", "exact"}
 # Columns whose numbers are names, and so take no commas.
 _NOT_AN_AMOUNT = re.compile(r"(^|[ _])(year|id|seed|code)$|^$", re.IGNORECASE)
-_HEADINGS = {"pvalue": "p-value", "aic": "AIC"}
+_HEADINGS = {"pvalue": "p-value", "aic": "AIC", "r_hat": "R-hat"}
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -166,6 +166,7 @@ def _row_texts(cells: list[tuple[str, Any]]) -> list[str]:
     has_interval = isinstance(low, int | float) and isinstance(high, int | float)
     half_width = (high - low) / 2 if has_interval else math.nan  # type: ignore[operator]
     size = max(abs(low), abs(high)) if has_interval else math.nan  # type: ignore[arg-type]
+    cells = [(k, round(x) if k == "effective_n" and isinstance(x, float) else x) for k, x in cells]
     return [
         str(cell)
         if type(cell) is int and _NOT_AN_AMOUNT.search(column)

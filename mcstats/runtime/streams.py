@@ -24,6 +24,7 @@ class Purpose(IntEnum):
     START = 4
     SWEEP = 5
     SEARCH = 6
+    CHAIN = 7
 
 
 #: The series of a plain run. A replicate has another.

@@ -6,6 +6,7 @@ from typing import Literal, Self
 Code = Literal[
     "always_missing",
     "below_resolution",
+    "chains_disagree",
     "checkpoint_not_saved",
     "constant",
     "control_mismatch",
@@ -19,6 +20,7 @@ Code = Literal[
     "heavy_tail",
     "impossible_values",
     "interrupted",
+    "level_shift",
     "low_coverage",
     "max_n",
     "max_time",

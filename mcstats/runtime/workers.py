@@ -23,6 +23,8 @@ Answer = TypeVar("Answer")
 Workers = Any
 
 MOST_WORKERS = 1024
+#: Workers have this long to start, whatever the deadline.
+START_SECONDS = 5
 
 # A batch should take about this long: enough to hide a round trip, and little to throw away.
 _BATCH_SECONDS = 0.1
@@ -30,7 +32,6 @@ _MOST_PER_BATCH = 32
 # A pickled task this small goes with every batch, which saves asking for it.
 _SMALL_TASK = 16_384
 _POLL_SECONDS = 0.1
-_START_SECONDS = 5
 
 
 def check_workers(workers: Workers) -> None:
@@ -61,30 +62,49 @@ def open_pool(workers: Workers) -> Iterator["Pool"]:
             backend.close()
 
 
+@dataclass
+class SentTask:
+    """A task as workers get it: `whole` at first, and `short` once they should have it."""
+
+    whole: PickledTask | Task
+    short: PickledTask | Task
+    count: int = 0
+
+
 @dataclass(frozen=True)
 class Pool:
     """Does work in `backend`, or here if there is none."""
 
     backend: backends.Backend | None
 
+    def sent(self, task: Task) -> SentTask:
+        """A task that may be mapped many times, and is pickled only once."""
+        if self.backend is None or self.backend.shares_memory:
+            return SentTask(task, task)
+        whole = PickledTask.of(task)
+        is_small = len(whole.payload or b"") <= _SMALL_TASK
+        return SentTask(whole, whole if is_small else PickledTask(whole.token, None))
+
     def map(
         self,
-        task: Callable[[Item], Answer],
+        task: Callable[[Item], Answer] | SentTask,
         items: Iterable[Item],
-        cost: Callable[[Item], float] = lambda _: 1,
+        cost: Callable[[Item], float] | None = lambda _: 1,
         deadline: float | None = None,
     ) -> Generator[tuple[Item, Answer], None, None]:
         """Each item with its answer, in order. `cost` is in proportion to the time it takes.
 
-        Only a bounded number are in flight. Waiting past `deadline` raises `OutOfTime`,
-        though the first answer always has a few seconds, as workers take time to start.
+        Without a `cost`, each item goes by itself. Only a bounded number are in flight. Waiting
+        past `deadline` raises `OutOfTime`, though the first answer always has `START_SECONDS`.
         """
+        sent = task if isinstance(task, SentTask) else self.sent(task)
         if self.backend is None:
-            yield from ((item, task(item)) for item in items)
+            assert callable(sent.whole)
+            yield from ((item, sent.whole(item)) for item in items)
             return
-        dispatch = _Dispatch(self.backend, task, iter(items), cost)
+        dispatch = _Dispatch(self.backend, sent, iter(items), cost)
         try:
-            limit = deadline and max(deadline, time.time() + _START_SECONDS)
+            limit = deadline and max(deadline, time.time() + START_SECONDS)
             while dispatch.top_up():
                 batch, done = dispatch.next_result(limit)
                 yield from zip(batch, done.results, strict=False)
@@ -108,17 +128,13 @@ class _Dispatch:
     def __init__(
         self,
         backend: backends.Backend,
-        task: Task,
+        task: SentTask,
         items: Iterator[Any],
-        cost: Callable[[Any], float],
+        cost: Callable[[Any], float] | None,
     ) -> None:
-        self.backend, self.items, self.cost = backend, items, cost
+        self.backend, self.task, self.items = backend, task, items
+        self.cost, self.most_per_batch = cost or (lambda _: 1), _MOST_PER_BATCH if cost else 1
         self.flights: deque[_Flight] = deque()
-        self.whole: PickledTask | Task = task if backend.shares_memory else PickledTask.of(task)
-        self.short = self.whole
-        if isinstance(self.whole, PickledTask) and len(self.whole.payload or b"") > _SMALL_TASK:
-            self.short = PickledTask(self.whole.token, None)
-        self.sent = 0
         self.cost_per_batch = 0.0
         self.batch_seconds = _BATCH_SECONDS
 
@@ -127,8 +143,8 @@ class _Dispatch:
         width = self.backend.width()
         wanted = self._wanted(width)
         while len(self.flights) < wanted and (batch := self._next_batch()):
-            self.flights.append(_Flight(batch, self._submit(batch, self.sent < width)))
-            self.sent += 1
+            self.flights.append(_Flight(batch, self._submit(batch, self.task.count < width)))
+            self.task.count += 1
         return bool(self.flights)
 
     def next_result(self, deadline: float | None) -> tuple[list[Any], BatchResult]:
@@ -165,13 +181,15 @@ class _Dispatch:
         for item in self.items:
             batch.append(item)
             cost += self.cost(item)
-            if cost + self.cost(item) > self.cost_per_batch or len(batch) == _MOST_PER_BATCH:
+            if cost + self.cost(item) > self.cost_per_batch or len(batch) == self.most_per_batch:
                 break
         return batch
 
     def _submit(self, batch: list[Any], with_task: bool) -> "futures.Future[BatchResult]":
         try:
-            return self.backend.submit(work, self.whole if with_task else self.short, batch)
+            return self.backend.submit(
+                work, self.task.whole if with_task else self.task.short, batch
+            )
         except Exception as error:
             raise self._lost(error) from None
 

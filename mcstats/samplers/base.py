@@ -8,7 +8,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from enum import Enum
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from mcstats.runtime.errors import OutOfTime
 from mcstats.runtime.streams import Block, Schedule
 from mcstats.runtime.text import listing
 from mcstats.samplers.columns import Draws
+
+if TYPE_CHECKING:
+    from mcstats.runtime.workers import Pool
 
 _LONGEST_VALUE = 60
 
@@ -48,6 +51,16 @@ class Model:
     fewest = 1
     #: Whether the draws are data that already exist.
     is_data = False
+    #: What to call each of its chains, if it has several.
+    chain_names: tuple[str, ...] = ()
+
+    @property
+    def n_chains(self) -> int:
+        return len(self.chain_names) or 1
+
+    def chain_lengths(self, n: int) -> list[int]:
+        """How many of a block's `n` rows each chain has. They follow one another."""
+        return [n // self.n_chains] * self.n_chains
 
     @property
     def is_independent(self) -> bool:
@@ -102,9 +115,21 @@ class Sampler(Model, ABC):
         made.omits = True
         return made
 
+    def spread_over(self, pool: "Pool") -> Self:
+        """The sampler for a run on this pool, if it shares out the parts of a block itself."""
+        return self
+
+    def origin(self, block: Block, offset: int | None) -> tuple[Block, int | None]:
+        """The block, and the place in it, by which one of its draws can be replayed."""
+        return block, offset
+
+    def as_saved(self, draws: Draws) -> Draws:
+        """With any column that a file of them needs besides."""
+        return draws
+
     @property
     def is_stateful(self) -> bool:
-        """Whether each block needs the state after the last, so that workers cannot help."""
+        """Whether each block needs the state after the last, so that they are drawn in turn."""
         return self.dependence is Dependence.CHAIN
 
     @property

@@ -1,12 +1,14 @@
 """Chains: one long run whose every value depends on those before."""
 
+import copy
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
-from mcstats.runtime.streams import Block, Schedule
+from mcstats.runtime.streams import Block, Purpose, Schedule
 from mcstats.samplers import outputs
 from mcstats.samplers.base import Dependence, Sampler, name_of
 from mcstats.samplers.columns import Draws
@@ -18,7 +20,8 @@ Advance = Callable[[np.random.Generator, Any, int], tuple[Any, Any]]
 class Chain(Sampler):
     """A steady-state simulation, such as a queue. `estimate` finds its long-run mean.
 
-    The warm-up and the batch size are found for you.
+    The warm-up and the batch size are found for you. With ``chains=4``, `estimate` runs four that
+    each begin at their own ``start(rng)``, and goes on until they agree.
 
     Parameters
     ----------
@@ -75,6 +78,9 @@ class Chain(Sampler):
                 state = self.start(rng)
             except MODEL_ERRORS as error:
                 raise DrawError(f"{raised(error)} (in start)", 0) from error
+            if block.series[0] == Purpose.CHAIN:  # `start` may hand every chain the same array
+                with suppress(TypeError):
+                    state = copy.deepcopy(state, {id(rng): rng})
         try:
             returned = self.advance(rng, state, block.size)
         except MODEL_ERRORS as error:

@@ -1,7 +1,7 @@
 """The forms in which a block holds an output: an array of one number a draw, or one of these."""
 
 import zlib
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
@@ -114,6 +114,27 @@ def every(column: AnyColumn, first: int, step: int) -> NDArray[Any]:
     if isinstance(column, Ragged):
         return np.asarray(column.values[column.owners % step == first])
     return np.asarray(column)[first::step]
+
+
+def split(column: AnyColumn, lengths: Sequence[int]) -> list[AnyColumn]:
+    """Numbers or observations, in successive parts of so many draws."""
+    cuts = np.cumsum(lengths)[:-1]
+    if not isinstance(column, Ragged):
+        return list(np.split(np.asarray(column), cuts))
+    values = np.split(column.values, column.counts.cumsum()[cuts - 1])
+    return [type(column)(*x, 0) for x in zip(values, np.split(column.counts, cuts), strict=True)]
+
+
+def concatenated(parts: Sequence[AnyColumn]) -> AnyColumn:
+    """The inverse of `split`. Text and curves, which chains may not have, are refused later."""
+    if others := [x for x in parts if isinstance(x, Labels | Curves)]:
+        return others[0]
+    if not any(isinstance(x, Ragged) for x in parts):
+        return np.concatenate([np.asarray(x) for x in parts])
+    counts = [x.counts if isinstance(x, Ragged) else np.ones(len(x), np.int64) for x in parts]
+    values = [x for x in map(values_of, parts) if len(x)] or [np.empty(0)]
+    form = Observed if any(isinstance(x, Observed) for x in parts) else Ragged
+    return form(np.concatenate(values), np.concatenate(counts), sum(map(missing_in, parts)))
 
 
 def owner_of(label: str, outputs: Iterable[str]) -> str | None:

@@ -16,10 +16,19 @@ class Data(Sampler):
     is_data = True
 
     def __init__(
-        self, columns: dict[str, NDArray[Any]], correlated: bool, schedule: Schedule
+        self,
+        columns: dict[str, NDArray[Any]],
+        correlated: bool,
+        schedule: Schedule,
+        chains: dict[str, int],
     ) -> None:
+        """Several `chains`, whose lengths these are, lie end to end in one block."""
         self.columns, self._schedule = columns, schedule
+        self.chain_names, self._lengths = tuple(chains), list(chains.values())
         self.dependence = Dependence.CHAIN if correlated else Dependence.INDEPENDENT
+
+    def chain_lengths(self, n: int) -> list[int]:
+        return self._lengths or [n]
 
     @property
     def schedule(self) -> Schedule:

@@ -48,6 +48,10 @@ class Reading:
     predictable: bool = True
     #: The draws that a given half-width takes, where they are known some other way.
     draws_for: Callable[[float], float] | None = None
+    #: The draws that would lift its `doubt`, where that is known; else 0.
+    least_n: float = 0.0
+    #: How many independent draws would give the same error, where a design works that out.
+    effective_n: float | None = None
     #: What to tell a user whose run ends with this interval still too wide.
     advice: str | None = None
     quantile: float | None = None

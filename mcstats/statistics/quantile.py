@@ -58,6 +58,8 @@ class Quantile(Ranked):
                 method=f"Woodruff's method, {mean.method}",
                 variance_error=mean.variance_error,
                 doubt=mean.doubt,
+                least_n=mean.least_n,
+                effective_n=mean.effective_n,
                 nonstationary=mean.nonstationary,
                 predictable=found.predictable and mean.predictable,
             )

@@ -40,4 +40,4 @@ class Tolerance:
         if reading.draws_for:
             return reading.draws_for(allowed)
         excess = reading.half_width / allowed
-        return n * excess * excess
+        return max(n * excess * excess, reading.least_n)

@@ -150,7 +150,8 @@ class ExistingData(StoppingRule):
         return state, "tolerance" if enough else "data"
 
     def can_project(self, state: RuleState, estimand: Estimand, reading: Reading) -> bool:
-        return not reading.doubt  # a rough figure is better than none, as no run will go on
+        # A rough figure is better than none, as no run will go on.
+        return not reading.doubt or reading.least_n > 0
 
 
 def judged(readings: Readings) -> list[tuple[Estimand, Tolerance, Reading]]:

@@ -47,8 +47,8 @@ _INTERVAL = _ANY_RESULT.extended(
 )
 _ESTIMATE = _INTERVAL.extended(
     "std n statistic quantile effective_n dropped draws trace output statistic_name rival n_needed "
-    "n_missing n_observations",
-    added="output statistic_name rival n_needed n_missing n_observations",
+    "n_missing n_observations r_hat traces",
+    added="output statistic_name rival n_needed n_missing n_observations r_hat traces",
 )
 _RESULT = _ESTIMATE.extended(
     "stop_reason seed targets joint n_needed model unit engine settings history outputs",
@@ -94,7 +94,7 @@ RESULTS = {
     "sweep": _ANY_RESULT.extended("model points stop_reason seed settings"),
     "sweep-point": Keys("parameters result failure"),
     "draws": Keys("values counts part balanced"),
-    "trace": Keys("size means"),
+    "trace": Keys("size means chain"),
     "table": Keys("columns rows caption floors"),
     "law": Keys("x survival"),
     "figure": Keys("plot caption data options output height"),
@@ -120,6 +120,7 @@ CHECKPOINTS = {
     "window": Keys("level n below low high inside pending side tail"),
     "sketch": Keys("size values weights pending"),
     "batches": Keys("size counts means squares recent is_boolean is_binary"),
+    "thinned": Keys("n stride values"),
     "bets": Keys("moments stakes gains best"),
     "replicate": Keys("name value low high standard_error moments ignored_rng statistic"),
 }

@@ -1,5 +1,6 @@
 """One long series as the means of its batches, which double in size as it grows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -35,16 +36,20 @@ class Batches(Record):
     is_binary: bool = False
 
     @classmethod
-    def empty(cls) -> Self:
-        return cls(1, np.empty(0), np.empty(0), np.empty(0), (), True, True)
+    def empty(cls, size: int = 1) -> Self:
+        return cls(size, np.empty(0), np.empty(0), np.empty(0), (), True, True)
+
+    @staticmethod
+    def size_for(n: int) -> int:
+        """The size of the batches of so many values."""
+        return 1 << (n // (MOST_BATCHES + 1)).bit_length()
 
     def add(self, values: NDArray[Any], keep_recent: int = RECENT_VALUES) -> Self:
         is_boolean = self.is_boolean and values.dtype == bool
         is_binary = self.is_binary and bool(is_boolean or ((values == 0) | (values == 1)).all())
         values = values.astype(float, copy=False)
-        n, size = int(self.counts.sum()), self.size
-        while n + len(values) >= (MOST_BATCHES + 1) * size:
-            size *= 2
+        n = int(self.counts.sum())
+        size = max(self.size, self.size_for(n + len(values)))
         # Cut the new values where batches end, then pool the pieces, old and new, of each batch.
         firsts = np.arange(-(n % size), len(values), size).clip(0)
         new = _pooled(np.ones(len(values)), values, 0.0, firsts)
@@ -79,6 +84,20 @@ class Batches(Record):
     def memo(self) -> dict[Any, Any]:
         """What has been worked out from it, as many statistics ask the same at one look."""
         return {}
+
+
+def batched(values: Floats, size: int) -> Floats:
+    """The means of batches of `size`. Any values that are left over are the first."""
+    return values if size == 1 else values[len(values) % size :].reshape(-1, size).mean(axis=1)
+
+
+def pooled(parts: Sequence[tuple[int, float, float]]) -> tuple[int, float, float]:
+    """The count, mean and sum of squared deviations of all the values, from those of each part."""
+    if len(parts) == 1:
+        return parts[0]
+    counts, means, squares = np.array(parts).T
+    count, mean, total = (x.item() for x in _pooled(counts, means, squares, np.zeros(1, int)))
+    return int(count), mean, total
 
 
 def _pooled(

@@ -1,0 +1,207 @@
+"""Existing output as named columns of numbers: of one series, or of several chains end to end."""
+
+import itertools
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.analysis import data as samples
+from mcstats.runtime.keywords import keyword
+from mcstats.runtime.text import listing
+from mcstats.samplers.columns import SOLE_OUTPUT
+
+MOST_CHAINS = 10_000
+
+
+class Columns(NamedTuple):
+    values: dict[str, NDArray[Any]]
+    notes: list[str]
+    #: Each chain's length by its name, if the data came as chains.
+    chains: dict[str, int] | None = None
+
+
+def columns_of(data: Any, correlated: bool, chain: Hashable | None, has_gaps: bool) -> Columns:
+    """From any of the forms that `analyze` takes."""
+    data = samples.in_pandas(data)
+    if chain is not None:
+        return _by_column(data, chain, has_gaps)
+    if (variables := _labelled_variables(data)) is not None:
+        return _joined(variables, has_gaps)
+    if isinstance(data, list | tuple) and data and all(map(_is_table, data)):
+        _require(correlated, "a list of tables", "join them with pd.concat")
+        return _of_tables([_of_table(samples.in_pandas(x), has_gaps) for x in data])
+    named = data if isinstance(data, Mapping) else {SOLE_OUTPUT: data}
+    if not any(map(_holds_chains, named.values())):
+        return _of_table(data, has_gaps)
+    _require(correlated, "an array of several columns", "give a dict of its columns")
+    return _joined(dict(x for pair in named.items() for x in _variables(*pair)), has_gaps)
+
+
+def is_counter(values: NDArray[Any], rows_of_each: Sequence[Any]) -> bool:
+    """Whether it rises evenly within each chain, as the number of a draw or the time does."""
+    if values.dtype == bool:
+        return False
+    steps = (np.diff(values[rows]) for rows in rows_of_each)
+    rises = (x[0] > 0 and np.allclose(x, x[0], rtol=1e-3, atol=0) for x in steps if len(x) > 1)
+    return bool(next(rises, False)) and all(rises)
+
+
+def counters_note(names: Sequence[str]) -> list[str]:
+    return [f"Left out, as they only count the draws: {listing(names)}."] if names else []
+
+
+def _require(correlated: bool, what: str, otherwise: str) -> None:
+    if not correlated:
+        raise ValueError(
+            f"data must be one column of numbers, or a table, but is {what}. If those are chains, "
+            f"give correlated=True; if not, {otherwise}"
+        )
+
+
+def _is_table(data: Any) -> bool:
+    return isinstance(data, Mapping) or samples.is_frame(samples.in_pandas(data))
+
+
+def _holds_chains(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        first = data[0] if data else None
+        return hasattr(first, "__len__") and np.ndim(first) > 0 and max(map(np.size, data)) > 1  # type: ignore[arg-type]
+    shape = () if samples.is_frame(data) else getattr(data, "shape", ())
+    return len(shape) > 1 and tuple(shape[1:]) != (1,)
+
+
+def _of_table(data: Any, has_gaps: bool) -> Columns:
+    notes: list[str] = []
+    if samples.is_frame(data):
+        if not data.columns.is_unique:
+            raise ValueError("data has two columns of the same name: rename one")
+        names = [*samples.numeric_columns(data), *samples.object_columns(data, has_gaps)]
+        data, notes = {name: data[name] for name in names}, samples.left_out(data, names)
+    if not isinstance(data, Mapping):
+        return Columns({samples.name_of_data(data): _numbers(data, "data", has_gaps)}, notes)
+    if not data:
+        raise ValueError("data has no numeric column")
+    columns = {str(key): _numbers(data[key], repr(str(key)), has_gaps) for key in data}
+    if len(columns) < len(data):
+        raise ValueError("data has two columns whose names read the same: rename one")
+    if len(lengths := sorted({len(column) for column in columns.values()})) > 1:
+        raise ValueError(
+            f"the columns must be of one length, but run from {lengths[0]:,} to {lengths[-1]:,}: "
+            "analyse them one at a time or, if they are chains of one quantity, as a list"
+        )
+    return Columns(columns, notes)
+
+
+def _numbers(values: Any, what: str, has_gaps: bool) -> NDArray[Any]:
+    return samples.as_numbers(values, what, allows_gaps=has_gaps, may_omit=True)
+
+
+def _of_tables(tables: list[Columns]) -> Columns:
+    for number, table in enumerate(tables, 1):
+        if odd := table.values.keys() ^ tables[0].values.keys():
+            raise ValueError(
+                f"the chains must have the same columns, but chains 1 and {number} differ in "
+                f"{listing(sorted(odd))}"
+            )
+    found = _joined({k: [x.values[k] for x in tables] for k in tables[0].values}, has_gaps=True)
+    return _without_counters(found._replace(notes=tables[0].notes))
+
+
+def _by_column(data: Any, chain: Hashable, has_gaps: bool) -> Columns:
+    import pandas as pd
+
+    if samples.is_frame(data) and chain in data.index.names and chain not in data.columns:
+        data = data.reset_index(chain)
+    if not _is_table(data) or chain not in data:
+        there = f"; there are {listing(map(str, data))}" if _is_table(data) else ""
+        raise ValueError(f"chain must name a column of the table, got {chain!r}{there}")
+    codes, labels = pd.factorize(pd.Series(data[chain]))
+    if samples.is_frame(data):
+        rest = _of_table(data.drop(columns=[chain]), has_gaps)
+    else:
+        rest = _of_table({k: x for k, x in data.items() if k != chain}, has_gaps)
+    if len(codes) != len(next(iter(rest.values.values()))) or (codes < 0).any():
+        raise ValueError(f"every row needs a value of {chain!r}, to say which chain it is from")
+    lengths, order = np.bincount(codes).tolist(), codes.argsort(kind="stable")
+    _check_counts(lengths, f"is {keyword('chain')} the right column?")
+    chains = {f"{chain} {label}": n for label, n in zip(labels, lengths, strict=True)}
+    values = {name: x[order] for name, x in rest.values.items()}
+    return _without_counters(Columns(values, rest.notes, chains))
+
+
+def _without_counters(found: Columns) -> Columns:
+    assert found.chains is not None
+    ends = itertools.accumulate(found.chains.values(), initial=0)
+    rows = [slice(*pair) for pair in itertools.pairwise(ends)]
+    counters = [name for name, x in found.values.items() if is_counter(x, rows)]
+    if len(counters) == len(found.values):
+        return found
+    values = {name: x for name, x in found.values.items() if name not in counters}
+    return Columns(values, found.notes + counters_note(counters), found.chains)
+
+
+def _labelled_variables(data: Any) -> dict[str, Sequence[Any]] | None:
+    """Each scalar of ArviZ's posterior, or of xarray's data, as chains × draws."""
+    if samples.is_frame(data):
+        return None
+    data = getattr(data, "posterior", data)
+    if not {"chain", "draw"} <= set(getattr(data, "dims", ())):
+        return None
+    found: dict[str, Sequence[Any]] = {}
+    arrays = data.data_vars if hasattr(data, "data_vars") else {data.name or SOLE_OUTPUT: data}
+    for name, array in arrays.items():
+        if {"chain", "draw"} <= set(array.dims):
+            array = array.transpose("chain", "draw", ...)
+            found |= _scalars(name, array.values, [array[x].values for x in array.dims[2:]])
+    return found
+
+
+def _variables(name: Hashable, chains: Any) -> Iterator[tuple[str, Sequence[Any]]]:
+    """Chains × draws, or each element of chains × draws × anything."""
+    if not _holds_chains(chains):
+        raise ValueError(f"{name!r} must be an array of chains × draws, as the others are")
+    if not isinstance(chains, list | tuple | np.ndarray):
+        chains = np.asarray(chains)
+    lengths = [len(x) if np.ndim(x) else 0 for x in chains]
+    _check_counts(lengths, "it is probably transposed. Give chains × draws, as in x.swapaxes(0, 1)")
+    if len(shapes := {np.shape(x)[1:] for x in chains}) > 1:
+        raise ValueError(f"the draws of {name!r} must have one shape, in every chain")
+    yield from _scalars(name, chains, list(map(range, shapes.pop()))).items()
+
+
+def _scalars(name: Hashable, chains: Any, labels: Sequence[Any]) -> dict[str, Sequence[Any]]:
+    """Such as ``theta[0]`` and ``theta[1]``, given the `labels` along each further axis."""
+    if not labels:
+        return {str(name): chains}
+    chains, found = list(map(np.asanyarray, chains)), {}
+    for index in np.ndindex(*map(len, labels)):
+        text = ", ".join(str(axis[i]) for axis, i in zip(labels, index, strict=True))
+        found[f"{name}[{text}]"] = [x[:, *index] for x in chains]
+    return found  # type: ignore[return-value]
+
+
+def _check_counts(lengths: Sequence[int], hint: str) -> None:
+    if len(lengths) > (longest := max(lengths, default=0)):
+        raise ValueError(
+            f"the data have more chains ({len(lengths):,}) than draws in each ({longest:,}): {hint}"
+        )
+    if len(lengths) > MOST_CHAINS:
+        raise ValueError(f"there are {len(lengths):,} chains, and the limit is {MOST_CHAINS:,}")
+
+
+def _joined(variables: Mapping[str, Sequence[Any]], has_gaps: bool) -> Columns:
+    values, shapes = {}, {}
+    for name, chains in variables.items():
+        whose = "" if name == SOLE_OUTPUT else f" of {name!r}"
+        each = [_numbers(x, f"chain {i}{whose}", has_gaps) for i, x in enumerate(chains, 1)]
+        if not each:
+            raise ValueError("data is empty")
+        values[name], shapes[tuple(map(len, each))] = np.concatenate(each), name
+    if len(shapes) != 1:
+        raise ValueError(
+            f"every output must have the same chains, of the same lengths, but "
+            f"{listing(shapes.values())} do not: analyse them one at a time"
+        )
+    return Columns(values, [], {f"chain {i}": n for i, n in enumerate(next(iter(shapes)), 1)})

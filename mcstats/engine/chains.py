@@ -1,0 +1,128 @@
+"""Several runs of one `Chain`, side by side, as one sampler."""
+
+import pickle
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from mcstats.engine.source import START, Source
+from mcstats.runtime.errors import SamplerError
+from mcstats.runtime.keywords import keyword
+from mcstats.runtime.streams import Block, Purpose, Schedule
+from mcstats.runtime.watching import WatchedBlock
+from mcstats.runtime.workers import ALONE, START_SECONDS, Pool, SentTask
+from mcstats.samplers.base import Dependence, Sampler
+from mcstats.samplers.chain import Chain
+from mcstats.samplers.columns import Draws, Labels, concatenated, copied
+
+_WATCHED_BLOCKS = 8
+
+
+class Chains(Sampler):
+    """A block is the next block of each chain in turn, and its state the list of their states."""
+
+    unit = "steps"
+    dependence = Dependence.CHAIN
+
+    def __init__(self, chain: Sampler, count: int, pool: Pool = ALONE) -> None:
+        if not isinstance(chain, Chain):
+            raise ValueError(
+                f"{keyword('chains')} is for an mc.Chain, and {chain.name} is not one: its run "
+                f"needs only {keyword('workers')} to be spread"
+            )
+        self.chain, self.pool, self.name, self.omits = chain, pool, chain.name, chain.omits
+        self.chain_names = tuple(f"chain {number}" for number in range(1, count + 1))
+        self._sent: dict[int, SentTask] = {}
+
+    def spread_over(self, pool: Pool) -> Self:
+        return type(self)(self.chain, self.n_chains, pool)
+
+    @property
+    def schedule(self) -> Schedule:
+        own, count = self.chain.schedule, self.n_chains
+        return Schedule(own.first * count, own.largest * count, own.parts, multiple=count)
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        return self.chain.definition
+
+    @property
+    def identity(self) -> str:
+        return self.chain.identity
+
+    def usable(self, n: int) -> int:
+        if n < self.n_chains:
+            raise ValueError(f"{n:,} steps in all are too few for {self.n_chains:,} chains")
+        return n - n % self.n_chains
+
+    def draw_block(
+        self, block: Block, seed: int, state: Any, deadline: float | None
+    ) -> tuple[Draws, list[Any]]:
+        source, backend = Source(self.chain, seed), self.pool.backend
+        travels = backend is not None and not backend.shares_memory
+        if seed not in self._sent:
+            self._sent[seed] = self.pool.sent(_Advance(source, travels))
+        states = state or [None] * self.n_chains
+        items = [(self._own(block, i), _packed(x) if travels else x) for i, x in enumerate(states)]
+        if deadline and block.index == 0:
+            deadline = max(deadline, time.time() + START_SECONDS)
+        parts, states, before = [], [], START
+        drawn: Iterable[Any] = self.pool.map(self._sent[seed], items, None, deadline)
+        for (own, _), (draws, after) in drawn:
+            before = source.after(before, own, source.position_of(draws, None))
+            parts.append(draws)
+            states.append(pickle.loads(after) if travels else after)
+        return {name: concatenated([x[name] for x in parts]) for name in parts[0]}, states
+
+    def origin(self, block: Block, offset: int | None) -> tuple[Block, int | None]:
+        place, within = divmod(offset or 0, block.keep // self.n_chains)
+        return self._own(block, place), None if offset is None else within
+
+    def as_saved(self, draws: Draws) -> Draws:
+        codes = np.repeat(np.arange(self.n_chains), self.chain_lengths(self.length(draws)))
+        name = "chain number" if "chain" in draws else "chain"
+        return {name: Labels(codes, tuple(range(1, self.n_chains + 1))), **draws}
+
+    def _own(self, block: Block, place: int) -> Block:
+        """One chain's part of a block."""
+        extent = [x // self.n_chains for x in (block.start, block.size, block.keep)]
+        return Block((int(Purpose.CHAIN), place + 1), block.index, *extent)
+
+
+@dataclass(frozen=True)
+class _Advance:
+    """Draws one chain's block. A state that `travels` to another process is pickled both ways."""
+
+    source: Source
+    travels: bool
+
+    def __call__(self, item: tuple[Block, Any]) -> tuple[Draws, Any]:
+        block, state = item
+        if not self.travels:
+            draws, state = self.source.draw(block, state)
+            return copied(draws), state  # the model may fill the same array for the next chain
+        own = self.source.own_generators
+        watched = WatchedBlock(**vars(block)) if block.index < _WATCHED_BLOCKS else None
+        draws, state = self.source.draw(watched or block, pickle.loads(state))
+        if watched and own.have_moved() and not watched.generators[0].used:
+            raise SamplerError(
+                f"{self.source.sampler.name} draws from a generator of its own, of which each "
+                "worker has a copy, so its chains would repeat one another. Take every random "
+                "number from rng."
+            )
+        return draws, _packed(state)
+
+
+def _packed(state: Any) -> bytes:
+    from mcstats.runtime.pickling import dumps
+
+    try:
+        return dumps(state)
+    except Exception as error:
+        raise ValueError(
+            f"the chain's state cannot be sent to other processes ({error}): keep only plain data "
+            "in it, or run it without workers"
+        ) from None
