@@ -35,6 +35,7 @@ from .games.game import Game as Game
 from .games.game_law import GameLaw as GameLaw
 from .games.process import Process as Process
 from .games.process_law import ProcessLaw as ProcessLaw
+from .reading.read import read as read
 from .reporting.document import Figure as Figure
 from .reporting.document import Section as Section
 from .reporting.folder import report as report

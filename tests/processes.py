@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import mcstats as mc
-from tests.support import ROOT
+from tests.support import ROOT, queue
 
 
 def runs_of_every_kind(workers):
@@ -42,6 +42,7 @@ def runs_of_every_kind(workers):
         mc.estimate(sobol, n=4096, **many, **shared),
         mc.estimate(mc.Integrand(np.exp, 1, "antithetic"), tol=0.01, **many, **shared),
         mc.estimate(scalar, tol=0.1, derived={"d": lambda s: s["x"] / s["y", "std"]}, **shared),
+        mc.estimate(queue(0.5), chains=4, n=4000, **many, **shared),
         mc.replicate_study(game, [10, 1000], 5, **shared),
         mc.calibrate(uniform, 0.5, 6, n=50, **shared),
         mc.compare({"a": lambda rng: rng.random(), "b": lambda rng: rng.normal()}, n=300, **shared),

@@ -47,6 +47,8 @@ CASES = {
     "not_smooth": lambda: mc.analyze(X, derived={"gap": lambda s: abs(s["mean"] - X.mean())}),
     "series_too_short": lambda: mc.estimate(queue(0.5), n=50, seed=1),
     "unsettled": lambda: mc.analyze(np.arange(5000), correlated=True),
+    "chains_disagree": lambda: mc.analyze([X, X[::-1] + 9], correlated=True),
+    "level_shift": lambda: mc.analyze(np.concatenate([X + 9, X, X[::-1], X]), correlated=True),
     "control_mismatch": lambda: mc.estimate(
         mc.vectorized(controlled),
         n=10_000,
@@ -100,6 +102,8 @@ def codes_in(stored):
 
 
 LATER = {
+    "chains_disagree",
+    "level_shift",
     "not_smooth",
     "below_resolution",
     "not_independent",

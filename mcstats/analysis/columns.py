@@ -39,17 +39,27 @@ def columns_of(data: Any, correlated: bool, chain: Hashable | None, has_gaps: bo
     return _joined(dict(x for pair in named.items() for x in _variables(*pair)), has_gaps)
 
 
-def is_counter(values: NDArray[Any], rows_of_each: Sequence[Any]) -> bool:
-    """Whether it rises evenly within each chain, as the number of a draw or the time does."""
-    if values.dtype == bool:
+def bookkeeping(values: Mapping[str, NDArray[Any]], rows_of_each: Sequence[Any]) -> list[str]:
+    """The columns that count each chain's draws, or are Stan's on its sampler; unless all are."""
+    found = [
+        name
+        for name, x in values.items()
+        if (name.endswith("__") and name != "lp__") or _is_counter(x, rows_of_each)
+    ]
+    return found if len(found) < len(values) else []
+
+
+def bookkeeping_note(names: Sequence[str]) -> list[str]:
+    text = f"Left out, as they only count the draws or describe the sampler: {listing(names)}."
+    return [text] if names else []
+
+
+def _is_counter(values: NDArray[Any], rows_of_each: Sequence[Any]) -> bool:
+    if values.dtype.kind not in "iuf":
         return False
     steps = (np.diff(values[rows]) for rows in rows_of_each)
-    rises = (x[0] > 0 and np.allclose(x, x[0], rtol=1e-3, atol=0) for x in steps if len(x) > 1)
+    rises = (x[0] > 0 and np.allclose(x, x[0], rtol=1e-3, atol=0) for x in steps if len(x) > 3)
     return bool(next(rises, False)) and all(rises)
-
-
-def counters_note(names: Sequence[str]) -> list[str]:
-    return [f"Left out, as they only count the draws: {listing(names)}."] if names else []
 
 
 def _require(correlated: bool, what: str, otherwise: str) -> None:
@@ -78,7 +88,8 @@ def _of_table(data: Any, has_gaps: bool) -> Columns:
         if not data.columns.is_unique:
             raise ValueError("data has two columns of the same name: rename one")
         names = [*samples.numeric_columns(data), *samples.object_columns(data, has_gaps)]
-        data, notes = {name: data[name] for name in names}, samples.left_out(data, names)
+        notes = [*map(str, data.attrs.get("notes", ())), *samples.left_out(data, names)]
+        data = {name: data[name] for name in names}
     if not isinstance(data, Mapping):
         return Columns({samples.name_of_data(data): _numbers(data, "data", has_gaps)}, notes)
     if not data:
@@ -95,7 +106,18 @@ def _of_table(data: Any, has_gaps: bool) -> Columns:
 
 
 def _numbers(values: Any, what: str, has_gaps: bool) -> NDArray[Any]:
-    return samples.as_numbers(values, what, allows_gaps=has_gaps, may_omit=True)
+    numbers = samples.as_numbers(values, what, allows_gaps=has_gaps, may_omit=True)
+    if (
+        has_gaps
+        and np.isin(numbers[present := numbers == numbers], (0, 1)).all()
+        and not present.all()
+    ):
+        cells = np.asarray(values, object).reshape(-1)  # an event stays one, despite its gaps
+        if len(cells) == len(numbers) and all(
+            isinstance(x, bool | np.bool_) for x in cells[present]
+        ):
+            return np.where(present, cells, None)  # type: ignore[no-any-return, call-overload]
+    return numbers
 
 
 def _of_tables(tables: list[Columns]) -> Columns:
@@ -106,7 +128,7 @@ def _of_tables(tables: list[Columns]) -> Columns:
                 f"{listing(sorted(odd))}"
             )
     found = _joined({k: [x.values[k] for x in tables] for k in tables[0].values}, has_gaps=True)
-    return _without_counters(found._replace(notes=tables[0].notes))
+    return _without_bookkeeping(found._replace(notes=tables[0].notes))
 
 
 def _by_column(data: Any, chain: Hashable, has_gaps: bool) -> Columns:
@@ -128,18 +150,16 @@ def _by_column(data: Any, chain: Hashable, has_gaps: bool) -> Columns:
     _check_counts(lengths, f"is {keyword('chain')} the right column?")
     chains = {f"{chain} {label}": n for label, n in zip(labels, lengths, strict=True)}
     values = {name: x[order] for name, x in rest.values.items()}
-    return _without_counters(Columns(values, rest.notes, chains))
+    return _without_bookkeeping(Columns(values, rest.notes, chains))
 
 
-def _without_counters(found: Columns) -> Columns:
+def _without_bookkeeping(found: Columns) -> Columns:
     assert found.chains is not None
     ends = itertools.accumulate(found.chains.values(), initial=0)
     rows = [slice(*pair) for pair in itertools.pairwise(ends)]
-    counters = [name for name, x in found.values.items() if is_counter(x, rows)]
-    if len(counters) == len(found.values):
-        return found
-    values = {name: x for name, x in found.values.items() if name not in counters}
-    return Columns(values, found.notes + counters_note(counters), found.chains)
+    left_out = bookkeeping(found.values, rows)
+    values = {name: x for name, x in found.values.items() if name not in left_out}
+    return Columns(values, found.notes + bookkeeping_note(left_out), found.chains)
 
 
 def _labelled_variables(data: Any) -> dict[str, Sequence[Any]] | None:

@@ -3,24 +3,19 @@
 import os
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, fields, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
-import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
-
-from mcstats.cli import reading
 from mcstats.cli.command import Outcome
+from mcstats.cli.files import Rows, read_rows
 from mcstats.cli.fitting import check_families, with_fits
 from mcstats.engine.analyze import analyze as analyze_columns
 from mcstats.engine.specification import Specification
 from mcstats.reporting.document import Figure, Section
 from mcstats.reporting.folder import previous_files
 from mcstats.reporting.standard import standard_sections
-from mcstats.reporting.standard.runs import MOST_OUTPUTS_DRAWN
+from mcstats.reporting.standard.runs import MOST_OUTPUTS_DRAWN, on_series
 from mcstats.results.estimates import Estimate, Result, gathered
 from mcstats.results.tables import Table
 from mcstats.runtime.streams import resolve_seed
@@ -30,7 +25,6 @@ from mcstats.samplers.base import Model
 from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.selection import Estimand
 
-MOST_GROUPS = 10_000
 _MOST_GROUPS_DRAWN = 50
 
 
@@ -53,26 +47,26 @@ def analyze(args: Namespace) -> Outcome:
         statistics=args.statistics,
         quantile=args.quantile,
     )
-    check_families(args.fit, independent=not args.correlated)
-    _check_input_is_safe(args)
-    options = reading.Options(**{x.name: getattr(args, x.name) for x in fields(reading.Options)})
-    data = reading.read(args.file, options)
+    check_families(args.fit, independent=not (args.correlated or args.chain))
+    _check_files(args)
+    data = read_rows(args)
 
     parts = list(_parts(data, _estimands(specification, list(data.columns)), args))
     judged = [x for x in parts if x.result.stop_reason != "n" or not has_tolerance]
-    judged = [x for x in judged if (x.group is None) == (data.groups is None)] or judged or parts
+    judged = [x for x in judged if (x.group is None) != bool(data.groups)] or judged or parts
     result = _combined(parts, judged, data, args)
     table = _table(parts, has_tolerance)
     result = result.with_extras(
-        missing={x.column: x.missing for x in parts if x.group is None},
+        missing=_missing(parts),
         **({"more_needed": _more_needed(result)} if has_tolerance and len(parts) == 1 else {}),
-        **({} if data.groups is None else {"groups": _groups(judged)}),
+        **({"groups": _groups(judged)} if data.groups else {}),
     )
     verdict = [_verdict(judged)] if has_tolerance else []
 
     def sections(brief: bool) -> Sequence[Section]:
         caption = "The estimates. Low and high are the ends of each one's confidence interval."
-        own = [Section("The data", [*verdict, table.with_caption(caption), *_group_figures(parts)])]
+        captioned = table.with_caption(caption + on_series(table.columns))
+        own = [Section("The data", [*verdict, captioned, *_group_figures(parts)])]
         return own + standard_sections(result)[len(parts) > 1 :]
 
     headline = None
@@ -84,11 +78,13 @@ def analyze(args: Namespace) -> Outcome:
     return with_fits(outcome, args, result.seed)
 
 
-def _check_input_is_safe(args: Namespace) -> None:
-    if not args.no_report and os.path.isfile(args.file):
+def _check_files(args: Namespace) -> None:
+    if not args.files:
+        raise ValueError("give a FILE that exists, or - for standard input")
+    for file in filter(os.path.isfile, [] if args.no_report else args.files):
         replaced = (args.out / name for name in previous_files(args.out))
-        if any(path.exists() and path.samefile(args.file) for path in replaced):
-            raise ValueError(f"the new report would replace {args.file}: choose another --out")
+        if any(path.exists() and path.samefile(file) for path in replaced):
+            raise ValueError(f"the new report would replace {file}: choose another --out")
 
 
 def _estimands(specification: Specification, columns: list[str]) -> dict[str, list[Estimand]]:
@@ -111,16 +107,13 @@ def _keywords(name: str, estimands: list[Estimand], args: Namespace) -> dict[str
     return found
 
 
-def _parts(
-    data: reading.Data, estimands: dict[str, list[Estimand]], args: Namespace
-) -> Iterator[_Part]:
-    rows_of: dict[str | None, Any] = {None: slice(None)}
-    if data.groups is not None:
-        rows_of |= _rows_by_group(data.groups)
+def _parts(data: Rows, estimands: dict[str, list[Estimand]], args: Namespace) -> Iterator[_Part]:
+    # A chain's rows from different groups make no one series.
+    everything = {} if data.groups and data.chains is not None else {(): slice(None)}
     for column, asked in estimands.items():
-        for group, rows in rows_of.items():
-            own: NDArray[Any] = data.columns[column][rows]
-            gaps = np.isnan(own) if own.dtype.kind == "f" else np.False_
+        for values, rows in (everything | data.groups).items():
+            own, group = data.columns[column].iloc[rows], ", ".join(values) or None
+            gaps = own.isna().to_numpy()
             if args.missing == "raise" and gaps.any():
                 raise ValueError(
                     f"{gaps.sum():,} cells of {column!r} are missing: --missing omit drops them"
@@ -129,51 +122,42 @@ def _parts(
                 empty = f"The group {group!r} has no value of {column!r}."
                 data.warnings.append(Coded("missing_values", empty))
                 continue
-            name = column if group is None else f"{column}, {args.by} = {group}"
-            result = analyze_columns(
-                {name: own[~gaps] if gaps.any() else own},
-                args.correlated,
-                confidence_level=args.confidence,
-                **_keywords(name, asked, args),
+            name = ", ".join([column, *map("{} = {}".format, data.by, values)])
+            present = ~gaps if gaps.any() else slice(None)
+            table, chain = (
+                {name: own[present].to_numpy(bool if own.dtype.kind == "b" else None)},
+                None,
             )
+            if data.chains is not None:
+                chain = f"the {name}" if data.chains.name == name else str(data.chains.name)
+                table[chain] = data.chains.to_numpy()[rows][present]
+            keywords = _keywords(name, asked, args) | {"confidence_level": args.confidence}
+            result = analyze_columns(table, args.correlated, chain=chain, **keywords)
             yield _Part(column, group, int(gaps.sum()), result)
 
 
-def _rows_by_group(groups: "pd.Series[Any]") -> dict[str | None, Any]:
-    labels = groups.astype(object).map(lambda x: str(x).strip(), na_action="ignore").fillna("")
-    found = labels.groupby(labels.to_numpy(), sort=False).indices
-    if len(found) > MOST_GROUPS:
-        raise ValueError(f"--by makes {len(found):,} groups, and the limit is {MOST_GROUPS:,}")
-    names: list[Any] = list(found)
-    with suppress(ValueError):  # numbers go in their order, and other names as they came
-        names = sorted(names, key=float)
-    return {str(name) or "(blank)": found[name] for name in names}
-
-
-def _combined(
-    parts: list[_Part], judged: list[_Part], data: reading.Data, args: Namespace
-) -> Result:
+def _combined(parts: list[_Part], judged: list[_Part], data: Rows, args: Namespace) -> Result:
     outputs = {}
     for index, part in enumerate(parts):
         for name, x in part.result.outputs.items():
             is_drawn = index < MOST_OUTPUTS_DRAWN  # the rest would only swell results.json
-            outputs[name] = x if is_drawn else replace(x, draws=None, trace=None)
+            outputs[name] = x if is_drawn else replace(x, draws=None, trace=None, traces=None)
     lead = parts[0].result
     gaps = [
         Coded(
             "missing_values",
-            f"{x.missing:,} of the {x.missing + x.result.n:,} cells of {x.column!r} are missing, "
-            "and were left out.",
+            f"{count:,} of the {len(data.columns[name]):,} cells of {name!r} are missing, and were "
+            "left out.",
         )
-        for x in parts
-        if x.missing and x.group is None
+        for name, count in _missing(parts).items()
+        if count
     ]
     is_meant = args.missing == "omit"
     omitted = [f"{x} Its estimate is conditional on the value being present." for x in gaps]
     short = any(x.result.stop_reason == "data" for x in judged)
     return replace(
         lead,
-        model="standard input" if args.file == "-" else Path(args.file).name,
+        model=data.name,
         outputs=outputs,
         targets=[name for x in judged for name in x.result.targets],
         stop_reason="data" if short else judged[0].result.stop_reason,
@@ -201,14 +185,26 @@ def _sufficiency(estimate: Estimate, result: Result) -> list[Any]:
 
 
 def _table(parts: list[_Part], has_tolerance: bool) -> Table:
-    columns = ["name", "n", "missing", "value", "low", "high", "std"]
+    estimates = [(x, part) for part in parts for x in part.result.outputs.values()]
+    of_series = [
+        name
+        for name in ("dropped", "effective_n", "r_hat")
+        if any(getattr(x, name) and x.dropped is not None for x, _ in estimates)
+    ]
+    columns = ["name", "n", "missing", "value", "low", "high", "std", *of_series]
     rows = [
-        [x.name, x.n, part.missing, x.value, x.low, x.high, x.std]
+        [part.missing if name == "missing" else getattr(x, name) for name in columns]
         + _sufficiency(x, part.result) * has_tolerance
-        for part in parts
-        for x in part.result.outputs.values()
+        for x, part in estimates
     ]
     return Table(columns + ["enough", "more_needed"] * has_tolerance, rows)
+
+
+def _missing(parts: list[_Part]) -> dict[str, int]:
+    whole = {x.column: x.missing for x in parts if x.group is None}
+    return whole or {
+        k: sum(x.missing for x in own) for k, own in groupby(parts, lambda x: x.column)
+    }
 
 
 def _groups(parts: list[_Part]) -> list[dict[str, Any]]:
@@ -221,15 +217,19 @@ def _groups(parts: list[_Part]) -> list[dict[str, Any]]:
 
 def _verdict(parts: list[_Part]) -> str:
     short = [x.result for x in parts if not x.result.converged]
+    runs = "runs" if parts[0].result.dropped is None else "draws"
     if not short:
-        return "There are enough runs for the tolerance."
+        return f"There are enough {runs} for the tolerance."
     which = f" for {len(short):,} of the {len(parts):,}" if len(parts) > 1 else ""
     known = [(more, x) for x in short if (more := _more_needed(x)) is not None]
     if not known:
-        return f"There are not enough runs{which}, and these cannot tell how many would be."
+        return f"There are not enough {runs}{which}, and these cannot tell how many would be."
     more, worst = max(known, key=lambda pair: pair[0])
+    in_all = ", over all the chains" * ("chains" in worst.settings)
     whose = f" of {worst.name!r}" if len(parts) > 1 else ""
-    return f"There are not enough runs{which}: about {about(more)} more{whose} are needed."
+    return (
+        f"There are not enough {runs}{which}: about {about(more)} more{whose} are needed{in_all}."
+    )
 
 
 def _group_figures(parts: list[_Part]) -> Iterator[Figure]:

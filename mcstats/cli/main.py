@@ -1,6 +1,8 @@
 """The ``mcstats`` command. Its help must be quick, so a subcommand's code loads only to run."""
 
 import argparse
+import itertools
+import os
 import re
 from collections.abc import Sequence
 from importlib import import_module
@@ -27,7 +29,7 @@ EXAMPLES = {
     "sweep": ["sweep dicecoin --grid coins=1..8 --grid pot=0,2 --rtol 0.01"],
     "analyze": [
         "analyze runs.csv --column wait --by scenario --tol 0.1",
-        "analyze trace.txt --correlated",
+        "analyze chain_1.csv chain_2.csv --correlated --rtol 0.01",
     ],
     "report": ["report reports/wait/results.json"],
 }
@@ -142,25 +144,31 @@ def _sweep(parser: argparse.ArgumentParser) -> None:
 
 def _analyze(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "file", metavar="FILE", help="text, xlsx, Parquet, .npy or JSON Lines; - for standard input"
-    )
+    explained = "text, xlsx, Parquet, .npy or JSON; - for standard input"
+    add("files", nargs="*", action="extend", default=[], metavar="FILE", help=explained)
     add("--column", metavar="NAME", help="the one to analyse (default: every numeric column)")
-    add("--by", metavar="NAME", help="also analyse each group of rows that share this column")
-    add("--correlated", action="store_true", help="the rows are one long run, in order")
+    explained = "also analyse each group of rows that share these columns"
+    add("--by", nargs="+", action=_Columns, metavar="NAME", help=explained)
+    add("--correlated", action="store_true", help="each file is one long run, or chain, in order")
+    add("--chain", metavar="NAME", help="the column that says which chain a row is from")
     options.add_named_tolerances(parser, "say whether there are enough runs for this half-width")
     add_statistics(parser, ratios=False, joint=False)
     _add_quantile(parser)
     _add_missing(parser, None, "what to do with empty cells (default: omit them, and warn)")
     _add_fit(parser)
     add = parser.add_argument_group("where the file is ambiguous").add_argument
-    add("--sep", type=_separator, help="between cells: a character, tab, space or none")
+    add("--sep", help="between cells: a character, tab, space or none")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
-    add("--header-line", type=_line, metavar="N", help="the line of the names, or 0 for none")
+    add(
+        "--header-line",
+        type=options.count,
+        metavar="N",
+        help="the line of the names, or 0 for none",
+    )
     add("--encoding", metavar="NAME", help="of text that is not Unicode or Windows-1252")
     add("--sheet", metavar="NAME", help="of a workbook")
     add("--keep-totals", action="store_true", help="count last rows that look like totals")
-    options.add_output_options(parser, lambda args: _folder(Path(args.file).name.partition(".")[0]))
+    options.add_output_options(parser, lambda args: _folder(_file_name(args)))
 
 
 def _report(parser: argparse.ArgumentParser) -> None:
@@ -208,6 +216,8 @@ def _add_question(parser: argparse.ArgumentParser) -> Any:
         metavar=("A", "B"),
         help="of a draw, for a guaranteed interval",
     )
+    explained = "of an mc.Chain: run this many, until they agree (default: 1)"
+    group.add_argument("--chains", type=options.count, metavar="K", help=explained)
     return group
 
 
@@ -245,6 +255,12 @@ def _model_name(args: argparse.Namespace) -> str:
     return target.program().name if target.is_program else target.text
 
 
+def _file_name(args: argparse.Namespace) -> str:
+    """What the files' names all start with."""
+    names = [Path(x).name.partition(".")[0] for x in args.files]
+    return names[0] if len(names) == 1 else os.path.commonprefix(names).rstrip("_")  # noqa: RUF071
+
+
 def _folder(name: str, suffix: str = "") -> Path:
     safe = re.sub(r"[^\w-]+", "-", name.rpartition(":")[2]).strip("-")[:80]
     return Path("reports") / f"{safe or 'data'}{suffix}"
@@ -257,14 +273,13 @@ def _name_and_text(text: str) -> tuple[str, str]:
     return name.strip(), value
 
 
-def _separator(text: str) -> str:
-    sep = {"tab": "\t", "\\t": "\t", "space": " ", "none": "\x1f"}.get(text, text)
-    if len(sep) != 1 or not sep.isascii() or sep in '"\n\r':
-        raise argparse.ArgumentTypeError(f"must be one character, tab, space or none; got {text!r}")
-    return sep
+class _Columns(argparse.Action):
+    """Takes names up to the first file, so that ``--by scenario runs.csv`` means what it says."""
 
+    def __call__(self, parser: Any, namespace: Any, values: Any, option: Any = None) -> None:
+        def is_name(word: str) -> bool:
+            return word != "-" and (os.path.isdir(word) or not os.path.exists(word))
 
-def _line(text: str) -> int:
-    if (number := options.count(text)) < 0:
-        raise argparse.ArgumentTypeError(f"must be 0 or more, got {number}")
-    return number
+        count = 1 + len(list(itertools.takewhile(is_name, values[1:])))
+        namespace.by = [*(namespace.by or ()), *values[:count]]
+        namespace.files = [*namespace.files, *values[count:]]

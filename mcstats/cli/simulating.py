@@ -126,4 +126,4 @@ def _labelled_programs(args: Namespace) -> dict[str, Target]:
 def _what(args: Namespace) -> dict[str, Any]:
     """The keywords for what to estimate, of those that the subcommand has."""
     names = ("statistics", "quantile", "ratios", "target", "joint", "bounds", "missing", "min_n")
-    return {name: getattr(args, name) for name in names if name in args}
+    return {name: getattr(args, name) for name in (*names, "chains") if name in args}

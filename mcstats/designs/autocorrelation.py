@@ -21,7 +21,7 @@ from mcstats.summaries.batches import Floats
 
 METHOD = "autocorrelations"
 #: Series are trusted once they span this many autocorrelation times between them.
-LEAST_SPAN = 200
+LEAST_SPAN = 180
 
 # Under this span the autocorrelation time is far too low, and would promise too few more draws.
 _LEAST_TO_PROJECT = 20

@@ -145,7 +145,7 @@ class SeveralChains(BatchMeans):
                 means = batched(x.means[: x.full - x.full % joined], joined)
                 traces.append(Trace(x.size * joined, means, name))
         part = f"{len(found['draws'].values):,} values from the chains' ends, which are correlated"
-        return {"draws": replace(found["draws"], part=part), "traces": traces}
+        return {"draws": replace(found["draws"], part=part), "trace": traces[0], "traces": traces}
 
     def _agreement(self, total: Tally, output: str) -> agreement.Agreement:
         memo = batches_of(total, output)[0].memo

@@ -28,3 +28,10 @@ def can_set(name: str) -> bool:
 
 def keyword(name: str) -> str:
     return f"--{name.replace('_', '-')}" if in_command() and can_set(name) else name
+
+
+def option(name: str, value: object = None) -> str:
+    """A setting, with any value: ``sep=','`` in Python, and ``--sep ,`` in a command."""
+    if not (in_command() and can_set(name)):
+        return f"{name}={'' if value is None else repr(value)}"
+    return keyword(name) if value is None or value is True else f"{keyword(name)} {value}"

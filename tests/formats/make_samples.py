@@ -60,6 +60,9 @@ RUNS = {
     "chain-statistics": lambda n, **more: mc.estimate(
         mc.Chain(lambda rng: 0.0, drift), n=n, statistics=MANY, **more
     ),
+    "chains": lambda n, **more: mc.estimate(
+        mc.Chain(lambda rng: 0.0, drift), n=2 * n, chains=2, statistics=MANY, **more
+    ),
     "forms": lambda n, **more: mc.estimate(day, n=n, statistics=MANY, missing="omit", **more),
     "wide": lambda n, **more: mc.estimate(
         lambda rng: dict(enumerate(uniform(rng, 8))), n=n, **more

@@ -39,6 +39,8 @@ KINDS = {
     "game": lambda: mc.estimate(mc.Game(None, craps), n=2000, seed=1),
     "process": lambda: mc.estimate(mc.Process("dry", weather), n=20_000, seed=1),
     "chain": lambda: mc.estimate(queue(0.5), n=5000, seed=1),
+    "chains": lambda: mc.estimate(queue(0.5), chains=8, n=8000, seed=1),
+    "existing chains": lambda: mc.analyze([DATA[:120], DATA[120:] + 3], correlated=True),
     "comparison": lambda: plans(old=1, new=1.1, newer=1.5),
     "sweep": lambda: mc.sweep(shop, {"rate": [1, 2]}, target=["wait", LONG], n=60, seed=1),
     "replicate-study": lambda: mc.replicate_study(exponential, [5, 50], 5, seed=1),

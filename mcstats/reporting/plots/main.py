@@ -22,9 +22,10 @@ from mcstats.reporting.plots.distributions import ecdf
 from mcstats.reporting.plots.estimates import MOST_ROWS_DRAWN, convergence, draw_rows, intervals
 from mcstats.reporting.plots.fits import qq
 from mcstats.reporting.plots.replicates import replicate_means
+from mcstats.reporting.plots.series import trace
 from mcstats.results.base import BaseResult, Interval
 from mcstats.results.curves import Curve, CurveResult
-from mcstats.results.estimates import Estimate, Result, is_category, subject
+from mcstats.results.estimates import Estimate, Result, holding_draws, is_category, subject
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,6 +46,8 @@ def _run(result: Result, *, ax: Any) -> Any:
     if result.statistic == "share" or is_category(result):
         names = [x for x in result.targets if result[x].statistic == result.statistic]
         return intervals(result, names=names[:MOST_ROWS_DRAWN], label=result.statistic, ax=ax)
+    if holding_draws(result).traces:
+        return trace(result, ax=ax)
     if len(result.history) > 1 and not math.isnan(result.value):
         return convergence(result, ax=ax)
     return _interval(result, ax=ax)

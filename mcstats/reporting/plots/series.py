@@ -1,12 +1,12 @@
-"""Figures of one long correlated run. Each takes a result, or one of its outputs."""
+"""Figures of a long correlated run, or several. Each takes a result, or one of its outputs."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mcstats.analysis.data import as_sample
 from mcstats.reporting.plots import style
-from mcstats.results.estimates import Estimate, holding_draws, output_of
+from mcstats.results.estimates import Estimate, Trace, holding_draws, output_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,20 +15,43 @@ _FEWEST_LAGS = 20
 
 
 def trace(result: Estimate, *, ax: "Axes | None" = None) -> "Axes":
-    """The means of the series' batches from its start, with the warm-up that was dropped."""
+    """The means of the series' batches from its start, or each chain's, with the warm-up."""
     output = holding_draws(result)
     if output.trace is None:
         raise ValueError("only a Chain, or data analysed as correlated, has a trace")
-    size, means = output.trace.size, output.trace.means
+    traces = output.traces or [output.trace]
+    size = traces[0].size
     averaged = output_of(output) + (f", mean of each {size:,}" if size > 1 else "")
     ax = style.axes(ax, "step", averaged)
-    ax.plot(size * (np.arange(len(means)) + 0.5), means, color=style.BLUE, lw=0.6, label="series")
-    if output.statistic_name in (None, "mean"):
-        ax.axhline(output.value, **style.REFERENCE, label="estimate")
+    if len(traces) > len(style.COLOURS):
+        furthest = _furthest(traces)
+        looks: list[dict[str, Any]] = [{"color": style.BLUE, "alpha": 0.35} for _ in traces]
+        looks[furthest] = {"color": style.VERMILION, "zorder": 3, "label": _name(traces[furthest])}
+        looks[furthest - 1]["label"] = "the other chains"
+    else:
+        alpha = 0.75 if output.traces else 1
+        pairs = zip(traces, style.COLOURS, strict=False)
+        looks = [{"color": colour, "alpha": alpha, "label": _name(x)} for x, colour in pairs]
+    for x, look in zip(traces, looks, strict=True):
+        ax.plot(x.size * (np.arange(len(x.means)) + 0.5), x.means, lw=0.6, **look)
+    if output.statistic_name in (None, "mean") and output.quantile is None:
+        apart: dict[str, Any] = {"color": "black", "zorder": 4} if output.traces else {}
+        ax.axhline(output.value, **style.REFERENCE | apart, label="estimate")
     if output.dropped:
-        ax.axvspan(0, output.dropped, color=style.ORANGE, alpha=0.3, lw=0, label="warm-up")
+        shade = style.GREY if output.traces else style.ORANGE
+        ax.axvspan(0, output.dropped / len(traces), color=shade, alpha=0.3, lw=0, label="warm-up")
     style.legend(ax)
     return ax
+
+
+def _name(trace: Trace) -> str:
+    return style.literal(trace.chain or "series")
+
+
+def _furthest(traces: list[Trace]) -> int:
+    """The place of the chain whose mean is furthest from the middle one."""
+    means = np.array([x.means.mean() if len(x.means) else np.nan for x in traces])
+    return int(np.nanargmax(np.abs(means - np.nanmedian(means))))
 
 
 def autocorrelation(result: Estimate, *, ax: "Axes | None" = None) -> "Axes":

@@ -1,7 +1,7 @@
 """The sections for a run."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -78,6 +78,16 @@ def rows_of_intervals(
     return Figure("intervals", caption, options=options, height=1.6 + 0.2 * len(shown))
 
 
+def on_series(columns: Sequence[str]) -> str:
+    """What a caption adds for those of a table's `columns` that describe chains."""
+    meanings = {
+        "dropped": " Dropped is how many values were left out as warm-up.",
+        "effective_n": " Effective n is how many independent values would give the same error.",
+        "r_hat": " R-hat compares the chains, and is near 1 when they agree.",
+    }
+    return "".join(meanings.get(name, "") for name in columns)
+
+
 def _estimates(result: Result, truths: Mapping[str, float]) -> Table:
     table = result.to_table()
     caption = ["The estimates." if len(table.rows) > 1 else f"{subject(as_row(result))}."]
@@ -90,6 +100,7 @@ def _estimates(result: Result, truths: Mapping[str, float]) -> Table:
         caption.append(
             "A curve's row is its peak, in an interval as wide as the band at its widest."
         )
+    caption[-1] += on_series(table.columns)
     if "n_needed" in table.columns:
         caption.append(
             f"The run had to meet a tolerance for {listing(result.targets)}. The last column is "
@@ -182,7 +193,14 @@ def _distribution(result: Result, output: Estimate, law: TabulatedLaw | None) ->
         parts.insert(0, spread)
     if output.trace is not None:  # an ECDF's band holds only for independent draws
         caption = f"The series of {values_of(name)} from its start, averaged in batches."
-        parts.append(Figure("trace", caption, output=output.name))
+        if output.traces:
+            caption = (
+                f"The chains of {values_of(name)}, overlaid. Chains that agree cover the same "
+                "range, and none of them drifts."
+            )
+        parts.insert(
+            0 if output.traces else len(parts), Figure("trace", caption, output=output.name)
+        )
         if described.std > 0:
             caption = f"How alike {values_of(name)} are when so many steps apart, late in the run."
             parts.append(Figure("autocorrelation", caption, output=output.name))

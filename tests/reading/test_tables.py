@@ -3,13 +3,18 @@ import gzip
 import io
 import json
 import pickle
+import sys
+from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
-from mcstats.cli.reading import Options, content, read
+from mcstats.reading import content
+from mcstats.reading.read import read_data
+from mcstats.reading.sheet import Options
+from mcstats.runtime.keywords import as_options
 
 WAITS = [1234.5, 0.25, 987.0, 12001.125, 3.5, 48.0, 7.75]
 CLEAN = "run,wait\n" + "".join(f"{k},{x}\n" for k, x in enumerate(WAITS, 1))
@@ -45,15 +50,22 @@ def briefly(parameter):
     return parameter[:20] if isinstance(parameter, str) else type(parameter).__name__
 
 
-@pytest.fixture(params=["in memory", "in place"])
+@pytest.fixture(params=["a file", "a pipe"])
 def load(tmp_path, request, monkeypatch):
-    if request.param == "in place":  # as a large file is
-        monkeypatch.setattr(content, "_LARGE", 40)
 
-    def load(data, **options):
+    def load(data, column=None, by=None, **options):
         path = tmp_path / "data"  # no suffix: a format is told by its content
         path.write_bytes(data.encode() if isinstance(data, str) else data)
-        return read(str(path), Options(**options))
+        if request.param == "a pipe":
+            monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(path.read_bytes())))
+            path = "-"
+        with as_options(["sep", "decimal", "header_line", "sheet", "encoding", "keep_totals"]):
+            found = read_data(
+                str(path), Options([column] * bool(column), [by] * bool(by), **options)
+            )
+        columns = {name: found.frame[name].to_numpy() for name in found.numeric}
+        groups = found.frame[found.labels[0]] if by else None
+        return SimpleNamespace(**vars(found), columns=columns, groups=groups)
 
     return load
 
@@ -242,7 +254,7 @@ def test_a_header_of_numbers_can_be_pointed_out(load):
         (CLEAN.replace("3.5", "inf"), "line 6: 'wait' is infinite"),
         (CLEAN.replace("12001.125", "12,001.125"), "line 5 has 3 cells"),
         (CLEAN.replace("1234.5", "1,234.5"), "line 2 has 3 cells"),
-        ("run x wait\n1 2 3\n4 5\n6 7 8\n", "line 3 has too few cells"),
+        ("run x wait\n1 2 3\n4 5\n6 7 8\n", "line 3 has 2 cells, and the table 3.*write NA"),
         ("1," * 30_000 + "1\n", "limit of 20,000 columns"),
     ],
     ids=briefly,

@@ -4,8 +4,9 @@ import re
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
-_SAMPLE_LINES = 200
+_SAMPLE_LINES = 1000
 # Very long lines cut the sample short, but not below the fewest.
 _SAMPLE_BYTES = 100_000
 _FEWEST_LINES = 12
@@ -14,6 +15,7 @@ _MOST_LINES_IN_A_CELL = 20
 
 # A spreadsheet's errors start with # too, and are cells.
 _HASH = re.compile(rb"#(?!N/A|NA\b|DIV/0!|VALUE!|REF!|NUM!|NAME\?|NULL!|##+[,;\t])[^\n]*")
+_MARK = re.compile(r'^(\s*"?)#+(! *FIELDS| *(?i:fields|columns):)? *')
 
 
 @dataclass(frozen=True)
@@ -23,14 +25,15 @@ class Line:
     is_comment: bool
 
 
-def first_lines(stream: Iterable[bytes]) -> list[Line]:
-    """The first lines that are not blank, and the last comments among them, less their marks."""
+def first_lines(stream: Iterable[bytes], start: int) -> list[Line]:
+    """Lines from `start` that are not blank, and the last comments among them, less their marks."""
     lines: list[Line] = []
     comments: deque[Line] = deque(maxlen=_MOST_COMMENTS_KEPT)
-    numbered, size = enumerate(stream, 1), 0
+    numbered, size = islice(enumerate(stream, 1), max(start - 1, 0), None), 0
     for number, raw in numbered:
         if without_comments(raw)[1]:
-            comments.append(Line(number, re.sub(r'^(\s*"?)#+ *', r"\1", _text(raw)), True))
+            if not re.match(rb"#! *(?! |FIELDS)", raw):  # of PLUMED's keywords, only this has names
+                comments.append(Line(number, _MARK.sub(r"\1", _text(raw)), True))
             continue
         for _ in range(_MOST_LINES_IN_A_CELL):
             if _ends_in_quotes(raw):

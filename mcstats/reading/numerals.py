@@ -50,10 +50,6 @@ def is_number(cell: str) -> bool:
     return len(cell) < 400 and any(value_of(cell.strip(), mark) is not None for mark in _FORMS)
 
 
-def is_text(cell: str) -> bool:
-    return cell.strip() not in MISSING and not is_number(cell)
-
-
 def marks_shown(cells: Iterable[str]) -> list[str]:
     """The decimal marks that some cell can be read with only, in the order that they show."""
     shown: list[str] = []

@@ -1,0 +1,109 @@
+"""The files of ``mcstats analyze`` as one table, with each row's group and chain."""
+
+import os
+from argparse import Namespace
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcstats.analysis.columns import bookkeeping, bookkeeping_note
+from mcstats.reading.read import read_data
+from mcstats.reading.sheet import Options, Sheet
+from mcstats.runtime.text import listing
+
+MOST_GROUPS = 10_000
+
+
+@dataclass(frozen=True)
+class Rows:
+    name: str
+    columns: dict[str, "pd.Series[Any]"]
+    #: The columns that group the rows, and the rows of each group by its values in those.
+    by: list[str]
+    groups: dict[tuple[str, ...], Any]
+    #: Each row's chain, named for what tells them apart.
+    chains: "pd.Series[Any] | None"
+    notes: list[str]
+    warnings: list[str]
+
+
+def read_rows(args: Namespace) -> Rows:
+    paths = args.files
+    if len(set(map(os.path.realpath, paths))) < len(paths):
+        raise ValueError("a file is given twice, and would count twice")
+    settled = {x.name: getattr(args, x.name) for x in fields(Options)[2:]}
+    labels = [*(args.by or ()), *filter(None, [args.chain])]
+    options = Options([args.column] * (args.column is not None), labels, **settled)
+    each = _by_name(paths, [read_data(path, options) for path in paths])
+    (name, first), *others = each.items()
+    for other, data in others:
+        if odd := set(first.numeric) ^ set(data.numeric) or set(first.labels) ^ set(data.labels):
+            raise ValueError(
+                f"the files must have the same columns, but {name} and {other} differ in "
+                f"{listing(sorted(odd))}: choose one with --column"
+            )
+    frame = pd.concat([x.frame for x in each.values()]) if others else first.frame
+    by, notes = [*first.labels][: len(first.labels) - bool(args.chain)], _merged(each, "notes")
+    columns, chains = {x: frame[x] for x in first.numeric}, None
+    if args.chain or (others and args.correlated):
+        chains = _chains(each, frame[first.labels[-1]] if args.chain else None)
+        rows = list(_rows_by_group([chains, *(frame[x] for x in by)]).values())
+        left_out = bookkeeping({k: x.to_numpy() for k, x in columns.items()}, rows)
+        columns = {k: x for k, x in columns.items() if k not in left_out}
+        notes += bookkeeping_note(left_out)
+    elif others:
+        notes.append(
+            f"The rows of the {len(each):,} files were pooled. If each file is one long run, "
+            "--correlated makes it a chain."
+        )
+    groups = _rows_by_group([frame[x] for x in by]) if by else {}
+    title = f"{name} and {len(others):,} more" if others else name
+    return Rows(title, columns, by, groups, chains, notes, _merged(each, "warnings"))
+
+
+def _by_name(paths: list[str], each: list[Sheet]) -> dict[str, Sheet]:
+    names = ["standard input" if path == "-" else Path(path).name for path in paths]
+    return dict(zip(names if len(set(names)) == len(names) else paths, each, strict=True))
+
+
+def _merged(each: dict[str, Sheet], what: str) -> list[str]:
+    """The notes or the warnings, each once, with its files' names unless it is about all."""
+    names: dict[str, list[str]] = {}
+    for name, data in each.items():
+        for text in getattr(data, what):
+            names.setdefault(text, []).append(name)
+    return [
+        text if len(x) >= len(each) else f"{listing(x, 3)}: " + text for text, x in names.items()
+    ]
+
+
+def _chains(each: dict[str, Sheet], column: "pd.Series[Any] | None") -> "pd.Series[Any]":
+    files = pd.Series(
+        np.repeat(np.array(list(each), object), [len(x.frame) for x in each.values()])
+    )
+    if column is None:
+        return files.rename("file")
+    if column.isna().any():
+        raise ValueError(f"every row needs a value of {column.name!r}, to say which chain it is in")
+    labels = column.astype(str).reset_index(drop=True)
+    return (labels + " of " + files).rename(str(column.name)) if len(each) > 1 else labels
+
+
+def _rows_by_group(columns: "list[pd.Series[Any]]") -> dict[tuple[str, ...], Any]:
+    labels = [x.astype(object).map(str, "ignore").fillna("").to_numpy() for x in columns]
+    found = pd.Series(labels[0]).groupby(labels, sort=False).indices
+    if len(found) > MOST_GROUPS:
+        raise ValueError(f"the rows make {len(found):,} groups, and the limit is {MOST_GROUPS:,}")
+    rows = {key if isinstance(key, tuple) else (key,): x for key, x in found.items()}
+    keys = sorted(rows, key=lambda key: rows[key][0])
+    for place in reversed(range(len(columns))):
+        names = list(dict.fromkeys(key[place] for key in keys))
+        with suppress(ValueError):  # numbers go in their order, and other names as they came
+            names = sorted(names, key=float)
+        order = {name: index for index, name in enumerate(names)}
+        keys.sort(key=lambda key: order[key[place]])
+    return {tuple(str(x) or "(blank)" for x in key): rows[key] for key in keys}

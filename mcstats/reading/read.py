@@ -1,0 +1,51 @@
+"""`read`: a file of output as a table. Nothing in it is ever unpickled or evaluated."""
+
+import os
+import warnings
+from collections.abc import Iterable
+
+import pandas as pd
+
+from mcstats.reading.columns import numbers_in
+from mcstats.reading.formats import read_sheet
+from mcstats.reading.sheet import Options, Sheet
+
+
+def read(
+    path: str | os.PathLike[str],
+    columns: str | Iterable[str] | None = None,
+    *,
+    sep: str | None = None,
+    decimal: str | None = None,
+    header_line: int | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    keep_totals: bool = False,
+) -> pd.DataFrame:
+    """The table in a file that a simulator or a spreadsheet wrote, or only these `columns` of it.
+
+    The keywords are the options of ``mcstats analyze``. A file that needs one is refused with a
+    `ValueError` that names it. ``attrs["notes"]`` lists what was guessed or skipped, and whatever
+    may change an estimate is also a Python warning.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> frame = mc.read("thermo.log", ["Step", "Temp"])  # doctest: +SKIP
+    """
+    wanted = [columns] if isinstance(columns, str) else list(map(str, columns or ()))
+    options = Options(wanted, (), sep, decimal, header_line, sheet, encoding, keep_totals)
+    data = read_data(os.fspath(path), options)
+    for warning in data.warnings:
+        warnings.warn(f"{path}: {warning}", stacklevel=2)
+    frame = data.frame.reset_index(drop=True).infer_objects()
+    frame.attrs["notes"] = list(map(str, data.notes + data.warnings))
+    return frame
+
+
+def read_data(path: str, options: Options) -> Sheet:
+    """The file at `path`, or standard input if that is "-"."""
+    try:
+        return numbers_in(read_sheet(path, options), options)
+    except ValueError as error:
+        raise ValueError(f"{'standard input' if path == '-' else path}: {error}") from None

@@ -1,0 +1,30 @@
+"""The headers that particular simulators write, turned into plain ones. Lines keep their places."""
+
+import re
+
+_FIRST_BYTES = 2**16
+_NETLOGO = re.compile(rb'"?BehaviorSpace results.*\n(.*\n){5}')
+_GRACE = re.compile(rb"(?:[ \t\r]*(?:[#@].*)?\n)+")
+
+
+def as_plain_table(content: bytes) -> bytes:
+    if head := _NETLOGO.match(content):  # its titles hold a small table
+        if re.match(rb'"?\[run number\]"?[,;]"?\d', content[head.end() : head.end() + 20]):
+            raise ValueError(
+                "it is NetLogo's spreadsheet output, in which the runs lie across the columns: "
+                "choose the table output in BehaviorSpace"
+            )
+        return b"\n" * 6 + content[head.end() :]
+    head = _GRACE.match(content, 0, _FIRST_BYTES)
+    if head and re.search(rb"^@ *(TYPE|title|[xy]axis|s\d+ +legend)\b", head[0], re.MULTILINE):
+        # In GROMACS's .xvg, the first column is the x axis and the others have legends.
+        def named(pattern: bytes) -> list[bytes]:
+            return re.findall(rb"^@ *" + pattern + rb' +(".*")', head[0], re.MULTILINE)
+
+        names = named(rb"xaxis +label")[:1] or [b"x"]
+        names += named(rb"(?:s\d+ +legend|legend +string +\d+)") or named(rb"yaxis +label")
+        rest = re.sub(rb"\n&\s*\Z", b"\n", content[head.end() :])
+        if len(names) != len(rest[:_FIRST_BYTES].partition(b"\n")[0].split()):
+            names = []
+        return b"\n" * (head[0].count(b"\n") - 1) + b" ".join(names) + b"\n" + rest
+    return content
