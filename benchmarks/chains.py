@@ -68,20 +68,24 @@ def stuck() -> Rows:
             yield f"{length:,} draws, φ = {phi}", given, *(f"{x:.3f}" for x in shares)
 
 
+def _ended(chain: mc.Chain, truth: float, count: int, goal: Any, seed: int) -> tuple[float, ...]:
+    found = mc.estimate(chain, chains=count, seed=seed, **goal)
+    return found.converged, found.converged and not found.low <= truth <= found.high, found.n
+
+
 def several() -> Rows:
     yield "model", "chains", "converged", "converged and missed", "mean steps"
     cases: list[tuple[str, mc.Chain, float, dict[str, float], tuple[int, ...]]] = [
         ("AR(1), φ = 0.9, far off", models.autoregression(0.9, 50), 0, {"tol": 0.05}, (1, 4, 16)),
         ("M/M/1, load 0.8, far off", models.queue(0.8, 200), 4, {"rtol": 0.05}, (1, 4, 16)),
     ]
-    for stay in (10**3, 10**5, 10**8):
+    for stay in (100, 10**4, 10**6):
         name = f"two modes, left once in {stay:,} steps"
-        cases.append((name, models.two_modes(1 / stay), 0, {"tol": 0.1, "max_n": 2e6}, (1, 8)))
+        cases.append((name, models.two_modes(1 / stay), 0, {"tol": 0.1, "max_n": 1e6}, (1, 8)))
     for name, chain, truth, goal, counts in cases:
         for count in counts:
-            found = mc.calibrate(chain, truth, 500, chains=count, workers=-1, seed=1, **goal)
-            shares = found.share_converged, found.share_misled
-            yield name, count, *(f"{x:.3f}" for x in shares), f"{found.mean_n:,.0f}"
+            *shares, n = each(partial(_ended, chain, truth, count, goal), 400).mean(axis=0)
+            yield name, count, *(f"{x:.3f}" for x in shares), f"{n:,.0f}"
 
 
 SECTIONS = (existing, stuck, several)

@@ -245,11 +245,16 @@ def five_milliseconds(rng: np.random.Generator) -> float:
 
 def workers() -> Rows:
     yield "work", "one worker", "two, with their start-up", "ratio"
-    for work, model, n in (
-        ("4,000 draws of a pure-Python model of 5 ms", five_milliseconds, 4000),
-        ("a billion table games", mc.get_sampler("dicecoin"), 10**9),
+    slow = mc.Chain(
+        lambda rng: 0, lambda rng, _, n: (0, [five_milliseconds(rng) for _ in range(n)])
+    )
+    for work, model, n, chains in (
+        ("4,000 draws of a pure-Python model of 5 ms", five_milliseconds, 4000, 1),
+        ("4,000 steps of 5 ms, in four chains", slow, 4000, 4),
+        ("a billion table games", mc.get_sampler("dicecoin"), 10**9, 1),
     ):
-        runs = (partial(mc.estimate, model, n=n, seed=1, workers=count) for count in (1, 2))
+        run = partial(mc.estimate, model, n=n, chains=chains, seed=1)
+        runs = (partial(run, workers=count) for count in (1, 2))
         one, two = seconds(*runs, repeats=1 if n < 10**6 else 4)
         yield work, duration(one), duration(two), f"{one / two:.2f} times as fast"
 
