@@ -19,6 +19,10 @@ def _autoregressions(phi: float, shape: tuple[int, int], rng: np.random.Generato
     return np.array([advance(rng, rng.normal(), shape[1])[1] for _ in range(shape[0])])
 
 
+def _started_off(shape: tuple[int, int], rng: np.random.Generator) -> Any:
+    return _autoregressions(0.5, shape, rng) + 2 * np.exp(-np.arange(shape[1]) / 30)
+
+
 def _queues(load: float, shape: tuple[int, int], rng: np.random.Generator) -> Any:
     return models.waits(0, rng.exponential(1, shape), rng.exponential(1 / load, shape))
 
@@ -43,6 +47,7 @@ def existing() -> Rows:
     for phi, shape in zip((0.5, 0.7, 0.9, 0.95, 0.9, 0.9, 0.5), shapes, strict=True):
         make = partial(_autoregressions, phi)
         yield row(f"AR(1), φ = {phi}", make, shape, 0, 1, (1 + phi) / (1 - phi))
+    yield row("AR(1), φ = 0.5, a start that fades from 2", _started_off, (4, 1000), 0, 1, 3)
     for load, shape in (
         (0.5, (1, 2000)),
         (0.8, (1, 40_000)),

@@ -1,18 +1,20 @@
 """Existing output as named columns of numbers: of one series, or of several chains end to end."""
 
 import itertools
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.analysis import data as samples
-from mcstats.runtime.keywords import keyword
+from mcstats.runtime.keywords import in_command, keyword, option
 from mcstats.runtime.text import listing
 from mcstats.samplers.columns import SOLE_OUTPUT
 
 MOST_CHAINS = 10_000
+_DRAW_NUMBERS = {"draw", ".draw", "iteration", ".iteration"}
 
 
 class Columns(NamedTuple):
@@ -24,6 +26,8 @@ class Columns(NamedTuple):
 
 def columns_of(data: Any, correlated: bool, chain: Hashable | None, has_gaps: bool) -> Columns:
     """From any of the forms that `analyze` takes."""
+    if isinstance(data, str | os.PathLike):
+        raise ValueError(f"data must be numbers, got {data!r}: for a file, give mc.read(path)")
     data = samples.in_pandas(data)
     if chain is not None:
         return _by_column(data, chain, has_gaps)
@@ -34,19 +38,46 @@ def columns_of(data: Any, correlated: bool, chain: Hashable | None, has_gaps: bo
         return _of_tables([_of_table(samples.in_pandas(x), has_gaps) for x in data])
     named = data if isinstance(data, Mapping) else {SOLE_OUTPUT: data}
     if not any(map(_holds_chains, named.values())):
-        return _of_table(data, has_gaps)
-    _require(correlated, "an array of several columns", "give a dict of its columns")
+        found = _of_table(data, has_gaps)
+        if not (correlated and samples.is_frame(data)):
+            return found
+        found = found._replace(notes=found.notes + chain_hint([*data.columns, *data.index.names]))
+        if "notes" not in data.attrs:  # only a file's table has columns that nobody chose
+            return found
+        return _without_bookkeeping(found._replace(chains={"chain 1": len(data)}))
+    if any(hasattr(x, "dims") for x in named.values()):
+        raise ValueError("xarray's data must have the dimensions 'chain' and 'draw', unstacked")
+    _require(correlated, "two-dimensional", "give a dict with one column for each output")
     return _joined(dict(x for pair in named.items() for x in _variables(*pair)), has_gaps)
 
 
-def bookkeeping(values: Mapping[str, NDArray[Any]], rows_of_each: Sequence[Any]) -> list[str]:
-    """The columns that count each chain's draws, or are Stan's on its sampler; unless all are."""
-    found = [
-        name
-        for name, x in values.items()
-        if (name.endswith("__") and name != "lp__") or _is_counter(x, rows_of_each)
-    ]
+def bookkeeping(
+    values: Mapping[str, NDArray[Any]], rows_of_each: Sequence[Any], are_chains: bool
+) -> list[str]:
+    """The columns that count each chain's draws, or are Stan's on its sampler; unless all are.
+
+    Raises `ValueError` if several chains' draw numbers show that the rows are not in order.
+    """
+    for name in _DRAW_NUMBERS & values.keys() if are_chains else ():
+        if any((np.diff(values[name][rows].astype(float)) <= 0).any() for rows in rows_of_each):
+            raise ValueError(
+                f"{name!r} does not rise within each chain: sort the rows by it or, if they hold "
+                "several quantities, take one at a time" + " with --by" * in_command()
+            )
+
+    def is_of_sampler(name: str) -> bool:
+        is_telling = name == "lp__" or (name == "divergent__" and values[name].any())
+        return are_chains and name.endswith("__") and not is_telling
+
+    found = [k for k, x in values.items() if is_of_sampler(k) or _is_counter(x, rows_of_each)]
     return found if len(found) < len(values) else []
+
+
+def chain_hint(names: Collection[Any]) -> list[str]:
+    text = (
+        f"The rows were taken as one series. If they are several, give {option('chain', 'chain')}."
+    )
+    return [text] if "chain" in names else []
 
 
 def bookkeeping_note(names: Sequence[str]) -> list[str]:
@@ -58,7 +89,8 @@ def _is_counter(values: NDArray[Any], rows_of_each: Sequence[Any]) -> bool:
     if values.dtype.kind not in "iuf":
         return False
     steps = (np.diff(values[rows]) for rows in rows_of_each)
-    rises = (x[0] > 0 and np.allclose(x, x[0], rtol=1e-3, atol=0) for x in steps if len(x) > 3)
+    # A run that was restarted goes back now and then.
+    rises = (x[0] > 0 and np.mean(abs(x - x[0]) < 1e-3 * x[0]) > 0.9 for x in steps if len(x) > 3)
     return bool(next(rises, False)) and all(rises)
 
 
@@ -157,7 +189,7 @@ def _without_bookkeeping(found: Columns) -> Columns:
     assert found.chains is not None
     ends = itertools.accumulate(found.chains.values(), initial=0)
     rows = [slice(*pair) for pair in itertools.pairwise(ends)]
-    left_out = bookkeeping(found.values, rows)
+    left_out = bookkeeping(found.values, rows, len(rows) > 1)
     values = {name: x for name, x in found.values.items() if name not in left_out}
     return Columns(values, found.notes + bookkeeping_note(left_out), found.chains)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcstats.analysis.columns import bookkeeping, bookkeeping_note
+from mcstats.analysis.columns import bookkeeping, bookkeeping_note, chain_hint
 from mcstats.reading.read import read_data
 from mcstats.reading.sheet import Options, Sheet
 from mcstats.runtime.text import listing
@@ -36,8 +36,8 @@ def read_rows(args: Namespace) -> Rows:
     if len(set(map(os.path.realpath, paths))) < len(paths):
         raise ValueError("a file is given twice, and would count twice")
     settled = {x.name: getattr(args, x.name) for x in fields(Options)[2:]}
-    labels = [*(args.by or ()), *filter(None, [args.chain])]
-    options = Options([args.column] * (args.column is not None), labels, **settled)
+    named = [*(args.by or ()), *filter(None, [args.chain])]
+    options = Options([args.column] * (args.column is not None), named, **settled)
     each = _by_name(paths, [read_data(path, options) for path in paths])
     (name, first), *others = each.items()
     for other, data in others:
@@ -49,17 +49,32 @@ def read_rows(args: Namespace) -> Rows:
     frame = pd.concat([x.frame for x in each.values()]) if others else first.frame
     by, notes = [*first.labels][: len(first.labels) - bool(args.chain)], _merged(each, "notes")
     columns, chains = {x: frame[x] for x in first.numeric}, None
+    if (
+        len(columns) == len(frame.columns) > len(frame)
+        and args.correlated
+        and "column_1" in columns
+    ):
+        raise ValueError(
+            f"{name} has more columns than rows. If each row is a chain, give each a file of its "
+            "own, or use mc.analyze"
+        )
+    if texts := [x for x in frame if x not in (*columns, *first.labels) and frame[x].notna().any()]:
+        notes.append(f"Left out as not numbers: {listing(texts)}.")
     if args.chain or (others and args.correlated):
         chains = _chains(each, frame[first.labels[-1]] if args.chain else None)
-        rows = list(_rows_by_group([chains, *(frame[x] for x in by)]).values())
-        left_out = bookkeeping({k: x.to_numpy() for k, x in columns.items()}, rows)
-        columns = {k: x for k, x in columns.items() if k not in left_out}
-        notes += bookkeeping_note(left_out)
     elif others:
         notes.append(
             f"The rows of the {len(each):,} files were pooled. If each file is one long run, "
             "--correlated makes it a chain."
         )
+    if chains is not None or args.correlated:
+        labels = [x for x in (chains, *(frame[x] for x in by)) if x is not None]
+        rows = list(_rows_by_group(labels).values()) if labels else [slice(None)]
+        left_out = bookkeeping(
+            {k: x.to_numpy() for k, x in columns.items()}, rows, chains is not None
+        )
+        columns = {k: x for k, x in columns.items() if k not in left_out}
+        notes += bookkeeping_note(left_out) + chain_hint(() if labels else frame.columns)
     groups = _rows_by_group([frame[x] for x in by]) if by else {}
     title = f"{name} and {len(others):,} more" if others else name
     return Rows(title, columns, by, groups, chains, notes, _merged(each, "warnings"))

@@ -146,7 +146,11 @@ def _analyze(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     explained = "text, xlsx, Parquet, .npy or JSON; - for standard input"
     add("files", nargs="*", action="extend", default=[], metavar="FILE", help=explained)
-    add("--column", metavar="NAME", help="the one to analyse (default: every numeric column)")
+    add(
+        "--column",
+        metavar="NAME",
+        help="the one to analyse, or A,B (default: every numeric column)",
+    )
     explained = "also analyse each group of rows that share these columns"
     add("--by", nargs="+", action=_Columns, metavar="NAME", help=explained)
     add("--correlated", action="store_true", help="each file is one long run, or chain, in order")

@@ -23,8 +23,8 @@ METHOD = "autocorrelations"
 #: Series are trusted once they span this many autocorrelation times between them.
 LEAST_SPAN = 180
 
-# Under this span the autocorrelation time is far too low, and would promise too few more draws.
-_LEAST_TO_PROJECT = 20
+# Under this span the autocorrelation time is far too low, and the shape of the series unknown.
+_LEAST_TO_JUDGE = 20
 # Averages over this many autocorrelation times stand for independent draws.
 _WINDOW = 3
 
@@ -79,22 +79,20 @@ def reading(
     # A series that missed its long excursions has both a low mean and a low variance.
     width = min(math.ceil(_WINDOW * max(found.time, 1)), max(map(len, deviations)))
     skewness, kurtosis = _shape([_moving_sums(x, width) for x in deviations])
-    units, t = found.n / width, t_quantile(found.degrees, level)
-    shift = float(skewness_shift(skewness, units, t)) * error
+    units, span, t = found.n / width, found.n / found.time, t_quantile(found.degrees, level)
+    shift = float(skewness_shift(skewness, units, t)) * error * (span >= _LEAST_TO_JUDGE)
     margin = t * error * math.sqrt(1 + math.sqrt(max(kurtosis - 3, 0) / units))
 
-    span, doubt = found.n / found.time, None
-    if span < LEAST_SPAN:
-        doubt = Coded(
-            "series_too_short",
-            f"the series is too short for how slowly it moves: it spans about {int(span)} "
-            f"autocorrelation time{'s' * (int(span) != 1)}, and needs {LEAST_SPAN}",
-        )
+    doubt, spans = None, f"it spans about {span:.0f} autocorrelation times, and needs {LEAST_SPAN}"
+    if span < _LEAST_TO_JUDGE:
+        doubt = Coded("unsettled", f"the series has not settled, or is far too short: {spans}")
+    elif span < LEAST_SPAN - 0.5:
+        doubt = Coded("series_too_short", f"the series is too short to judge well: {spans}")
     return Reading(
         *(label, value, *ends_around(value + shift, margin), error, math.nan, METHOD),
         variance_error=variance_error(_shape(deviations)[1], found.n),
         doubt=doubt,
-        least_n=n * LEAST_SPAN / span if doubt and span >= _LEAST_TO_PROJECT else 0.0,
+        least_n=n * LEAST_SPAN / span if doubt and span >= _LEAST_TO_JUDGE else 0.0,
     )
 
 

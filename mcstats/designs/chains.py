@@ -18,7 +18,7 @@ from mcstats.designs.batch_means import (
     weighted,
 )
 from mcstats.designs.tally import Needs, Tally
-from mcstats.designs.transients import common_truncation
+from mcstats.designs.transients import common_truncation, fading_start
 from mcstats.results.estimates import Trace
 from mcstats.runtime.warning_codes import Coded, code_of
 from mcstats.samplers.columns import split, values_of
@@ -144,7 +144,7 @@ class SeveralChains(BatchMeans):
             if (x := chain.columns.get(output)) is not None:
                 means = batched(x.means[: x.full - x.full % joined], joined)
                 traces.append(Trace(x.size * joined, means, name))
-        part = f"{len(found['draws'].values):,} values from the chains' ends, which are correlated"
+        part = f"{len(found['draws'].values):,} of the chains' values, which are correlated"
         return {"draws": replace(found["draws"], part=part), "trace": traces[0], "traces": traces}
 
     def _agreement(self, total: Tally, output: str) -> agreement.Agreement:
@@ -180,12 +180,16 @@ class ExistingChains(SeveralChains):
     def interval(self, total: Tally, statistic: Statistic, level: float) -> Reading:
         if not total.units:  # a series that is long enough gets the very result of a `Chain`
             found = BatchMeans(self.model, self.sequential).interval(total, statistic, level)
+            if total.n < self.model.size:  # a look on the way, for the history
+                return found
             if code_of(found.doubt or "") not in ("series_too_short", "unsettled"):
                 return found if found.is_absent else self.checked(total, statistic, found)
         return super().interval(total, statistic, level)
 
     def warm_up(self, series: Series) -> int:
-        return 2 * common_truncation(series) if max(map(len, series)) >= _FEWEST_FOR_WARM_UP else 0
+        if max(map(len, series)) < _FEWEST_FOR_WARM_UP:
+            return 0
+        return 2 * max(common_truncation(series), fading_start(series))
 
     def pooled_reading(
         self, label: str, value: float, series: Series, settled: Settled, level: float

@@ -11,6 +11,8 @@ from mcstats.summaries.batches import Floats
 _LEAST_SHARE, _FEWEST_BATCHES = 1 / 50, 8
 # In standard errors. A queue's long excursions make a normal threshold far too low.
 _LEAST_SHIFT = 10
+# And for a fading start, where a false alarm costs only some draws.
+_LEAST_FADE = 4
 
 
 def mser_truncation(means: Floats) -> int:
@@ -20,12 +22,37 @@ def mser_truncation(means: Floats) -> int:
 
 def common_truncation(chains: Sequence[Floats]) -> int:
     """The same for several chains. A start that all of them share shows best in their average."""
+    own = _truncation([x for x in chains if len(x)])
+    return max(own, mser_truncation(_abreast(chains).mean(axis=0))) if len(chains) > 1 else own
+
+
+def fading_start(chains: Sequence[Floats]) -> int:
+    """How many batches a ramp lasts that fits the start of the chains' average; 0 if none does.
+
+    MSER passes a transient that is small beside single draws, though large beside their mean.
+    """
+    rows = _abreast(chains)
+    z = (rows - rows.mean()) / (np.ptp(rows) or 1.0)
+    later = z[:, z.shape[1] // 2 :]
+    noise = long_run(list(later - later.mean())).long_run_variance / len(z)
+    ramp = _explained(z.mean(axis=0))[1]
+    return int(ramp.argmax()) + 1 if ramp.max() > _LEAST_FADE**2 * noise else 0
+
+
+def _abreast(chains: Sequence[Floats]) -> Floats:
+    """A row for each chain that is not much shorter than the longest, cut to one length."""
     longest = max(map(len, chains))
-    chains = [x for x in chains if len(x)]
-    if len(long := [x for x in chains if 2 * len(x) >= longest]) == 1:
-        return _truncation(chains)
+    long = [x for x in chains if 2 * len(x) >= longest]
     shortest = min(map(len, long))
-    return max(_truncation(chains), mser_truncation(np.mean([x[:shortest] for x in long], axis=0)))
+    return np.array([x[:shortest] for x in long])
+
+
+def _explained(deviations: Floats) -> tuple[Floats, Floats]:
+    """The sum of squares that a step and a ramp explain, if they end after 1, 2, … batches."""
+    n = len(deviations)
+    c, sums = np.arange(1.0, n // 2 + 1), np.cumsum(deviations)[: n // 2]
+    step = sums**2 / (c * (1 - c / n))
+    return step, np.cumsum(sums) ** 2 / (np.cumsum(c**2) - np.cumsum(c) ** 2 / n)
 
 
 def _truncation(chains: Sequence[Floats]) -> int:
@@ -51,11 +78,8 @@ def early_level(means: Floats) -> int:
     n = len(means)
     if n < 4 * _FEWEST_BATCHES or not (scale := np.ptp(means)):
         return 0
-    z, c = (means - means.mean()) / scale, np.arange(1.0, n // 2 + 1)
-    sums = np.cumsum(z)[: n // 2]
-    # The sum of squares that each explains, if it ends after c batches.
-    step = sums**2 / (c * (1 - c / n))
-    ramp = np.cumsum(sums) ** 2 / (np.cumsum(c**2) - np.cumsum(c) ** 2 / n)
+    z = (means - means.mean()) / scale
+    step, ramp = _explained(z)
     end = int(step.argmax()) + 1
     if end < max(_LEAST_SHARE * n, _FEWEST_BATCHES) or step.max() <= ramp.max():
         return 0

@@ -14,7 +14,7 @@ from mcstats.runtime.keywords import keyword
 from mcstats.runtime.streams import Block, Purpose, Schedule
 from mcstats.runtime.watching import WatchedBlock
 from mcstats.runtime.workers import ALONE, START_SECONDS, Pool, SentTask
-from mcstats.samplers.base import Dependence, Sampler
+from mcstats.samplers.base import Sampler
 from mcstats.samplers.chain import Chain
 from mcstats.samplers.columns import Draws, Labels, concatenated, copied
 
@@ -25,7 +25,6 @@ class Chains(Sampler):
     """A block is the next block of each chain in turn, and its state the list of their states."""
 
     unit = "steps"
-    dependence = Dependence.CHAIN
 
     def __init__(self, chain: Sampler, count: int, pool: Pool = ALONE) -> None:
         if not isinstance(chain, Chain):
@@ -34,6 +33,7 @@ class Chains(Sampler):
                 f"needs only {keyword('workers')} to be spread"
             )
         self.chain, self.pool, self.name, self.omits = chain, pool, chain.name, chain.omits
+        self.dependence = chain.dependence
         self.chain_names = tuple(f"chain {number}" for number in range(1, count + 1))
         self._sent: dict[int, SentTask] = {}
 

@@ -36,11 +36,10 @@ def result_of(
     lead, needed = outputs[next(iter(targets)).name], rule.draws_needed(state, targets, n)
     is_joint = estimator.joint and len(targets) > 1
     notes = list(about.pop("notes"))
-    if estimator.selection.request.statistics and len(outputs) > 1:
-        notes += [f"{lead.name!r}: {note}" for note in lead.notes]
-        notes.append("Low and high bound each statistic's true value, not single outcomes.")
-    else:
-        notes += lead.notes
+    is_itemised = bool(estimator.selection.request.statistics) and len(outputs) > 1
+    is_named = is_itemised or (model.n_chains > 1 and len(outputs) > 1)
+    notes += [f"{lead.name!r}: " * is_named + note for note in lead.notes]
+    notes += ["Low and high bound each statistic's true value, not single outcomes."] * is_itemised
     notes += notes_on_counts(total.tally, model)
     if is_joint:
         shown = sum(not model.is_auxiliary(name) for name in outputs)
@@ -56,6 +55,7 @@ def result_of(
         "draws": None,
         "trace": None,
         "traces": None,
+        "r_hat": max((x.r_hat for x in outputs.values() if x.r_hat), default=None),
     }
     result: Result = _kind(Result, next(iter(targets.values())))(
         **figures,

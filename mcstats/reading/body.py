@@ -51,7 +51,7 @@ def table_rows(body: bytes, layout: Layout, options: Options, sheet: Sheet) -> I
     gap: list[Row] = []
     for is_run, run in groupby(records(body, layout), fits):
         if not is_run:
-            gap = [Row(*record) for record in run]
+            gap = [Row(*x) for x in run if layout.sep != SPACES or x[1][:1] != ["WARNING:"]]
             continue
         again = [x for x in gap if header and list(filter(None, x.cells)) == header]
         if again and not any(x.numbers for x in gap if x not in again):
@@ -73,8 +73,8 @@ def _starts_a_table(rows: list[Row], layout: Layout, options: Options) -> bool:
         is_apart = any(len(x.cells) != layout.table.width for x in rows[: min(index + 1, 9)])
         if is_apart and len(names.texts) == len(row.numbers) == len(row.cells) > 1:
             if options.header_line is None:
-                first = option("header_line", (layout.header or names).number)
-                raise ValueError(f"line {names.number} heads another table: choose, as by {first}")
+                lines = f"on lines {(layout.header or layout.rows[0]).number} and {names.number}"
+                raise ValueError(f"tables start {lines}: choose one with {option('header_line')}")
             return True
     return False
 

@@ -76,9 +76,11 @@ def _restarts(frame: pd.DataFrame, sheet: Sheet) -> list[str]:
         return []
     counter = frame.iloc[:, 0].to_numpy()
     breaks = np.flatnonzero(counter[1:] <= counter[:-1]) + 1
-    if not 0 < 3 * len(breaks) < len(frame) or (counter[breaks] != counter[0]).any():
-        return []
-    if not np.allclose(np.delete(np.diff(counter), breaks - 1), counter[1] - counter[0]):
+    is_seldom = 0 < 3 * len(breaks) < len(frame)
+    if (
+        not is_seldom
+        or np.ptp(np.delete(np.diff(counter), breaks - 1)) > (counter[1] - counter[0]) / 1e3
+    ):
         return []
     text = (
         f"The count in {frame.columns[0]!r} starts again at {sheet.place(frame.index[breaks[0]])}, "

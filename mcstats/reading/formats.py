@@ -30,7 +30,9 @@ def read_sheet(path: str, options: Options) -> Sheet:
     content, encoding = as_utf8(content, options.encoding)
     if not re.search(rb"\S", content):
         raise ValueError("it is empty")
-    content = simulators.as_plain_table(content)
+    is_guess = encoding == "cp1252" and not options.encoding
+    notes = ["It is not Unicode, and was read as Windows-1252."] * is_guess
+    content = simulators.as_plain_table(content, notes)
     file = (
         os.path.abspath(path)
         if content is stored and path != "-" and os.path.isfile(path)
@@ -38,8 +40,7 @@ def read_sheet(path: str, options: Options) -> Sheet:
     )
     is_json = _JSON.match(content)
     sheet = read_json(content.decode(), options) if is_json else text.read(content, options, file)
-    if encoding == "cp1252" and not options.encoding:
-        sheet.notes.append("It is not Unicode, and was read as Windows-1252.")
+    sheet.notes += notes
     return sheet
 
 

@@ -93,4 +93,5 @@ def _with_lists_unpacked(frame: pd.DataFrame) -> Sheet:
     texts = [k for k in frame if isinstance(frame[k].iloc[0], str)]
     note = f"Each item of the lists in {len(frame):,} record(s) is a row. Their other numbers"
     unpacked = frame[texts + lists].explode(lists, ignore_index=True).infer_objects()
-    return Sheet(unpacked, notes=[f"{note} were left out."])
+    pooled = f" The records are pooled, unless you group them by {texts[0]!r}." if texts else ""
+    return Sheet(unpacked, notes=[f"{note} were left out." + pooled * (len(frame) > 1)])

@@ -4,10 +4,17 @@ import re
 
 _FIRST_BYTES = 2**16
 _NETLOGO = re.compile(rb'"?BehaviorSpace results.*\n(.*\n){5}')
+_STAN_WARM_UP = re.compile(rb"\n# +save_warmup *= *(1|true)")
 _GRACE = re.compile(rb"(?:[ \t\r]*(?:[#@].*)?\n)+")
 
 
-def as_plain_table(content: bytes) -> bytes:
+def as_plain_table(content: bytes, notes: list[str]) -> bytes:
+    if content.startswith(b"#! FIELDS") and len(set(re.findall(rb"#! FIELDS.*", content))) > 1:
+        raise ValueError("its FIELDS change part of the way through: split it there")
+    if _STAN_WARM_UP.search(content, 0, _FIRST_BYTES) and (end := content.find(b"# Adapt")) > 0:
+        start = content.index(b"\n", content.find(b"\nlp__") + 1)
+        notes.append("Skipped the warm-up, which ends where Stan's adaptation did.")
+        return content[:start] + b"\n" * content.count(b"\n", start, end) + content[end:]
     if head := _NETLOGO.match(content):  # its titles hold a small table
         if re.match(rb'"?\[run number\]"?[,;]"?\d', content[head.end() : head.end() + 20]):
             raise ValueError(
@@ -24,6 +31,8 @@ def as_plain_table(content: bytes) -> bytes:
         names = named(rb"xaxis +label")[:1] or [b"x"]
         names += named(rb"(?:s\d+ +legend|legend +string +\d+)") or named(rb"yaxis +label")
         rest = re.sub(rb"\n&\s*\Z", b"\n", content[head.end() :])
+        if b"\n&" in rest:
+            raise ValueError("it holds several sets, between lines of &: save each to its own file")
         if len(names) != len(rest[:_FIRST_BYTES].partition(b"\n")[0].split()):
             names = []
         return b"\n" * (head[0].count(b"\n") - 1) + b" ".join(names) + b"\n" + rest

@@ -75,6 +75,7 @@ class Estimate(Interval):
         How many values of a correlated series were left out as warm-up.
     r_hat : float or None
         For several chains, the rank-normalised split R-hat of its output: near 1 if they agree.
+        A whole result has the largest of its outputs'.
     """
 
     kind = "estimate"

@@ -166,7 +166,9 @@ def _row_texts(cells: list[tuple[str, Any]]) -> list[str]:
     has_interval = isinstance(low, int | float) and isinstance(high, int | float)
     half_width = (high - low) / 2 if has_interval else math.nan  # type: ignore[operator]
     size = max(abs(low), abs(high)) if has_interval else math.nan  # type: ignore[arg-type]
-    cells = [(k, round(x) if k == "effective_n" and isinstance(x, float) else x) for k, x in cells]
+    cells = [
+        (k, math.ceil(x) if k == "effective_n" and isinstance(x, float) else x) for k, x in cells
+    ]
     return [
         str(cell)
         if type(cell) is int and _NOT_AN_AMOUNT.search(column)

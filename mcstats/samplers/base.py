@@ -51,6 +51,8 @@ class Model:
     fewest = 1
     #: Whether the draws are data that already exist.
     is_data = False
+    #: How many there are, if so.
+    size = 0
     #: What to call each of its chains, if it has several.
     chain_names: tuple[str, ...] = ()
 

@@ -24,6 +24,7 @@ class Data(Sampler):
     ) -> None:
         """Several `chains`, whose lengths these are, lie end to end in one block."""
         self.columns, self._schedule = columns, schedule
+        self.size = len(next(iter(columns.values())))
         self.chain_names, self._lengths = tuple(chains), list(chains.values())
         self.dependence = Dependence.CHAIN if correlated else Dependence.INDEPENDENT
 

@@ -7,7 +7,7 @@ from mcstats.runtime.text import about, percent, significant
 from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.base import Model
 from mcstats.statistics.intervals import MOST_VARIANCE_ERROR, Reading
-from mcstats.stopping.precision import Readings, RuleState, StoppingRule
+from mcstats.stopping.precision import Readings, RuleState, StoppingRule, judged
 
 
 def caveats(reading: Reading, model: Model, n: int, level: float) -> list[str]:
@@ -77,7 +77,10 @@ def why_it_stopped(
     if reason in causes:
         sentences = ["The run " + causes[reason] + f" after {n:,} {unit}, before {short_of}."]
     elif reason == "data":
-        sentences = [Coded("not_enough_data", f"The {n:,} {unit} do not meet the tolerance.")]
+        text = f"The {n:,} {unit} do not meet the tolerance."
+        if judged(readings) and all(tolerance.met_by(x) for _, tolerance, x in judged(readings)):
+            text = text[:-1] + " in a way that can be trusted."
+        sentences = [Coded("not_enough_data", text)]
     if sentences:
         needed = rule.draws_needed(state, readings, n) or 0
         slowest = max(readings, key=lambda x: rule.draws_needed(state, {x: readings[x]}, n) or 0)

@@ -55,6 +55,13 @@ def test_it_says_how_many_more_draws_a_tolerance_takes(analyze):
     )
 
 
+def test_the_time_of_one_long_run_is_left_out_unless_asked_for(analyze):
+    assert "draw" not in analyze("run_1.csv --correlated --no-report")["outputs"]
+    assert "draw" not in mc.analyze(mc.read("run_1.csv"), correlated=True)
+    assert "draw" in analyze("run_1.csv --column draw,x --no-report")["outputs"]
+    assert "'walker'" in analyze("all.csv --no-report")["notes"][0]
+
+
 def test_without_correlated_the_files_rows_are_pooled(analyze):
     found = analyze(f"{FILES} --column x --no-report")
     assert (found["n"], found["r_hat"]) == (1200, None)

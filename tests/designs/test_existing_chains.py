@@ -144,6 +144,12 @@ def test_chains_that_differ_only_in_spread_or_only_a_little_are_caught():
     assert (slightly.r_hat < 1.01, slightly.warning_codes) == (True, ["chains_disagree"])
 
 
+def test_a_result_has_the_worst_of_its_outputs_r_hats():
+    found = analyze({"good": HEALTHY, "bad": SHAPES["stuck"]})
+    assert found.r_hat == found["bad"].r_hat > 1.3
+    assert all(note.startswith("'good': ") for note in found.notes)
+
+
 def test_copies_of_one_chain_are_caught():
     assert warned(analyze(HEALTHY[[0, 1, 0]]), "chain 3 is a copy of chain 1")
 
@@ -161,6 +167,12 @@ def test_a_warm_up_that_all_the_chains_share_is_dropped():
     found = analyze(SHAPES["warming up"])
     assert (found.warnings, found.r_hat > 1.05, abs(found.value) < 0.2) == ([], True, True)
     assert "without the warm-up" in found.notes[0]
+
+
+def test_a_shared_start_that_is_small_beside_single_draws_does_not_bias_the_mean():
+    start = 2 * np.exp(-np.arange(1000) / 30)
+    found = [analyze(chains(0.5, 4, 1000, seed) + start) for seed in range(60)]
+    assert_rate_at_least(sum(covers(x, 0) for x in found), 60, 0.95)
 
 
 def test_short_chains_say_how_many_draws_would_do():
@@ -222,6 +234,8 @@ def test_the_oddest_chains_still_give_a_result_and_a_report(data, tmp_path):
         ({"a": HEALTHY, "b": HEALTHY[0]}, {}, "'b' must be an array of chains"),
         ([{"a": [1, 2]}, {"b": [1, 2]}], {}, "chains 1 and 2 differ in 'a', 'b'"),
         ([[1, 2, 3], [1, np.nan, 3]], {}, "chain 2 holds NaN"),
+        ("chain_1.csv", {}, r"mc.read\(path\)"),
+        ({"draw": [2, 1, 1, 2], "c": [*"aabb"]}, {"chain": "c"}, "'draw' does not rise"),
         ({"x": [1, 2], "c": [1, 1]}, {"chain": "k"}, "got 'k'; there are 'x', 'c'"),
         ({"x": [1, 2], "c": [1, None]}, {"chain": "c"}, "every row needs a value of 'c'"),
     ],

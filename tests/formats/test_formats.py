@@ -79,13 +79,14 @@ def test_an_attribute_can_be_renamed_without_changing_a_file(monkeypatch):
     stored = records.encode(trace := records.KINDS["trace"](2, np.ones(3)))
     packed = pack(trace, {})
     monkeypatch.setitem(records.KINDS, "trace", type(trace))  # so that it is put back
-    monkeypatch.setitem(SCHEMA, "trace", Keys("size means", renamed={"size": "batch_size"}))
+    monkeypatch.setitem(SCHEMA, "trace", Keys("size means chain", renamed={"size": "batch_size"}))
 
     @dataclasses.dataclass(frozen=True)
     class Renamed(records.Record):
         kind = "trace"
         batch_size: int
         means: np.ndarray
+        chain: str | None = None
 
     assert records.decode(stored).batch_size == unpack(packed, {}).batch_size == 2
     assert records.encode(Renamed(2, np.ones(3))) == stored

@@ -62,6 +62,9 @@ SAME = {
     "PLUMED": "#! FIELDS time wait phi\n#! SET min_phi -pi\n" + lines(" {} {} 0.5"),
     "LAMMPS": "LAMMPS (2 Aug 2023)\nunits real\nfix all nvt\nrun 60\n" + THERMO + LOOP + TIMINGS,
     "LAMMPS, a long way down": "  reading 12 atoms\nmass of type 1 set\n" * 300 + THERMO + LOOP,
+    "LAMMPS, with a warning": THERMO.replace("  30 ", "WARNING: a bond is long (fix.cpp:9)\n  30 "),
+    "CmdStan's warm-up": "# method\n#   save_warmup = 1\nlp__,wait\n1,99.5\n2,98.5\n"
+    "# Adaptation terminated\n" + lines("{},{}"),
     "ns-3": "% time\twait\n" + lines("{}\t{}"),
     "a percent sign, with spaces": "% time wait\n" + lines("{} {}"),
     "CmdStan": "# model = m\nlp__,wait\n# Step size = 0.9\n# 1, 2\n"
@@ -107,7 +110,9 @@ def test_legends_that_do_not_fit_the_columns_name_none(read):
 @pytest.mark.parametrize("second", ["Step wait Press\n70 1 2\n80 3 4\n", "Step wait\n70 1\n80 3\n"])
 def test_a_log_with_two_tables_asks_which(read, second):
     log = "run 60\n" + THERMO + LOOP + second + LOOP
-    with pytest.raises(ValueError, match=r"line 12 heads another table.*header_line=2"):
+    with pytest.raises(
+        ValueError, match="tables start on lines 2 and 12: choose one with header_line"
+    ):
         read(log)
     assert read(log, header_line=2)["wait"].tolist() == WAITS
     assert read(log, header_line=12)["wait"].tolist() == [1, 3]
@@ -115,7 +120,7 @@ def test_a_log_with_two_tables_asks_which(read, second):
 
 def test_text_amid_a_logs_rows_is_refused_and_not_taken_for_their_end(read):
     with pytest.raises(ValueError, match="line 5 has 4 cells"):
-        read(THERMO.replace("  30 ", "WARNING: lost two atoms\n  30 "))
+        read(THERMO.replace("  30 ", "Something lost two atoms\n  30 "))
 
 
 def test_decimal_commas_survive_a_header_far_down_a_wide_file(read):
@@ -193,10 +198,12 @@ def test_what_unpacks_past_the_limit_is_refused_in_little_memory(read, monkeypat
             "runs lie across the columns",
         ),
         ("a;b\nx;1.234\ny;987\n", "Give decimal='.' for the first"),
+        ("#! FIELDS t a\n0 1.5\n#! FIELDS t b\n1 7.5\n", "FIELDS change"),
+        (XVG + "0 1 2\n&\n0 3 4\n", "several sets"),
         (CLEAN.replace("3,987.0", '3,"987.0'), "never closed"),
         ("name,wait\na,timeout\nb,1.5\nc,2.5\n", "line 2: 'wait' holds 'timeout'"),
     ],
-    ids=["arrays", "NetLogo", "decimal", "quote", "first row"],
+    ids=["arrays", "NetLogo", "decimal", "fields", "sets", "quote", "first row"],
 )
 def test_what_cannot_be_read_whole_is_refused(read, data, words):
     with pytest.raises(ValueError, match=words):

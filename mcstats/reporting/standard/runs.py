@@ -184,7 +184,7 @@ def _distribution(result: Result, output: Estimate, law: TabulatedLaw | None) ->
     parts: list[Any] = [table, *remarks(described), histogram]
     is_event = output.statistic == "probability" and output.statistic_name in (None, "mean")
     ends = [described.quantiles[level] for level in (0.05, 0.95)]
-    if ends[0] < ends[1] and ends != [0, 1]:
+    if ends[0] < ends[1] and ends != [0, 1] and "chains_disagree" not in output.warning_codes:
         low, high = (significant(end, 4) for end in ends)
         spread = (
             f"Nine in ten single {single} lie from {low} to {high}. That spread belongs to what is "
@@ -201,7 +201,7 @@ def _distribution(result: Result, output: Estimate, law: TabulatedLaw | None) ->
         parts.insert(
             0 if output.traces else len(parts), Figure("trace", caption, output=output.name)
         )
-        if described.std > 0:
+        if described.std > 0 and not output.traces:
             caption = f"How alike {values_of(name)} are when so many steps apart, late in the run."
             parts.append(Figure("autocorrelation", caption, output=output.name))
     elif not is_event and output.n_observations is None:
