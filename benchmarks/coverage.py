@@ -11,7 +11,7 @@ from scipy import stats
 
 import mcstats as mc
 from benchmarks import chains as several_chains
-from benchmarks import experiments, models, outputs, peers, statistics, tables
+from benchmarks import experiments, inputs, models, outputs, peers, statistics, tables
 from benchmarks.models import ZOO, Animal
 from benchmarks.tables import Rows
 
@@ -160,6 +160,10 @@ def kim() -> Rows:
 if __name__ == "__main__":
     sections = (zoo, variations, cases, hopeless, chains, kim)
     sections += (
-        statistics.SECTIONS + outputs.SECTIONS + experiments.SECTIONS + several_chains.SECTIONS
+        statistics.SECTIONS
+        + outputs.SECTIONS
+        + experiments.SECTIONS
+        + several_chains.SECTIONS
+        + inputs.SECTIONS
     )
     tables.main(__doc__, {section.__name__: section for section in sections})

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import signal
+from scipy import signal, stats
 
 import mcstats as mc
 
@@ -91,3 +91,69 @@ def two_modes(chance: float) -> mc.Chain:
         return float(modes[-1]), modes + rng.normal(size=size)
 
     return mc.Chain(lambda rng: float(rng.choice([-3, 3])), advance)
+
+
+def _four_branches(x1: Any, x2: Any) -> Any:
+    along, across = (x1 + x2) / math.sqrt(2), x1 - x2
+    return np.minimum(5 + 0.1 * across**2 - abs(along), 11 / math.sqrt(2) - abs(across))
+
+
+def _hidden_branch(x1: Any, x2: Any) -> Any:
+    first = np.where(x1 > 3.5, 4 - x1, 0.85 - 0.1 * x1)
+    return np.minimum(first, np.where(x2 > 2, 0.5 - 0.1 * x2, 2.3 - x2))
+
+
+def _of(function: Callable[..., Any], law: Any, count: int) -> mc.Model:
+    return mc.Model(function, {f"x{i + 1}": law for i in range(count)}, vectorized=True)
+
+
+def _total(**inputs: Any) -> Any:
+    return sum(inputs.values())
+
+
+#: Each is a model, its threshold, and the probability of passing that.
+RARE_EVENTS = {
+    "two normals": (_of(_total, stats.norm(), 2), {"above": 5.2 * 2**0.5}, stats.norm.sf(5.2)),
+    "four branches": (_of(_four_branches, stats.norm(), 2), {"below": 0}, 3.63e-7),
+    "ten exponentials": (_of(_total, stats.expon(), 10), {"above": 40}, stats.gamma(10).sf(40)),
+    "fifty normals": (
+        _of(_total, stats.norm(), 50),
+        {"above": 4.75 * 50**0.5},
+        stats.norm.sf(4.75),
+    ),
+    "a hidden branch": (_of(_hidden_branch, stats.norm(), 2), {"below": 0}, 3.196e-5),
+    "one normal, far out": (_of(_total, stats.norm(), 1), {"above": 7.0}, stats.norm.sf(7)),
+    "a likely event": (_of(_total, stats.uniform(), 1), {"below": 0.3}, 0.3),
+}
+
+
+def _ishigami(x1: Any, x2: Any, x3: Any) -> Any:
+    return np.sin(x1) * (1 + 0.1 * x3**4) + 7 * np.sin(x2) ** 2
+
+
+def _ishigami_indices() -> tuple[Any, Any]:
+    first = np.array([(1 + 0.1 * math.pi**4 / 5) ** 2 / 2, 49 / 8, 0])
+    both = 0.01 * math.pi**8 * (1 / 18 - 1 / 50)
+    return first / (first.sum() + both), (first + both * np.array([1, 0, 1])) / (first.sum() + both)
+
+
+_G = np.array([0, 1, 4.5, 9, 99, 99, 99, 99])
+
+
+def _g(**inputs: Any) -> Any:
+    return math.prod(
+        (abs(4 * x - 2) + a) / (1 + a) for x, a in zip(inputs.values(), _G, strict=True)
+    )
+
+
+def _g_indices() -> tuple[Any, Any]:
+    own = 1 / (3 * (1 + _G) ** 2)
+    whole = np.prod(1 + own)
+    return own / (whole - 1), own * whole / (1 + own) / (whole - 1)
+
+
+#: Each is a model, with its first-order and total indices.
+SOBOL_CASES = {
+    "Ishigami": (_of(_ishigami, stats.uniform(-math.pi, 2 * math.pi), 3), *_ishigami_indices()),
+    "Sobol's g, eight inputs": (_of(_g, stats.uniform(), 8), *_g_indices()),
+}

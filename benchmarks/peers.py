@@ -65,3 +65,38 @@ def kim_convergence(chain: Any, truth: float, rtol: float, seed: int) -> tuple[b
         )
     )
     return abs(found["mean"] - truth) <= found["upper_confidence_limit"], found["total_run_length"]
+
+
+def openturns(model: Any, event: dict[str, float], truth: float, seed: int) -> tuple[bool, int]:
+    """`SubsetSampling` at its defaults, with the interval that it reports."""
+    import openturns as ot
+
+    laws = {"norm": ot.Normal(), "expon": ot.Exponential(), "uniform": ot.Uniform(0, 1)}
+    inputs = ot.JointDistribution([laws[x.dist.name] for x in model.inputs.values()])
+
+    def function(points: Any) -> Any:
+        return model.function(**dict(zip(model.inputs, np.array(points).T, strict=True)))[:, None]
+
+    ot.RandomGenerator.SetSeed(seed)
+    wrapped = ot.PythonFunction(model.dim, 1, func_sample=function)
+    ((side, threshold),) = event.items()
+    output = ot.CompositeRandomVector(wrapped, ot.RandomVector(inputs))
+    passes = ot.Greater() if side == "above" else ot.Less()
+    algorithm = ot.SubsetSampling(ot.ThresholdEvent(output, passes, threshold))
+    algorithm.run()
+    found = algorithm.getResult()
+    miss = abs(found.getProbabilityEstimate() - truth)
+    return miss <= found.getConfidenceLength(0.95) / 2, wrapped.getEvaluationCallsNumber()
+
+
+def salib(model: Any, rows: int, seed: int) -> tuple[Any, Any]:
+    """The first-order and then the total indices of uniform inputs, and their half-widths."""
+    from SALib.analyze import sobol
+    from SALib.sample.sobol import sample
+
+    names, bounds = list(model.inputs), [x.support() for x in model.inputs.values()]
+    problem = {"num_vars": len(names), "names": names, "bounds": bounds}
+    points = sample(problem, rows, calc_second_order=False, seed=seed)
+    values = model.function(**dict(zip(names, points.T, strict=True)))
+    found = sobol.analyze(problem, values, calc_second_order=False, seed=seed + 1)
+    return np.append(found["S1"], found["ST"]), np.append(found["S1_conf"], found["ST_conf"])

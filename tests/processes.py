@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+from scipy import stats
 
 import mcstats as mc
 from tests.support import ROOT, queue
@@ -26,6 +27,8 @@ def runs_of_every_kind(workers):
 
     game, uniform = mc.get_sampler("dicecoin"), shifted(0)
     sobol = mc.Integrand(lambda u: np.exp(u.mean(axis=1)), 3, "sobol")
+    laws = {"a": stats.norm(), "b": mc.pert(0, 1, 3)}
+    inputs = mc.Model(lambda a, b: scale * a + b, laws, vectorized=True)
     data = np.random.default_rng(0).gamma(2, size=300)
     shared = {"seed": 1, "workers": workers}
     many = {"statistics": ["std", "> 2", "80%", "shortfall 80%"]}
@@ -43,6 +46,9 @@ def runs_of_every_kind(workers):
         mc.estimate(mc.Integrand(np.exp, 1, "antithetic"), tol=0.01, **many, **shared),
         mc.estimate(scalar, tol=0.1, derived={"d": lambda s: s["x"] / s["y", "std"]}, **shared),
         mc.estimate(queue(0.5), chains=4, n=4000, **many, **shared),
+        mc.estimate(inputs, tol=0.05, **shared),
+        mc.sensitivity(inputs, tol=0.05, **shared),
+        mc.rare_event(inputs, above=9, rtol=0.3, **shared),
         mc.replicate_study(game, [10, 1000], 5, **shared),
         mc.calibrate(uniform, 0.5, 6, n=50, **shared),
         mc.compare({"a": lambda rng: rng.random(), "b": lambda rng: rng.normal()}, n=300, **shared),

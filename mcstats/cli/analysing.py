@@ -21,7 +21,7 @@ from mcstats.results.tables import Table
 from mcstats.runtime.streams import resolve_seed
 from mcstats.runtime.text import about
 from mcstats.runtime.warning_codes import Coded
-from mcstats.samplers.base import Model
+from mcstats.samplers.base import SamplerInfo
 from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.selection import Estimand
 
@@ -90,7 +90,7 @@ def _check_files(args: Namespace) -> None:
 def _estimands(specification: Specification, columns: list[str]) -> dict[str, list[Estimand]]:
     """What is asked of each column. Columns are analysed apart, as each has its own gaps."""
     found: dict[str, list[Estimand]] = {}
-    for x in specification.estimator(Model()).estimands(Outputs(tuple(columns))).all:
+    for x in specification.estimator(SamplerInfo()).estimands(Outputs(tuple(columns))).all:
         found.setdefault(x.output, []).append(x)
     return found
 

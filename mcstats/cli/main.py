@@ -27,6 +27,8 @@ EXAMPLES = {
         "compare dicecoin --vary pot=2,4 --tol 0.05",
     ],
     "sweep": ["sweep dicecoin --grid coins=1..8 --grid pot=0,2 --rtol 0.01"],
+    "sensitivity": ["sensitivity project.py:model --tol 0.01"],
+    "rare-event": ["rare-event beam.py:model --below 0 --rtol 0.1"],
     "analyze": [
         "analyze runs.csv --column wait --by scenario --tol 0.1",
         "analyze chain_1.csv chain_2.csv --correlated --rtol 0.01",
@@ -64,6 +66,8 @@ def _parser() -> argparse.ArgumentParser:
         ("replicates", "simulating.replicates", _replicates, "see how the variance falls with n"),
         ("compare", "simulating.compare", _compare, "compare models on common random numbers"),
         ("sweep", "simulating.sweep", _sweep, "estimate a model over a grid of parameters"),
+        ("sensitivity", "simulating.sensitivity", _sensitivity, "find which inputs matter most"),
+        ("rare-event", "simulating.rare_event", _rare_event, "estimate a very small probability"),
         ("analyze", "analysing.analyze", _analyze, "analyse a file of output that exists"),
         ("report", "browsing.report_again", _report, "make a report again from its results.json"),
     ):
@@ -142,6 +146,39 @@ def _sweep(parser: argparse.ArgumentParser) -> None:
     _add_shared(parser, "-sweep")
 
 
+def _sensitivity(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--tol", type=float, help="the half-width to reach for every index (default: 0.01)")
+    add(
+        "--points", choices=["sobol", "iid", "antithetic"], default="sobol", help="(default: sobol)"
+    )
+    _add_inputs(parser, "-sensitivity")
+
+
+def _rare_event(parser: argparse.ArgumentParser) -> None:
+    side = parser.add_mutually_exclusive_group(required=True)
+    for name in ("above", "below"):
+        side.add_argument(f"--{name}", type=float, metavar="X", help=f"the output is {name} this")
+    add = parser.add_argument
+    add("--rtol", type=float, help="the half-width, as a share of the probability (default: 0.1)")
+    add("--tol", type=float, help="the same, absolute")
+    _add_inputs(parser, "-rare-event")
+
+
+def _add_inputs(parser: argparse.ArgumentParser, suffix: str) -> None:
+    """The options of a command that chooses a model's inputs itself."""
+    add = parser.add_argument
+    add("model", metavar="TARGET", help="an mc.Model or mc.Integrand, as in model.py:name")
+    _add_set(parser)
+    add("--target", metavar="OUTPUT", help="the output, if there are several")
+    for name, what in ("n", "a fixed number of"), ("min-n", "the fewest"), ("max-n", "the most"):
+        add(f"--{name}", type=options.count, metavar="N", help=f"{what} evaluations")
+    options.add_max_time(parser)
+    options.add_worker_options(parser)
+    options.add_output_options(parser, lambda args: _folder(_model_name(args), suffix))
+    parser.set_defaults(exec=None, timeout=None, retries=None, seeded=False)
+
+
 def _analyze(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     explained = "text, xlsx, Parquet, .npy or JSON; - for standard input"
@@ -188,7 +225,7 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
     _add_model_options(parser)
 
 
-def _add_model_options(parser: argparse.ArgumentParser) -> None:
+def _add_set(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set",
         type=_name_and_text,
@@ -197,6 +234,10 @@ def _add_model_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="a parameter of the model; may be repeated",
     )
+
+
+def _add_model_options(parser: argparse.ArgumentParser) -> None:
+    _add_set(parser)
     add = parser.add_argument
     add("--seeded", action="store_true", help="the function takes an integer seed, or nothing")
     add("--timeout", type=float, metavar="SECONDS", help="for each draw of --exec (default: 600)")

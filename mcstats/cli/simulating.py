@@ -103,6 +103,31 @@ def sweep(args: Namespace) -> Outcome:
     return Outcome(result, summary=[result.to_table()])
 
 
+def sensitivity(args: Namespace) -> Outcome:
+    from mcstats.experiments.sensitivity import sensitivity
+
+    keywords = _of_inputs(args) | {"points": args.points}
+    return Outcome(command.so_far(sensitivity, _model_of(args), **keywords))
+
+
+def rare_event(args: Namespace) -> Outcome:
+    from mcstats.experiments.rare_events import rare_event
+
+    keywords = _of_inputs(args) | {"above": args.above, "below": args.below, "rtol": args.rtol}
+    result = command.so_far(rare_event, _model_of(args), **keywords)
+    return Outcome(result, summary=[result.at_failure] if result.at_failure else [])
+
+
+def _model_of(args: Namespace) -> Any:
+    return Target.of(args).sampler()
+
+
+def _of_inputs(args: Namespace) -> dict[str, Any]:
+    names = ("tol", "n", "min_n", "max_n", "max_time", "target")
+    keywords = {name: getattr(args, name) for name in names}
+    return keywords | command.shared_keywords(args) | {"confidence_level": args.confidence}
+
+
 def _labelled(models: list[str]) -> dict[str, str]:
     """Each target by its own label, or else by its function's name if that tells it apart."""
     names = [model.rpartition(":")[2] for model in models]

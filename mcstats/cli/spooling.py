@@ -11,6 +11,7 @@ from pathlib import Path
 from mcstats.engine import frames
 from mcstats.engine.sample import blocks_of, check_columns_known
 from mcstats.engine.source import Source
+from mcstats.runtime.streams import Block
 from mcstats.runtime.workers import Workers, open_pool
 from mcstats.samplers.base import Sampler
 from mcstats.samplers.columns import Draws
@@ -31,10 +32,10 @@ class Spool:
         except OSError as error:
             self._failure = error
 
-    def add(self, start: int, draws: Draws) -> None:
+    def add(self, block: Block, start: int, draws: Draws) -> None:
         try:
             if self._failure is None:
-                pickle.dump(self.sampler.as_saved(draws), self._file, pickle.HIGHEST_PROTOCOL)
+                pickle.dump((draws, block), self._file, pickle.HIGHEST_PROTOCOL)
                 self._file.flush()
                 self._starts.append(start)
         except OSError as error:
@@ -53,8 +54,10 @@ class Spool:
                 text = f"A checkpoint holds no draws, so its {resumed:,} are being made again."
                 print(text, file=sys.stderr)
             earlier = blocks_of(Source(self.sampler, seed), resumed, pool, progress=True)
-            frames.write(frames.frames(chain(earlier, self._blocks())), self.path)
+            frames.write(frames.frames(chain(earlier, self._blocks(seed))), self.path)
 
-    def _blocks(self) -> Iterator[Draws]:
+    def _blocks(self, seed: int) -> Iterator[Draws]:
         self._file.seek(0)
-        return (pickle.load(self._file) for _ in self._starts)
+        for _ in self._starts:
+            draws, block = pickle.load(self._file)
+            yield self.sampler.as_saved(draws, block, seed)

@@ -23,6 +23,7 @@ from mcstats.runtime.text import listing
 from mcstats.samplers import registry
 from mcstats.samplers.base import Sampler
 from mcstats.samplers.functions import Vectorized, accepts, as_sampler, is_distribution
+from mcstats.samplers.model import Model
 from mcstats.samplers.program import Program
 from mcstats.samplers.seeded import Seeded, seeded_factory
 
@@ -115,7 +116,7 @@ def _as_factory(found: Any, given: Collection[str]) -> registry.Factory:
     if isinstance(found, Program):
         return found
     if isinstance(found, Sampler):
-        return lambda: found
+        return found.with_inputs if isinstance(found, Model) else lambda: found
     parameters = inspect.signature(found).parameters
     required = [k for k, x in parameters.items() if x.default is x.empty and k not in given]
     first = next(iter(parameters), None)

@@ -15,7 +15,7 @@ from mcstats.designs.tally import Needs, Tally
 from mcstats.results.estimates import RetainedSample
 from mcstats.runtime.text import about
 from mcstats.runtime.warning_codes import code_of
-from mcstats.samplers.base import Model
+from mcstats.samplers.base import SamplerInfo
 from mcstats.samplers.columns import Draws
 from mcstats.statistics.base import Key, MomentCondition, Rows, Statistic
 from mcstats.statistics.curves import CurveMean
@@ -59,7 +59,7 @@ class Design(ABC):
     It holds no state of the run, so `summarise` can be called anywhere, in any order.
     """
 
-    model: Model
+    model: SamplerInfo
     #: Whether the run stops on its intervals' widths, which must then allow for that.
     sequential: bool
 

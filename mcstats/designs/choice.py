@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from mcstats.designs.base import Design
 from mcstats.designs.independent import Independent
-from mcstats.samplers.base import Dependence, Model
+from mcstats.samplers.base import Dependence, SamplerInfo
 from mcstats.summaries.column import FIRST_DRAWS
 
 #: A run that may stop this early allows for skewness.
@@ -13,7 +13,7 @@ _LOW_MIN_N = 100
 
 
 def design_for(
-    model: Model,
+    model: SamplerInfo,
     sequential: bool,
     *,
     controls: Mapping[str, float] | None = None,
@@ -55,6 +55,6 @@ def design_for(
     return units
 
 
-def require_independent(model: Model, what: str, because: str) -> None:
+def require_independent(model: SamplerInfo, what: str, because: str) -> None:
     if model.dependence is not Dependence.INDEPENDENT:
         raise ValueError(f"{what} needs independent draws, not {model.dependence.value}: {because}")

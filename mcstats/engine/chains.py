@@ -81,7 +81,7 @@ class Chains(Sampler):
         place, within = divmod(offset or 0, block.keep // self.n_chains)
         return self._own(block, place), None if offset is None else within
 
-    def as_saved(self, draws: Draws) -> Draws:
+    def as_saved(self, draws: Draws, block: Block, seed: int) -> Draws:
         codes = np.repeat(np.arange(self.n_chains), self.chain_lengths(self.length(draws)))
         name = "chain number" if "chain" in draws else "chain"
         return {name: Labels(codes, tuple(range(1, self.n_chains + 1))), **draws}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mcstats.designs.tally import Tally
-from mcstats.samplers.base import Model
+from mcstats.samplers.base import SamplerInfo
 from mcstats.samplers.columns import SOLE_OUTPUT
 from mcstats.statistics.selection import Estimand
 
@@ -23,7 +23,7 @@ def counts_of(estimand: Estimand, tally: Tally) -> dict[str, Any]:
     }
 
 
-def notes_on_counts(tally: Tally, model: Model) -> list[str]:
+def notes_on_counts(tally: Tally, model: SamplerInfo) -> list[str]:
     if model.signed:  # a comparison's columns have names that users never see
         return [f"Missing values were left out. {_CONDITIONAL}"] * bool(tally.missing)
     notes = []

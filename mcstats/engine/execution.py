@@ -12,7 +12,7 @@ from mcstats.engine.specification import Specification, precision_rule
 from mcstats.results.estimates import Result
 from mcstats.runtime.keywords import can_set, keyword
 from mcstats.runtime.progress import SlowNotice
-from mcstats.runtime.streams import Seed, checked_seed
+from mcstats.runtime.streams import Block, Seed, checked_seed
 from mcstats.runtime.workers import Workers, check_workers, open_pool
 from mcstats.samplers.base import Sampler
 from mcstats.samplers.columns import Draws
@@ -38,7 +38,7 @@ def results(
     name: str = "estimate",
     estimator: Estimator | None = None,
     notice: SlowNotice | None = None,
-    sink: Callable[[int, Draws], None] | None = None,
+    sink: Callable[[Block, int, Draws], None] | None = None,
 ) -> Iterator[Result]:
     """Given an open `checkpoint`, the run is kept there under `name`, with a seed of its own.
 

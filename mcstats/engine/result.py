@@ -40,6 +40,7 @@ def result_of(
     is_named = is_itemised or (model.n_chains > 1 and len(outputs) > 1)
     notes += [f"{lead.name!r}: " * is_named + note for note in lead.notes]
     notes += ["Low and high bound each statistic's true value, not single outcomes."] * is_itemised
+    notes += explanations.on_unseen(targets, model)
     notes += notes_on_counts(total.tally, model)
     if is_joint:
         shown = sum(not model.is_auxiliary(name) for name in outputs)

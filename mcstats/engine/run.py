@@ -16,7 +16,7 @@ from mcstats.engine.state import RunState
 from mcstats.results.estimates import Result
 from mcstats.runtime.errors import DrawError, Interrupted, OutOfTime
 from mcstats.runtime.progress import ProgressBar, SlowNotice
-from mcstats.runtime.streams import MAIN_SERIES
+from mcstats.runtime.streams import MAIN_SERIES, Block
 from mcstats.runtime.text import significant
 from mcstats.runtime.workers import ALONE, Pool
 from mcstats.samplers.base import check_clock
@@ -40,8 +40,8 @@ class Run:
     series: tuple[int, ...] = MAIN_SERIES
     deadline: float | None = None
     notice: SlowNotice | None = None
-    #: Is handed each block that counts, and how many draws came before it.
-    sink: Callable[[int, Draws], None] | None = None
+    #: Is handed each block that counts, how many draws came before it, and its own.
+    sink: Callable[[Block, int, Draws], None] | None = None
 
     state: RunState = field(default_factory=RunState, init=False)
     audit: Audit | None = field(default=None, init=False)
@@ -115,8 +115,8 @@ class Run:
         except DrawError as error:
             assert position.last is not None
             raise self.source.failure(position.last, error.problem, error.offset) from None
-        if self.sink and block.draws:
-            self.sink(state.position.n, block.draws)
+        if self.sink and block.draws and position.last:
+            self.sink(position.last, state.position.n, block.draws)
         self.state = RunState(position, total, state.rule, state.history)
         return total
 
@@ -169,6 +169,10 @@ class Run:
         readings = self.readings if is_read else self.estimator.read_targets(state.total)
         parts = self.estimator, self.rule, state.total, state.rule, readings, stop_reason
         result = result_of(*parts, history=state.history, **about)
+        if stop_reason and self.source.sampler.has_named_inputs:
+            from mcstats.engine.inputs import with_first_draws
+
+            result = replace(result, inputs=with_first_draws(self.source, state, result))
         audit, drawn = self.audit or Audit(), (self.source.sampler, self._columns())
         warnings = result.warnings + audit.warnings(*drawn)
         warnings += self.entry.warnings if self.entry else []

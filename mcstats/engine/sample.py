@@ -39,6 +39,7 @@ def sample(
     """The first `n` draws of the run with this `seed`, one row each.
 
     A sampler with one output gives the column ``value``. The seed is kept in ``attrs["seed"]``.
+    A `Model`'s inputs stand before its outputs.
     A curve or `Observations` is an array in one cell, and under ``missing="omit"`` a gap is NaN.
     For a `Process`, `n` counts steps, and a row holds the totals of a group of regeneration cycles.
 
@@ -110,7 +111,8 @@ def blocks_of(source: Source, n: int, pool: Pool, progress: bool) -> Iterator[Dr
                 if position.n >= min(n, FIRST_DRAWS):
                     _warn_of(audit, source.sampler, first)
                     first = None
-            yield source.sampler.as_saved(draws)
+            assert position.last is not None
+            yield source.sampler.as_saved(draws, position.last, source.seed)
             if bar.due():
                 bar.show(position.n, n)
 

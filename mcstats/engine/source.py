@@ -125,6 +125,8 @@ class Source:
         return Position(None, length, tuple(draws), state, forms_of(draws), width_of(draws))
 
     def failure(self, block: Block, problem: str, offset: int | None) -> SamplerError:
+        if not self.sampler.is_replayable:
+            return SamplerError(f"{self.sampler.name} {problem}")
         block, offset = self.sampler.origin(block, offset)
         first = block.start + 1
         if offset is None:

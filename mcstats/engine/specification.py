@@ -15,7 +15,7 @@ from mcstats.results.names import key_text
 from mcstats.runtime import checks
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.text import percent
-from mcstats.samplers.base import Model, Sampler
+from mcstats.samplers.base import Sampler, SamplerInfo
 from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.statistics.request import Request
 from mcstats.stopping.criteria import Criteria
@@ -76,7 +76,9 @@ class Specification:
 
         return Chains(sampler, self.settings["chains"])
 
-    def estimator(self, model: Model, *, sequential: bool | None = None, **how: Any) -> Estimator:
+    def estimator(
+        self, model: SamplerInfo, *, sequential: bool | None = None, **how: Any
+    ) -> Estimator:
         """Raises `ValueError` if the model cannot give what is asked."""
         criteria = replace(self.criteria, cap=model.usable(self.criteria.cap))
         sequential = criteria.tolerances is not None if sequential is None else sequential
@@ -87,7 +89,7 @@ class Specification:
             joint = sequential or criteria.targets is not None or design.is_joint or model.signed
         return Estimator(design, design.selection(self.request), criteria, joint)
 
-    def notes(self, model: Model) -> list[str]:
+    def notes(self, model: SamplerInfo) -> list[str]:
         found, tolerances = list(model.notes), self.criteria.tolerances
         if tolerances is None:
             if (cap := model.usable(self.criteria.cap)) != self.criteria.cap:
@@ -101,7 +103,7 @@ class Specification:
         return found
 
     def _design(
-        self, model: Model, criteria: Criteria, sequential: bool, how: dict[str, Any]
+        self, model: SamplerInfo, criteria: Criteria, sequential: bool, how: dict[str, Any]
     ) -> Design:
         if self.bounds:
             from mcstats.stopping.betting import Betting

@@ -316,10 +316,10 @@ def _keys(values: dict[str, _Value]) -> tuple[str, str]:
 
 
 def _point(labels: dict[str, Any], result: Result) -> Point:
-    outputs = {k: dataclasses.replace(x, draws=None, trace=None) for k, x in result.outputs.items()}
-    return Point(
-        labels, dataclasses.replace(result, outputs=outputs, history=[], solver=Transient())
-    )
+    unkept: dict[str, Any] = {"draws": None, "trace": None, "traces": None}
+    outputs = {k: dataclasses.replace(x, **unkept) for k, x in result.outputs.items()}
+    lean = dataclasses.replace(result, outputs=outputs, history=[], inputs=None, solver=Transient())
+    return Point(labels, lean)
 
 
 def _stop_reason(points: list[Point]) -> str:

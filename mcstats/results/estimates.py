@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.results.base import Interval, in_words, interval_table
+from mcstats.results.inputs import Inputs
 from mcstats.results.names import Index, StatisticName, parsed
 from mcstats.results.tables import Table
 from mcstats.runtime.text import listing
@@ -130,6 +131,8 @@ class Result(Estimate):
         What was drawn from, what `n` counts, and which engine played a game.
     settings : dict
         The keywords that the run was given.
+    inputs : object or None
+        Of a `Model`: its ``table`` describes them, and its ``values`` are their first draws.
     """
 
     kind = "result"
@@ -144,6 +147,7 @@ class Result(Estimate):
     settings: dict[str, Any] = field(default_factory=dict)
     history: list[tuple[Any, ...]] = field(default_factory=list)
     outputs: dict[str, Estimate]
+    inputs: Inputs | None = None
     #: What solves the rules that were run, for a report.
     solver: Transient = field(default_factory=Transient)
 

@@ -25,6 +25,7 @@ class Purpose(IntEnum):
     SWEEP = 5
     SEARCH = 6
     CHAIN = 7
+    PILOT = 8
 
 
 #: The series of a plain run. A replicate has another.

@@ -37,7 +37,7 @@ class Dependence(Enum):
     SOBOL = "Sobol points"
 
 
-class Model:
+class SamplerInfo:
     """What a result must know of where its draws came from."""
 
     #: What results and reports call the model.
@@ -67,6 +67,11 @@ class Model:
     @property
     def is_independent(self) -> bool:
         return self.dependence is Dependence.INDEPENDENT
+
+    @property
+    def may_split(self) -> bool:
+        """Whether it is a function of inputs, or could be written as one: not a game or a chain."""
+        return self.is_independent and self.engine is None
 
     @property
     def engine(self) -> str | None:
@@ -102,7 +107,7 @@ class Model:
         return n
 
 
-class Sampler(Model, ABC):
+class Sampler(SamplerInfo, ABC):
     """A source of draws, in blocks. Drawing never changes it."""
 
     full_name: str | None = None
@@ -110,6 +115,10 @@ class Sampler(Model, ABC):
     omits = False
     #: Whether it hands its model an integer seed, and not a generator.
     is_seeded = False
+    #: Whether it is one that the caller holds, and so can give to `replay`.
+    is_replayable = True
+    #: Whether it is a `Model`, whose results describe its inputs.
+    has_named_inputs = False
 
     def omitting(self) -> Self:
         """A copy that `omits`."""
@@ -125,8 +134,8 @@ class Sampler(Model, ABC):
         """The block, and the place in it, by which one of its draws can be replayed."""
         return block, offset
 
-    def as_saved(self, draws: Draws) -> Draws:
-        """With any column that a file of them needs besides."""
+    def as_saved(self, draws: Draws, block: Block, seed: int) -> Draws:
+        """A block's draws, with any columns that a table of them shows besides."""
         return draws
 
     @property

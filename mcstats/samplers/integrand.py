@@ -12,7 +12,7 @@ from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
 from mcstats.runtime.streams import Block, Schedule, stream
 from mcstats.samplers import outputs
-from mcstats.samplers.base import Dependence, StatelessSampler, name_of
+from mcstats.samplers.base import Dependence, Sampler, name_of
 from mcstats.samplers.columns import Draws
 from mcstats.samplers.functions import accepts
 
@@ -37,7 +37,7 @@ _SOBOL_BITS = 30
 _kept = threading.local()
 
 
-class Integrand(StatelessSampler):
+class Integrand(Sampler):
     """A function of `dim` uniform numbers, whose mean is its integral over the unit cube.
 
     Parameters
@@ -61,6 +61,7 @@ class Integrand(StatelessSampler):
     """
 
     unit = "evaluations"
+    vectorized = True
 
     def __init__(
         self, f: Callable[[NDArray[np.float64]], Any], dim: int, points: str = "iid"
@@ -68,7 +69,10 @@ class Integrand(StatelessSampler):
         if not accepts(f, 1):
             raise ValueError(f"f must be a function of an array of uniform numbers, got {f!r}")
         self.f = f
-        self.name = name_of(f)
+        self._set_up(name_of(f), dim, points)
+
+    def _set_up(self, name: str, dim: int, points: str) -> None:
+        self.name = name
         self.points = checks.one_of("points", points, _DEPENDENCE)
         self.dependence = _DEPENDENCE[points]
         self.fewest = {"sobol": _LEAST_SOBOL, "antithetic": 2}.get(points, 1)
@@ -78,6 +82,10 @@ class Integrand(StatelessSampler):
                 f"Sobol points have at most {MOST_SOBOL_DIMENSIONS:,} dimensions, got "
                 f'{self.dim:,}: use points="antithetic" or "iid"'
             )
+
+    @property
+    def may_split(self) -> bool:
+        return self.is_replayable
 
     @property
     def engine(self) -> str:
@@ -104,20 +112,38 @@ class Integrand(StatelessSampler):
     def draw_block(
         self, block: Block, seed: int, state: Any, deadline: float | None
     ) -> tuple[Draws, None]:
-        if self.dependence is not Dependence.SOBOL:
-            return super().draw_block(block, seed, state, deadline)
-        return self._evaluate(_sobol_points(block, seed, self.dim), block.keep), None
+        return self.at_points(self.points_of(block, seed), block.keep, deadline), None
 
-    def draw(
-        self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
+    def points_of(self, block: Block, seed: int) -> NDArray[np.float64]:
+        if self.dependence is Dependence.SOBOL:
+            return _sobol_points(block, seed, self.dim)
+        if self.dependence is Dependence.INDEPENDENT:
+            return self.uniforms(block.rng(seed), block.size)
+        points = self.uniforms(block.rng(seed), block.size // 2)
+        return np.stack([points, 1 - points], axis=1).reshape(block.size, self.dim)
+
+    def uniforms(self, rng: np.random.Generator, size: int) -> NDArray[np.float64]:
+        return _middles(rng, (size, self.dim), _BITS)
+
+    @property
+    def input_names(self) -> list[str]:
+        return [f"u[{place}]" for place in range(self.dim)]
+
+    def input_at(self, place: int, scores: NDArray[np.float64]) -> NDArray[Any]:
+        """One input's values at these standard normal scores of its own."""
+        return _at_scores(scores)
+
+    def own_scores(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Each input's normal score, from a row of independent ones."""
+        return scores
+
+    def at_scores(self, scores: NDArray[np.float64], deadline: float | None = None) -> Draws:
+        """The outputs for rows of independent normal scores, which reach far into the tails."""
+        return self.at_points(_at_scores(scores), len(scores), deadline)
+
+    def at_points(
+        self, points: NDArray[np.float64], keep: int, deadline: float | None = None
     ) -> Draws:
-        pairs = self.dependence is Dependence.ANTITHETIC
-        points = _middles(rng, (size // 2 if pairs else size, self.dim), _BITS)
-        if pairs:
-            points = np.stack([points, 1 - points], axis=1).reshape(size, self.dim)
-        return self._evaluate(points, keep)
-
-    def _evaluate(self, points: NDArray[np.float64], keep: int) -> Draws:
         try:
             returned = self.f(points)
         except MODEL_ERRORS as error:
@@ -125,6 +151,12 @@ class Integrand(StatelessSampler):
         if getattr(returned, "shape", None) == (len(points), 1):
             returned = np.asarray(returned)[:, 0]  # as np.exp(u) gives, in one dimension
         return outputs.from_arrays(returned, len(points), keep, self.omits)
+
+
+def _at_scores(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    from scipy.special import ndtr
+
+    return np.asarray(ndtr(scores).clip(np.finfo(float).tiny, np.nextafter(1.0, 0)))
 
 
 def _sobol_points(block: Block, seed: int, dim: int) -> NDArray[np.float64]:

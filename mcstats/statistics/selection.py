@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from mcstats.results.names import StatisticName, checked_name, key_text, parsed, split_key
 from mcstats.runtime.text import listing
-from mcstats.samplers.base import Model
+from mcstats.samplers.base import SamplerInfo
 from mcstats.samplers.columns import SOLE_OUTPUT, owner_of
 from mcstats.statistics.base import Statistic, Term
 from mcstats.statistics.curves import CurveMean
@@ -56,7 +56,7 @@ class Selection:
     """`column` gives the name under which the draws hold an output."""
 
     request: Request
-    model: Model
+    model: SamplerInfo
     column: Callable[[str], str] = str
     #: Whether a plain mean can be taken of the values that are present, as if they were all.
     closes_gaps: bool = False

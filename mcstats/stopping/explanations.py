@@ -5,12 +5,12 @@ import math
 from mcstats.runtime.keywords import can_set, in_command, keyword
 from mcstats.runtime.text import about, percent, significant
 from mcstats.runtime.warning_codes import Coded
-from mcstats.samplers.base import Model
+from mcstats.samplers.base import SamplerInfo
 from mcstats.statistics.intervals import MOST_VARIANCE_ERROR, Reading
 from mcstats.stopping.precision import Readings, RuleState, StoppingRule, judged
 
 
-def caveats(reading: Reading, model: Model, n: int, level: float) -> list[str]:
+def caveats(reading: Reading, model: SamplerInfo, n: int, level: float) -> list[str]:
     """What is wrong with one interval, from `n` draws."""
     unit, is_plain = model.unit, model.is_independent and not reading.band
     if reading.is_absent:
@@ -112,6 +112,21 @@ def on_waiting(
     return [
         f"The tolerance takes only about {about(max(needed, 2))} {unit}, but a run makes at least "
         f"{rule.first_look:,}, to see what is rare.{advice}"
+    ]
+
+
+def on_unseen(readings: Readings, model: SamplerInfo) -> list[str]:
+    """A note that points to splitting, if an event of a model that could use it never happened."""
+    unseen = [
+        k.name for k, x in readings.items() if x.is_probability and x.value == 0 and not k.rival
+    ]
+    if not unseen or model.is_data or model.signed or not model.may_split:
+        return []
+    which = f" {unseen[0]!r}" * (len(readings) > 1)
+    call = "mcstats rare-event" if in_command() else "mc.rare_event"
+    return [
+        f"The event{which} was never seen. If it is a Model's or an Integrand's output passing a "
+        f"threshold, {call} can estimate a probability as small as 1e-12."
     ]
 
 

@@ -51,8 +51,9 @@ _ESTIMATE = _INTERVAL.extended(
     added="output statistic_name rival n_needed n_missing n_observations r_hat traces",
 )
 _RESULT = _ESTIMATE.extended(
-    "stop_reason seed targets joint n_needed model unit engine settings history outputs",
+    "stop_reason seed targets joint n_needed model unit engine settings history outputs inputs",
     computed="converged",
+    added="inputs",
 )
 
 RESULTS = {
@@ -65,6 +66,11 @@ RESULTS = {
     "comparison": _RESULT.extended(
         "baseline means savings compared", computed="verdicts", added="compared"
     ),
+    "sensitivity": _RESULT.extended("quantity", computed="ranking"),
+    "rare-event": _RESULT.extended(
+        "quantity side threshold levels replicates curve at_failure failures"
+    ),
+    "inputs": Keys("table correlations values outputs"),
     "bootstrap": _INTERVAL.extended("bias n_resamples seed"),
     "calibration": _INTERVAL.extended(
         "nominal repeats mean_n cost share_warned share_converged share_trusted share_misled "

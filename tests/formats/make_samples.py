@@ -78,10 +78,18 @@ RUNS = {
 SAVED_AT = 100
 
 
+def of_inputs():
+    model = mc.Model(lambda a, b: a + b, {"a": mc.pert(0, 1, 3), "b": [1, 2]}, vectorized=True)
+    yield "model", mc.estimate(model, n=20, seed=1)
+    yield "sensitivity", mc.sensitivity(model, n=512, seed=1)
+    yield "rare-event", mc.rare_event(model, above=4.5, n=20_000, seed=1)
+
+
 def results():
     data = mc.sample(scaled(1), 30, seed=1)
     yield from ((name, run(SAVED_AT, seed=1)) for name, run in RUNS.items() if name != "process")
     yield "warm-up", mc.warm_up(RUNS["curve"](SAVED_AT, seed=1))
+    yield from of_inputs()
     yield "bootstrap", mc.bootstrap(data, seed=1)
     yield "description", mc.describe(data)
     yield "ecdf", mc.ecdf(data)

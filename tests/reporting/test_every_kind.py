@@ -12,6 +12,11 @@ from tests.support import craps, exponential, queue
 DATA = np.random.default_rng(1).gamma(2, size=200)
 LONG = "a_very_long_name_of_an_output_that_has_no_space_at_which_to_break"
 QUICK = {"n_resamples": 19, "seed": 1}
+MODEL = mc.Model(
+    lambda **x: sum(x.values()),
+    {LONG: mc.lognormal(2, 1), "b": mc.pert(0, 1, 2), "c": 1},
+    vectorized=True,
+)
 
 
 def shop(rate):
@@ -41,6 +46,9 @@ KINDS = {
     "chain": lambda: mc.estimate(queue(0.5), n=5000, seed=1),
     "chains": lambda: mc.estimate(queue(0.5), chains=8, n=8000, seed=1),
     "existing chains": lambda: mc.analyze([DATA[:120], DATA[120:] + 3], correlated=True),
+    "model": lambda: mc.estimate(MODEL, n=500, seed=1),
+    "sensitivity": lambda: mc.sensitivity(MODEL, tol=0.1, seed=1),
+    "rare-event": lambda: mc.rare_event(MODEL, above=11, rtol=0.3, seed=1),
     "comparison": lambda: plans(old=1, new=1.1, newer=1.5),
     "sweep": lambda: mc.sweep(shop, {"rate": [1, 2]}, target=["wait", LONG], n=60, seed=1),
     "replicate-study": lambda: mc.replicate_study(exponential, [5, 50], 5, seed=1),

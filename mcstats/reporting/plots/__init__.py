@@ -6,6 +6,7 @@ from mcstats.reporting.plots.distributions import ecdf, ecdf_gap, histogram, tai
 from mcstats.reporting.plots.estimates import convergence, intervals, profile
 from mcstats.reporting.plots.fits import pp, qq
 from mcstats.reporting.plots.grids import heat_map
+from mcstats.reporting.plots.inputs import exceedance, failures, indices, tornado
 from mcstats.reporting.plots.main import main
 from mcstats.reporting.plots.replicates import replicate_means, replicate_variance
 from mcstats.reporting.plots.series import autocorrelation, trace
@@ -16,8 +17,11 @@ __all__ = [
     "curve",
     "ecdf",
     "ecdf_gap",
+    "exceedance",
+    "failures",
     "heat_map",
     "histogram",
+    "indices",
     "intervals",
     "main",
     "power_curve",
@@ -28,6 +32,7 @@ __all__ = [
     "replicate_variance",
     "sweep",
     "tail",
+    "tornado",
     "trace",
     "welch",
 ]

@@ -21,10 +21,12 @@ from mcstats.reporting.plots.curves import power_curve, sweep
 from mcstats.reporting.plots.distributions import ecdf
 from mcstats.reporting.plots.estimates import MOST_ROWS_DRAWN, convergence, draw_rows, intervals
 from mcstats.reporting.plots.fits import qq
+from mcstats.reporting.plots.inputs import exceedance, indices
 from mcstats.reporting.plots.replicates import replicate_means
 from mcstats.reporting.plots.series import trace
 from mcstats.results.base import BaseResult, Interval
 from mcstats.results.curves import Curve, CurveResult
+from mcstats.results.drivers import RareEvent, Sensitivity
 from mcstats.results.estimates import Estimate, Result, holding_draws, is_category, subject
 
 if TYPE_CHECKING:
@@ -109,6 +111,8 @@ _FIGURES: dict[type, Any] = {
     Recommendation: _recommendation,
     SampleSize: power_curve,
     Sweep: sweep,
+    Sensitivity: indices,
+    RareEvent: exceedance,
 }
 for _kind, _figure in _FIGURES.items():
     _draw.register(_kind, _figure)

@@ -13,6 +13,7 @@ from mcstats.reporting.exact import Exact, exact_of
 from mcstats.reporting.laws import TabulatedLaw
 from mcstats.reporting.plots.distributions import marks_of
 from mcstats.reporting.plots.estimates import MOST_ROWS_DRAWN
+from mcstats.reporting.standard.inputs import of_inputs
 from mcstats.reporting.standard.phrases import quantity, values_of
 from mcstats.results.base import as_row, remarks
 from mcstats.results.curves import Curve
@@ -41,6 +42,7 @@ def of_run(result: Result) -> list[Section]:
         Section("Estimate", parts),
         *of_curves(result),
         *(_distribution(result, x, laws.get(x.name)) for x in drawn[:MOST_OUTPUTS_DRAWN]),
+        *of_inputs(result),
     ]
 
 

@@ -1,0 +1,40 @@
+"""Standardised rank regression: how an output rises and falls with each input."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mcstats.results.inputs import Inputs
+
+#: Below this R², the coefficients leave out too much to rank the inputs.
+LEAST_EXPLAINED = 0.7
+_ROWS_PER_INPUT = 5
+
+
+class Tornado(NamedTuple):
+    #: Each input's coefficient and the ends of its 95% interval, the largest first.
+    bars: dict[str, tuple[float, float, float]]
+    #: The adjusted R² of the ranks.
+    explained: float
+    n: int
+
+
+def tornado_of(inputs: Inputs, output: str) -> Tornado | None:
+    """None if the output has not varied, or there are too few draws."""
+    from scipy.stats import rankdata, zscore
+    from statsmodels.regression.linear_model import OLS
+
+    varied = {name: x for name, x in inputs.values.items() if x.min() < x.max()}
+    y = inputs.outputs.get(output)
+    if (
+        y is None
+        or not varied
+        or y.min() == y.max()
+        or len(y) < _ROWS_PER_INPUT * (len(varied) + 1)
+    ):
+        return None
+    ranks = zscore(rankdata(np.column_stack([y, *varied.values()]), axis=0))
+    fit = OLS(ranks[:, 0], ranks[:, 1:]).fit(cov_type="HC1")
+    bars = zip(varied, np.column_stack([fit.params, fit.conf_int()]).tolist(), strict=True)
+    ordered = sorted(bars, key=lambda bar: -abs(bar[1][0]))
+    return Tornado({k: tuple(x) for k, x in ordered}, max(float(fit.rsquared_adj), 0), len(y))

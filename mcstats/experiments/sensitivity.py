@@ -1,0 +1,163 @@
+"""`sensitivity`: which input drives the output?"""
+
+from dataclasses import replace
+from typing import Any
+
+from mcstats.engine.estimator import Estimator, Summary
+from mcstats.engine.execution import final_result
+from mcstats.engine.specification import Specification
+from mcstats.experiments.evaluations import about, in_draws, in_evaluations
+from mcstats.results.drivers import Sensitivity
+from mcstats.results.estimates import Estimate, Result, gathered
+from mcstats.runtime.errors import Interrupted
+from mcstats.runtime.keywords import keyword
+from mcstats.runtime.streams import Seed
+from mcstats.runtime.text import listing, percent
+from mcstats.runtime.warning_codes import code_of
+from mcstats.runtime.workers import Workers
+from mcstats.samplers.integrand import Integrand
+from mcstats.samplers.model import Model
+from mcstats.samplers.pick_freeze import INDICES, VARIANCE, PickFreeze, part_name
+from mcstats.samplers.response import Response
+from mcstats.stopping.criteria import DEFAULT_MAX_N, Criteria
+from mcstats.stopping.precision import Readings
+from mcstats.storage.checkpoints import PathLike
+
+MOST_INPUTS = 1000
+
+
+def sensitivity(
+    model: Integrand | str,
+    *,
+    tol: float | None = None,
+    n: int | None = None,
+    target: str | None = None,
+    points: str = "sobol",
+    confidence_level: float = 0.95,
+    joint: bool = True,
+    min_n: int | None = None,
+    max_n: int | None = None,
+    max_time: float | None = None,
+    seed: Seed = None,
+    workers: Workers = None,
+    checkpoint: PathLike | None = None,
+    progress: bool = False,
+) -> Sensitivity:
+    """Estimate each input's first-order and total Sobol index.
+
+    Parameters
+    ----------
+    model : Model or Integrand
+        Its inputs must be independent, and its function must have no chance of its own. An
+        `Integrand`'s inputs are called ``u[0]``, ``u[1]`` and so on.
+    tol : float, optional
+        The half-width to reach for every index; 0.01 unless `n` is given.
+    n, min_n, max_n : int, optional
+        As for `estimate`, in evaluations. With k inputs, each pair of points takes k + 2.
+    target : str, optional
+        The output, if the model has several.
+    points : {"sobol", "iid", "antithetic"}
+        These are used in place of the model's own.
+    confidence_level, joint, max_time, seed, workers, checkpoint, progress
+        As for `estimate`. By default all the intervals hold at once.
+
+    References
+    ----------
+    A. Saltelli and others, "Variance based sensitivity analysis of model output", Computer Physics
+    Communications 181 (2010).
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> import mcstats as mc
+    >>> inputs = {"a": stats.norm(), "b": stats.norm()}
+    >>> model = mc.Model(lambda a, b: 2 * a + b, inputs, vectorized=True)
+    >>> found = mc.sensitivity(model, tol=0.01, seed=1)
+    >>> found.ranking, round(found["a", "first"].value, 1)
+    (['a', 'b'], 0.8)
+    """
+    response = Response.checked(model, target, "sensitivity")
+    names = _independent_inputs(response.model)
+    tol = 0.01 if tol is None and n is None else tol
+    limits: dict[str, Any] = {"n": n, "min_n": min_n, "max_n": max_n}
+    shared: dict[str, Any] = {
+        "tol": tol,
+        "confidence_level": confidence_level,
+        "max_time": max_time,
+    }
+    Criteria.checked(**limits, **shared)
+    sampler, cost = PickFreeze(response, points), len(names) + 2
+    ratios = {f"{x} {index}": (part_name(x, index), VARIANCE) for x in names for index in INDICES}
+    draws = in_draws(
+        limits | {"max_n": max_n or (None if n else DEFAULT_MAX_N)}, cost, sampler.fewest
+    )
+    specification = Specification.checked(
+        ratios=ratios, target=list(ratios), joint=joint, **draws, **shared
+    )
+    own = specification.estimator(sampler)
+    estimator = _OfVariance(own.design, own.selection, own.criteria, own.joint)
+    fields = about(response, **limits, tol=tol, max_time=max_time, points=points)
+    how = {"seed": seed, "workers": workers, "checkpoint": checkpoint, "progress": progress}
+    try:
+        result = final_result(sampler, specification, estimator=estimator, **how)
+    except Interrupted as interrupt:
+        raise Interrupted(interrupt.result and _indices(interrupt.result, names, fields)) from None
+    return _indices(result, names, fields)
+
+
+class _OfVariance(Estimator):
+    def check(self, total: Summary, readings: Readings) -> None:
+        if not total.tally.columns[VARIANCE].moments.maximum > 0:
+            raise ValueError(
+                f"the output was the same at all of {2 * total.tally.n:,} points, so it has no "
+                f"variance to share out. If it varies only rarely, raise {keyword('min_n')}"
+            )
+
+
+def _independent_inputs(model: Integrand) -> list[str]:
+    if isinstance(model, Model) and (pairs := model.copula.pairs):
+        one, other = next(iter(pairs))
+        raise ValueError(
+            f"Sobol indices need independent inputs, but {one!r} and {other!r} are correlated, so "
+            "the variance does not split into a share for each. Leave out the correlation, give "
+            "their common cause an input of its own, or read a run's tornado chart"
+        )
+    if model.dim > MOST_INPUTS:
+        raise ValueError(f"the model has {model.dim:,} inputs, and the limit is {MOST_INPUTS:,}")
+    return model.input_names
+
+
+def _indices(result: Result, names: list[str], fields: dict[str, Any]) -> Sensitivity:
+    cost, outputs = len(names) + 2, {}
+    inert = [x for x in names if "constant" in result[f"{x} total"].warning_codes]
+    for name in names:
+        for index in INDICES:
+            found = in_evaluations(result[f"{name} {index}"], cost)
+            outputs[found.name] = _as_index(found, name, index)
+    lead = max((outputs[f"{x} total"] for x in names), key=lambda x: x.value)
+    notes = [f"Changing {listing(inert)} never changed the output."] * bool(inert)
+    if result.joint:
+        notes.append(f"All the intervals hold at once, at {percent(result.confidence_level)}.")
+    stopping = [x for x in result.warnings if x not in gathered(result.outputs)]
+    figures = {k: getattr(lead, k) for k in ("name", "value", "low", "high", "standard_error")}
+    figures |= {"output": lead.output, "statistic_name": "total", "statistic": lead.statistic}
+    figures |= {
+        "outputs": outputs,
+        "history": [],
+        "notes": notes,
+        "warnings": stopping + gathered(outputs),
+    }
+    quantity = next(x for x in result.outputs if x not in outputs)
+    return Sensitivity(**vars(in_evaluations(result, cost)) | figures | fields, quantity=quantity)
+
+
+def _as_index(found: Estimate, name: str, index: str) -> Estimate:
+    """A share lies from 0 to 1, though its estimate need not."""
+    ends: dict[str, Any] = {
+        k: min(max(getattr(found, k), 0.0), 1.0) for k in ("value", "low", "high")
+    }
+    statistic = {"first": "first-order index", "total": "total index"}[index]
+    warnings = [x for x in found.warnings if code_of(x) != "constant"]
+    return replace(
+        found, output=name, statistic_name=index, statistic=statistic, warnings=warnings, **ends
+    )

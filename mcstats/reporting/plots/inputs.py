@@ -1,0 +1,107 @@
+"""Figures of what a model's inputs do to its output."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mcstats.analysis.tornado import LEAST_EXPLAINED, tornado_of
+from mcstats.reporting.plots import style
+from mcstats.results.drivers import RareEvent, Sensitivity, named
+from mcstats.results.estimates import Result, output_of
+from mcstats.runtime.text import percent
+from mcstats.samplers.splitting import EDGES
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_BARS = 20
+
+
+def tornado(result: Result, *, of: str | None = None, ax: "Axes | None" = None) -> "Axes":
+    """Each input's standardised rank regression coefficient, for the output `of`, or the first."""
+    output = output_of(result) if of is None else of
+    inputs = getattr(result, "inputs", None)
+    if inputs is None or (found := tornado_of(inputs, output)) is None:
+        raise ValueError(f"a tornado needs a run of an mc.Model, in which {output!r} varied")
+    names = list(found.bars)[:MOST_BARS]
+    value, low, high = np.array([found.bars[name] for name in names]).T
+    ax = style.axes(ax, f"rank regression coefficient for {named(output)}", "")
+    ax.barh(range(len(names)), value, 0.6, color=np.where(value > 0, style.BLUE, style.VERMILION))
+    ax.hlines(range(len(names)), low, high, color="black", linewidth=1)
+    ax.axvline(0, color=style.GREY, linewidth=1)
+    ax.set_xlim(np.array([-1.05, 1.05]) * max(1, np.abs(value).max()))
+    doubt = ": too little to rank the inputs" * (found.explained < LEAST_EXPLAINED)
+    ax.set_title(f"explains {found.explained:.0%}{doubt}", loc="right", fontsize="small")
+    return _with_rows(ax, names)
+
+
+def indices(result: Sensitivity, *, ax: "Axes | None" = None) -> "Axes":
+    """Each input's first-order and total Sobol index, the largest first."""
+    names = result.ranking[:MOST_BARS]
+    ax = style.axes(ax, f"share of the variance of {named(result.quantity)}", "")
+    bars = (
+        ("first", "alone (first-order)", style.SKY, -0.19),
+        ("total", "with interactions (total)", style.BLUE, 0.19),
+    )
+    for index, label, colour, offset in bars:
+        rows, shown = np.arange(len(names)) + offset, [result[name, index] for name in names]
+        ax.barh(rows, [x.value for x in shown], 0.36, color=colour, label=label)
+        ax.hlines(rows, [x.low for x in shown], [x.high for x in shown], color="black", linewidth=1)
+    ax.set_xlim(left=0)
+    style.legend(ax)
+    return _with_rows(ax, names)
+
+
+def exceedance(result: RareEvent, *, ax: "Axes | None" = None) -> "Axes":
+    """The probability of passing each threshold, up to the one that was asked about."""
+    ax = style.axes(
+        ax, f"threshold for {named(result.quantity)}", f"probability of being {result.side} it"
+    )
+    if (curve := result.curve) is not None:
+        label = f"{percent(result.confidence_level)} band"
+        least = min(result.low or np.inf, result.value / 2) / 2
+        ax.fill_between(
+            curve.x,
+            curve.low.clip(least),
+            curve.high,
+            color=style.SKY,
+            alpha=0.5,
+            lw=0,
+            label=label,
+        )
+        ax.plot(curve.x, curve.value, color=style.BLUE, linewidth=1, label="estimate")
+        style.log_scale(ax, "y")
+    ax.vlines(result.threshold, result.low, result.high, color=style.VERMILION)
+    ax.plot(result.threshold, result.value, "o", color=style.VERMILION, ms=4, label="as asked")
+    style.legend(ax)
+    return ax
+
+
+def failures(result: RareEvent, *, ax: "Axes | None" = None) -> "Axes":
+    """Each input's distribution when the event happens, beside its usual one, in normal scores."""
+    from scipy.special import ndtr
+
+    if not result.failures:
+        raise ValueError("this run saw no failure")
+    ax = style.axes(ax, "standard deviations from usual (normal score)", "")
+    usual, middles = np.diff(ndtr(EDGES)), EDGES[1:] / 2 + EDGES[:-1] / 2
+    for row, shares in enumerate(result.failures.values()):
+        for heights, colour, label in (
+            (usual, style.GREY, "usually"),
+            (shares, style.VERMILION, "at failure"),
+        ):
+            top = row + 0.4 - 0.85 * heights / max(usual.max(), shares.max())
+            ax.fill_between(
+                middles, row + 0.4, top, color=colour, alpha=0.5, lw=0, label=None if row else label
+            )
+    seen = middles[np.max([usual, *result.failures.values()], axis=0) > 1e-3]
+    ax.set_xlim(seen[0] - 0.5, seen[-1] + 0.5)
+    style.legend(ax)
+    return _with_rows(ax, list(result.failures))
+
+
+def _with_rows(ax: "Axes", names: list[str]) -> "Axes":
+    ax.set_yticks(range(len(names)), list(map(style.literal, names)))
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.grid(False, axis="y")
+    return ax

@@ -1,0 +1,114 @@
+"""What `sensitivity` and `rare_event` find."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+from mcstats.results.base import in_words
+from mcstats.results.curves import Curve
+from mcstats.results.estimates import Estimate, Result
+from mcstats.results.tables import Table
+from mcstats.runtime.text import listing, significant
+from mcstats.samplers.columns import SOLE_OUTPUT
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Sensitivity(Result):
+    """Sobol indices: ``result["price", "first"]`` and ``result["price", "total"]`` for each input.
+
+    The first-order index is the share of the output's variance that an input explains alone. The
+    total index adds its interactions with the others. The result's own figures are those of the
+    largest total index, and `n` counts evaluations.
+
+    Attributes
+    ----------
+    quantity : str
+        The output whose variance is shared out.
+    ranking : list of str
+        The inputs, from the largest total index to the smallest.
+    """
+
+    kind = "sensitivity"
+
+    quantity: str
+
+    @property
+    def ranking(self) -> list[str]:
+        totals = [x for x in self.outputs.values() if x.statistic_name == "total"]
+        return [str(x.output) for x in sorted(totals, key=lambda x: -x.value)]
+
+    def __getitem__(self, name: Hashable) -> Estimate:
+        return super().__getitem__(" ".join(map(str, name)) if isinstance(name, tuple) else name)
+
+    def headline(self) -> str:
+        lead, *others = self.ranking
+        top = self[lead, "total"]
+        rivals = [name for name in others if self[name, "total"].high >= top.low]
+        close = f" This run cannot tell it from {listing(rivals, 5)}." if rivals else ""
+        return (
+            f"Of the inputs, {lead} matters most to {named(self.quantity)}: its total index, the "
+            f"share of the variance that involves it, is {in_words(top, self.confidence_level)}, "
+            f"{self._extent()}{close}"
+        )
+
+    def to_table(self) -> Table:
+        rows = [
+            (name, index, x.value, x.low, x.high)
+            for name in self.ranking
+            for index in ("first", "total")
+            for x in [self[name, index]]
+        ]
+        return Table(["input", "index", "value", "low", "high"], rows)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RareEvent(Result):
+    """The probability that an output passes a threshold. `n` counts evaluations, with the pilot's.
+
+    If the pilot gave up, `value` is NaN, and `stop_reason` is "flat" or "unreachable".
+
+    Attributes
+    ----------
+    quantity, side, threshold : str, str, float
+        The event: that this output is "above" or "below" this value.
+    levels : list of float
+        The thresholds on the way there.
+    replicates : int
+    curve : Curve or None
+        The probability at each of the nearer thresholds `x`.
+    at_failure : Table or None
+        Each input's usual median, and its percentiles when the event happens; the most unusual
+        first. Of over 20 inputs, only the 20 most unusual are listed.
+    """
+
+    kind = "rare-event"
+
+    quantity: str
+    side: str
+    threshold: float
+    levels: list[float]
+    replicates: int = 0
+    curve: Curve | None = None
+    at_failure: Table | None = None
+    #: For the figure, each of those inputs' share of the failures in each bin of its normal score.
+    failures: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+    @property
+    def event(self) -> str:
+        return f"{named(self.quantity)} is {self.side} {significant(self.threshold, 12)}"
+
+    def headline(self) -> str:
+        if math.isnan(self.value):
+            return f"The probability that {self.event} was not found in {self.n:,} evaluations."
+        return f"The probability that {self.event} is {in_words(self)}, {self._extent()}"
+
+    def to_table(self) -> Table:
+        columns = ["name", "value", "low", "high", "standard_error", "n", "replicates"]
+        return Table(columns, [[getattr(self, name) for name in columns]])
+
+
+def named(output: str) -> str:
+    return "the output" if output in (SOLE_OUTPUT, "") else output

@@ -1,0 +1,22 @@
+"""What a result keeps of a model's inputs."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+from mcstats.results.tables import Table
+from mcstats.storage.records import Record
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs(Record):
+    kind = "inputs"
+
+    #: Each one's distribution, and three of its percentiles.
+    table: Table
+    #: Two inputs' names, and their rank correlation.
+    correlations: list[tuple[Any, ...]]
+    #: The uncertain inputs of the run's first draws, and the outputs that they gave.
+    values: dict[str, NDArray[Any]] = field(default_factory=dict)
+    outputs: dict[str, NDArray[Any]] = field(default_factory=dict)

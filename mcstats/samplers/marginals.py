@@ -1,0 +1,171 @@
+"""One uncertain input: its value at any percentile, however far out."""
+
+import reprlib
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.runtime.text import significant
+from mcstats.samplers.functions import is_distribution
+
+Floats = NDArray[np.float64]
+
+# Above this normal score, the share below has lost four of the upper tail's digits.
+_UPPER = 3.7
+# Where SciPy has no formula for the upper tail, it inverts 1 - q, which has few digits below this.
+_FAR = 1e-7
+_BISECTIONS = 200
+
+
+class Marginal(ABC):
+    description: str
+
+    @abstractmethod
+    def at(self, shares: Floats) -> NDArray[Any]:
+        """Its quantiles."""
+
+    def at_scores(self, scores: Floats) -> NDArray[Any]:
+        """Its values at the percentiles of these standard normal ones."""
+        from scipy.special import ndtr
+
+        return self.at(ndtr(scores))
+
+
+class Resampled(Marginal):
+    def __init__(self, values: NDArray[Any]) -> None:
+        self.values = np.sort(values)
+        self.description = f"resampled from {len(values):,} values"
+
+    def at(self, shares: Floats) -> NDArray[Any]:
+        count = len(self.values)
+        return self.values[np.minimum((shares * count).astype(np.int64), count - 1)]
+
+
+class Distribution(Marginal):
+    """One of SciPy's, of the old kind or the new."""
+
+    def __init__(self, given: Any) -> None:
+        self.given, self.is_new = given, not hasattr(given, "ppf")
+        self.family = getattr(getattr(given, "dist", given), "name", None)
+        kinds = [x.__name__ for x in type(getattr(given, "dist", given)).__mro__]
+        self.is_discrete = "rv_discrete" in kinds or "DiscreteDistribution" in kinds
+        points = getattr(getattr(given, "dist", given), "xk", [0])
+        self.is_whole = self.is_discrete and not np.any(np.mod(points, 1))
+        self.is_whole &= bool(np.all(self._call("ppf", np.array([0.5])) % 1 == 0))
+        self.description = getattr(given, "description", None) or _described(given, self.family)
+
+    def at(self, shares: Floats) -> NDArray[Any]:
+        return self._typed(self._call("ppf", shares))
+
+    def at_scores(self, scores: Floats) -> NDArray[Any]:
+        from scipy.special import ndtr
+
+        if self.family in ("norm", "lognorm"):  # exact, and several times as quick
+            *shape, loc, scale = self._parameters()
+            return np.asarray(loc + scale * (np.exp(shape[0] * scores) if shape else scores))
+        values, is_upper = np.empty(len(scores)), scores > _UPPER
+        values[~is_upper] = self._call("ppf", ndtr(scores[~is_upper]))
+        if is_upper.any():
+            values[is_upper] = self._upper(ndtr(-scores[is_upper]))
+        return self._typed(values)
+
+    def _upper(self, tails: Floats) -> Floats:
+        if self.family == "triang" and (shape := self._parameters())[0] < 1 - 1e-3:
+            peak, loc, scale = shape  # SciPy has its tail only as 1 - cdf
+            return np.asarray(loc + scale * (1 - np.sqrt(tails * (1 - peak))))
+        values, is_far = self._call("isf", tails.clip(_FAR)), tails < _FAR
+        if is_far.any():
+            start, tails = values[is_far], tails[is_far]
+            far = start.copy() if self.is_discrete else self._call("isf", tails)
+            if (is_off := ~np.isclose(self._call("sf", far), tails, rtol=1e-6, atol=0)).any():
+                far[is_off] = self._solved(start[is_off], tails[is_off])
+            values[is_far] = far
+        return values
+
+    def _solved(self, low: Floats, tails: Floats) -> Floats:
+        """The least values, from `low` up, that are passed with no more than these chances."""
+        low, reach = low - self.is_discrete, np.abs(low) + 1
+        for _ in range(_BISECTIONS):
+            if not (is_short := self._call("sf", low + reach) > tails).any():
+                break
+            reach = np.where(is_short, 4 * reach, reach)
+        high = low + reach
+        for _ in range(_BISECTIONS):
+            middle = np.floor((low + high) / 2) if self.is_whole else (low + high) / 2
+            if not ((low < middle) & (middle < high)).any():
+                break
+            is_short = self._call("sf", middle) > tails
+            low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
+        return np.asarray(high)
+
+    def _call(self, method: str, x: Floats) -> Floats:
+        name = {"ppf": "icdf", "isf": "iccdf", "sf": "ccdf"}[method] if self.is_new else method
+        with np.errstate(all="ignore"):
+            return np.asarray(getattr(self.given, name)(x), float)
+
+    def _typed(self, values: Floats) -> NDArray[Any]:
+        return values.astype(np.int64) if self.is_whole else values
+
+    def _parameters(self) -> list[float]:
+        """Its shapes, location and scale."""
+        names = [*_shapes(self.given), "loc", "scale"]
+        given = dict(zip(names, getattr(self.given, "args", ()), strict=False))
+        found = {"loc": 0.0, "scale": 1.0} | given | getattr(self.given, "kwds", {})
+        return [float(found[name]) for name in names]
+
+
+def marginal_of(name: str, given: Any) -> Marginal | None:
+    """None for a constant. Raises `ValueError` for what is neither."""
+    if given is None or isinstance(given, Real | str | np.bool_):
+        if isinstance(given, Real) and not np.isfinite(float(given)):
+            raise ValueError(f"the input {name!r} must be finite, got {given!r}")
+        return None
+    if getattr(given, "kind", None) == "fit":
+        if given.failure or given.distribution is None:
+            raise ValueError(f"the input {name!r} is a fit that has no distribution")
+        given = given.distribution
+    if is_distribution(given):
+        return _checked(name, given)
+    if not isinstance(given, Mapping) and hasattr(given, "__len__") and not hasattr(given, "kind"):
+        values = np.asarray(
+            given if hasattr(given, "__array__") else np.fromiter(given, object).tolist()
+        )
+        if values.ndim == 1 and len(values) and values.dtype.kind in "biuf":
+            if not np.isfinite(values).all():
+                raise ValueError(f"the data for the input {name!r} hold NaN or infinity")
+            return Resampled(values)
+    raise ValueError(
+        f"the input {name!r} must be a SciPy distribution, a Fit, one column of numbers to "
+        f"resample, or a constant number or text; got {reprlib.repr(given)}. Bind anything else to "
+        "the function with functools.partial"
+    )
+
+
+def _checked(name: str, given: Any) -> Distribution:
+    try:
+        found = Distribution(given)
+        middle = found._call("ppf", np.array(0.5))
+    except (AttributeError, TypeError, ValueError):
+        middle = np.empty(0)
+    if middle.shape != () or not np.isfinite(middle):
+        raise ValueError(
+            f"the input {name!r} must be a distribution of one number, with all its parameters "
+            "given and valid, such as stats.norm(10, 2)"
+        )
+    return found
+
+
+def _shapes(given: Any) -> list[str]:
+    return (getattr(getattr(given, "dist", given), "shapes", None) or "").replace(",", " ").split()
+
+
+def _described(given: Any, family: str | None) -> str:
+    if not hasattr(given, "args"):
+        return " ".join(str(given).split()) if family is None else family
+    pairs = [*zip([*_shapes(given), "loc", "scale"], given.args, strict=False), *given.kwds.items()]
+    listed = ", ".join(f"{key} {significant(float(x))}" for key, x in pairs)
+    return f"{family} ({listed})" if listed else str(family)
