@@ -129,7 +129,7 @@ def _independent_inputs(model: Integrand) -> list[str]:
 
 def _indices(result: Result, names: list[str], fields: dict[str, Any]) -> Sensitivity:
     cost, outputs = len(names) + 2, {}
-    inert = [x for x in names if "constant" in result[f"{x} total"].warning_codes]
+    inert = [x for x in names if result[f"{x} total"].value == 0]
     for name in names:
         for index in INDICES:
             found = in_evaluations(result[f"{name} {index}"], cost)

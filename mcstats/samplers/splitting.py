@@ -174,13 +174,13 @@ class Splitting(StatelessSampler):
 
 
 def _next_level(heights: Floats, goal: float) -> float | None:
-    """One that about a fifth of the particles pass, or the `goal`. None if they are all alike."""
+    """One that about a fifth of the particles pass, or the `goal`. None if most are at the top."""
     if np.mean(heights > goal) >= _SURVIVING / 2:
         return goal
     level = float(np.quantile(heights, 1 - _SURVIVING, method="inverted_cdf"))
     if level == heights.max():  # the top is a plateau, so keep just that
         below = heights[heights < level]
-        return float(below.max()) if len(below) else None
+        return float(below.max()) if 2 * len(below) > len(heights) else None
     return level
 
 
