@@ -11,7 +11,7 @@ from scipy import stats
 
 import mcstats as mc
 from benchmarks import chains as several_chains
-from benchmarks import experiments, inputs, models, outputs, peers, statistics, tables
+from benchmarks import decisions, experiments, inputs, models, outputs, peers, statistics, tables
 from benchmarks.models import ZOO, Animal
 from benchmarks.tables import Rows
 
@@ -165,5 +165,6 @@ if __name__ == "__main__":
         + experiments.SECTIONS
         + several_chains.SECTIONS
         + inputs.SECTIONS
+        + decisions.SECTIONS
     )
     tables.main(__doc__, {section.__name__: section for section in sections})

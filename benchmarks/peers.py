@@ -77,6 +77,7 @@ def openturns(model: Any, event: dict[str, float], truth: float, seed: int) -> t
     def function(points: Any) -> Any:
         return model.function(**dict(zip(model.inputs, np.array(points).T, strict=True)))[:, None]
 
+    ot.Log.Show(ot.Log.ERROR)  # its interval is deprecated, and says so at each call
     ot.RandomGenerator.SetSeed(seed)
     wrapped = ot.PythonFunction(model.dim, 1, func_sample=function)
     ((side, threshold),) = event.items()
@@ -100,3 +101,27 @@ def salib(model: Any, rows: int, seed: int) -> tuple[Any, Any]:
     values = model.function(**dict(zip(names, points.T, strict=True)))
     found = sobol.analyze(problem, values, calc_second_order=False, seed=seed + 1)
     return np.append(found["S1"], found["ST"]), np.append(found["S1_conf"], found["ST_conf"])
+
+
+def kim_nelson(options: list[Any], indifference: float, seed: int) -> tuple[int, int]:
+    """sim-tools' `KN`, with our first stage and common random numbers: its choice and its draws."""
+    from sim_tools.ovs.indifference_zone import KN
+
+    class Model:
+        def __init__(self) -> None:
+            self.left: list[list[float]] = [[] for _ in options]
+            self.counts = [0] * len(options)
+
+        def register_observer(self, observer: Any) -> None:
+            self.observer = observer
+
+        def simulate(self, place: int) -> None:
+            if not self.left[place]:
+                rng = np.random.default_rng([seed, self.counts[place]])
+                self.left[place] = options[place](rng, 100).astype(float).tolist()
+            self.counts[place] += 1
+            self.observer.feedback(self, place, self.left[place].pop())
+
+    model = Model()
+    [place] = KN(model, len(options), indifference, n_0=50).solve()
+    return place, sum(model.counts)

@@ -39,6 +39,8 @@ def speed() -> Rows:
         yield from _totals()
         yield from _commands()
         yield from _models()
+        yield from _inputs()
+        yield from _options()
         yield from _wide_models()
         yield from _inference()
 
@@ -155,6 +157,41 @@ def _models() -> Rows:
 
     many, fewer = seconds(partial(quantiles, 1000), partial(quantiles, 100), repeats=2)
     yield _row("a thousand quantiles of 100,000 draws", many, "a hundred", fewer)
+
+
+def _inputs() -> Rows:
+    laws = {
+        "a": stats.norm(10, 2),
+        "b": mc.lognormal(5, 1),
+        "c": stats.uniform(1, 2),
+        "d": mc.triangular(0, 1, 4),
+    }
+
+    def formula(a: Any, b: Any, c: Any, d: Any) -> Any:
+        return a * b - c * d
+
+    def by_hand(n: int) -> float:
+        rng = fast_rng()
+        return float(formula(**{name: x.ppf(rng.random(n)) for name, x in laws.items()}).mean())
+
+    model = mc.Model(formula, laws, vectorized=True)
+    for n in (10**5, 10**7):
+        ours, bare = seconds(partial(mc.estimate, model, n=n, seed=1), partial(by_hand, n))
+        yield _row(
+            f"a `Model` of four inputs, {n:,} draws", ours, "SciPy's `ppf`, and the formula", bare
+        )
+
+
+def _options() -> Rows:
+    def pace(count: int) -> float:
+        def option(rng: np.random.Generator, mean: int) -> float:
+            return float(mean / 100 + rng.normal(size=1 + mean % 7)[-1])
+
+        grid = {"mean": range(count)}
+        run = partial(mc.select_best, option, grid, best="max", indifference=0.1, seed=1)
+        return seconds(run, repeats=2)[0] / run().n
+
+    yield _row("`select_best` of 1,000 options, per draw", pace(1000), "of 100", pace(100))
 
 
 def _wide_models() -> Rows:

@@ -25,6 +25,12 @@ def runs_of_every_kind(workers):
     def shifted(by):
         return mc.vectorized(lambda rng, size: rng.random(size) + by)
 
+    def skewed(rng, by):
+        return rng.exponential(scale, by)[-1] + by / 10
+
+    def unreliable(data):
+        return data["x"] / int(data["x"] < 5), data["y"]
+
     game, uniform = mc.get_sampler("dicecoin"), shifted(0)
     sobol = mc.Integrand(lambda u: np.exp(u.mean(axis=1)), 3, "sobol")
     laws = {"a": stats.norm(), "b": mc.pert(0, 1, 3)}
@@ -53,6 +59,9 @@ def runs_of_every_kind(workers):
         mc.calibrate(uniform, 0.5, 6, n=50, **shared),
         mc.compare({"a": lambda rng: rng.random(), "b": lambda rng: rng.normal()}, n=300, **shared),
         mc.sweep(shifted, {"by": [1, 2]}, n=500, **shared),
+        mc.decide(scalar, target="x", threshold=2.2, **shared),
+        mc.select_best(skewed, {"by": [1, 2, 3]}, best="min", indifference=0.5, **shared),
+        mc.method_study(scalar, {"a": unreliable}, truth=2, n=300, **shared),
         mc.find_sample_size(lambda rng, n: rng.random() < n / 50, max_trials=1000, **shared),
         mc.bootstrap(data, lambda x: x.max() - x.mean(), n_resamples=1999, **shared),
         mc.rank_fits(data, ["gamma", "normal"], **shared),

@@ -98,18 +98,18 @@ def estimate(
     and the command exits with 2. With `keep_for`, they are kept for a later `save_draws` to that
     file, which need not then simulate them again.
     """
-    from mcstats.engine.execution import final_result
-    from mcstats.engine.specification import HOW, Specification
+    from mcstats.engine.specification import HOW
+    from mcstats.experiments.decisions import question
 
     keywords = run_keywords(args) | more
     how = {name: keywords.pop(name) for name in HOW}
-    specification, spool = Specification.checked(**keywords), None
-    model = specification.sampler(sampler)
+    specification, answer = question(**keywords)
+    model, spool = specification.sampler(sampler), None
     if path := save_to or keep_for:
         from mcstats.cli.spooling import Spool
 
         spool = Spool(model, Path(path))
-    result = so_far(final_result, model, specification, sink=spool and spool.add, **how)
+    result = so_far(answer, model, sink=spool and spool.add, **how)
     vars(args)[_SPOOLED] = (sampler, path, result.seed, result.n), spool
     vars(args).setdefault(_UNSHOWN, []).append(result)
     if save_to and result.stop_reason != "interrupted":
@@ -279,9 +279,10 @@ def _check(args: argparse.Namespace) -> None:
     resolve_seed(args.seed)
     if "default_tol" in args:
         keywords = _stopping_keywords(args)
-        if all(keywords[name] is None for name in ("tol", "rtol", "n")):
+        if any(keywords[name] is not None for name in ("tol", "rtol", "n")):
+            Criteria.checked(**keywords)
+        elif getattr(args, "threshold", None) is None:
             raise ValueError("say when to stop: give --tol or --rtol for a precision, or --n")
-        Criteria.checked(**keywords)
     if callable(args.out):
         args.out = args.out(args)
     if not args.no_report:
@@ -325,10 +326,12 @@ def _essentials(outcome: Outcome) -> list[str]:
 
 
 def _exit_code(result: Any) -> int:
+    from mcstats.results.estimates import FINISHED
+
     if "draws_not_saved" in getattr(result, "warning_codes", ()):
         return BAD_INPUT
     reason = getattr(result, "stop_reason", "n")
-    codes = {"tolerance": DONE, "n": DONE, "failed": MODEL_FAILED, "interrupted": INTERRUPTED}
+    codes = dict.fromkeys(FINISHED, DONE) | {"failed": MODEL_FAILED, "interrupted": INTERRUPTED}
     return codes.get(reason, STOPPED_SHORT)
 
 

@@ -26,7 +26,14 @@ EXAMPLES = {
         "compare model.py:old model.py:new --tol 0.01",
         "compare dicecoin --vary pot=2,4 --tol 0.05",
     ],
-    "sweep": ["sweep dicecoin --grid coins=1..8 --grid pot=0,2 --rtol 0.01"],
+    "sweep": [
+        "sweep dicecoin --grid coins=1..8 --grid pot=0,2 --rtol 0.01",
+        "sweep clinic.py:long_waits --grid nurses=5..11 --threshold 0.05 --tol 0.002",
+    ],
+    "best": [
+        "best clinic.py:cost --grid nurses=5..11 --best min --indifference 2",
+        "best plans.py:lease plans.py:buy --best max --indifference 100",
+    ],
     "sensitivity": ["sensitivity project.py:model --tol 0.01"],
     "rare-event": ["rare-event beam.py:model --below 0 --rtol 0.1"],
     "analyze": [
@@ -66,6 +73,7 @@ def _parser() -> argparse.ArgumentParser:
         ("replicates", "simulating.replicates", _replicates, "see how the variance falls with n"),
         ("compare", "simulating.compare", _compare, "compare models on common random numbers"),
         ("sweep", "simulating.sweep", _sweep, "estimate a model over a grid of parameters"),
+        ("best", "simulating.best", _best, "choose the best of several options"),
         ("sensitivity", "simulating.sensitivity", _sensitivity, "find which inputs matter most"),
         ("rare-event", "simulating.rare_event", _rare_event, "estimate a very small probability"),
         ("analyze", "analysing.analyze", _analyze, "analyse a file of output that exists"),
@@ -112,13 +120,7 @@ def _replicates(parser: argparse.ArgumentParser) -> None:
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "models", nargs="*", metavar="[LABEL=]TARGET", help=f"{_TARGET}; the first is the baseline"
-    )
-    parser.add_argument(
-        "--exec", action="append", metavar="[LABEL=]COMMAND", help=f"{_EXEC}; may be repeated"
-    )
-    _add_model_options(parser)
+    _add_models(parser, "the first is the baseline")
     parser.add_argument(
         "--vary",
         type=_name_and_text,
@@ -134,16 +136,30 @@ def _compare(parser: argparse.ArgumentParser) -> None:
 
 def _sweep(parser: argparse.ArgumentParser) -> None:
     _add_model(parser)
-    parser.add_argument(
-        "--grid",
-        type=_name_and_text,
-        action="append",
-        required=True,
-        metavar="NAME=A,B",
-        help="a parameter's values, or a range such as 1..10; may be repeated",
-    )
+    _add_grid(parser, required=True)
+    explained = "give every point the same random numbers"
+    parser.add_argument("--common-random-numbers", action="store_true", help=explained)
     _add_question(parser)
     _add_shared(parser, "-sweep")
+
+
+def _best(parser: argparse.ArgumentParser) -> None:
+    _add_models(parser, "several, or one with --grid")
+    _add_grid(parser, required=False)
+    group = parser.add_argument_group("what is best")
+    add = group.add_argument
+    add("--best", choices=["min", "max"], required=True, help="the lowest mean, or the highest")
+    explained = "a difference too small to matter"
+    add("--indifference", type=float, required=True, metavar="D", help=explained)
+    add("--target", metavar="OUTPUT", help="the output or ratio, if there are several")
+    add_statistics(group, joint=False)
+    group = parser.add_argument_group("when to stop")
+    explained = "each option's draws before any is dropped (default: 50)"
+    group.add_argument("--min-n", type=options.count, metavar="N", help=explained)
+    group.add_argument("--max-n", type=options.count, metavar="N", help="the most draws in all")
+    options.add_max_time(group)
+    options.add_worker_options(parser)
+    options.add_output_options(parser, "reports/best")
 
 
 def _sensitivity(parser: argparse.ArgumentParser) -> None:
@@ -225,6 +241,24 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
     _add_model_options(parser)
 
 
+def _add_models(parser: argparse.ArgumentParser, explained: str) -> None:
+    add = parser.add_argument
+    add("models", nargs="*", metavar="[LABEL=]TARGET", help=f"{_TARGET}; {explained}")
+    add("--exec", action="append", metavar="[LABEL=]COMMAND", help=f"{_EXEC}; may be repeated")
+    _add_model_options(parser)
+
+
+def _add_grid(parser: argparse.ArgumentParser, *, required: bool) -> None:
+    parser.add_argument(
+        "--grid",
+        type=_name_and_text,
+        action="append",
+        required=required,
+        metavar="NAME=A,B",
+        help="a parameter's values, or a range such as 1..10; may be repeated",
+    )
+
+
 def _add_set(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set",
@@ -261,6 +295,8 @@ def _add_question(parser: argparse.ArgumentParser) -> Any:
         metavar=("A", "B"),
         help="of a draw, for a guaranteed interval",
     )
+    explained = "stop as soon as the target is shown to be above or below this"
+    group.add_argument("--threshold", type=float, metavar="X", help=explained)
     explained = "of an mc.Chain: run this many, until they agree (default: 1)"
     group.add_argument("--chains", type=options.count, metavar="K", help=explained)
     return group

@@ -64,8 +64,7 @@ def replicates(args: Namespace) -> Outcome:
 
 
 def compare(args: Namespace) -> Outcome:
-    models = {k: Target(x, False, args) for k, x in _labelled(args.models).items()}
-    models |= _labelled_programs(args)
+    models = _models(args)
     name, listed = args.vary or (None, None)
     values = parameters.values(listed, as_typed=bool(args.exec)) if listed is not None else [None]
     samplers = {}
@@ -83,7 +82,32 @@ def compare(args: Namespace) -> Outcome:
 
 
 def sweep(args: Namespace) -> Outcome:
-    target = Target.of(args)
+    keywords = command.run_keywords(args) | _what(args)
+    keywords["common_random_numbers"] = args.common_random_numbers
+    result = command.so_far(sweeps.sweep, *_on_grid(Target.of(args), args), **keywords)
+    return Outcome(result, summary=[result.to_table()])
+
+
+def best(args: Namespace) -> Outcome:
+    from mcstats.experiments.choices import select_best
+
+    models, count = _models(args), len(args.models + (args.exec or []))
+    if len(models) < count or (count == 1) != bool(args.grid):
+        raise ValueError(
+            "best needs two or more models that differ in name, as LABEL=TARGET makes them, or one "
+            "TARGET with --grid NAME=A,B"
+        )
+    if args.grid:
+        options: Any = _on_grid(next(iter(models.values())), args)
+    else:
+        options = [{label: model.sampler() for label, model in models.items()}]
+    keywords = {name: getattr(args, name) for name in ("best", "indifference", "max_n", "max_time")}
+    keywords |= _what(args) | command.shared_keywords(args) | {"confidence_level": args.confidence}
+    result = command.so_far(select_best, *options, **keywords)
+    return Outcome(result, summary=[result.to_table()])
+
+
+def _on_grid(target: Target, args: Namespace) -> tuple[registry.Factory, dict[str, list[Any]]]:
     name, make = target.factory([name for name, _ in args.set + args.grid])
     fixed = target.fixed
     grid = {key: parameters.values(x, as_typed=target.is_program) for key, x in args.grid}
@@ -97,10 +121,7 @@ def sweep(args: Namespace) -> Outcome:
         return make(**fixed, **parameters)
 
     factory.__name__ = call_text(name, fixed) if fixed else name
-    result = command.so_far(
-        sweeps.sweep, factory, grid, **command.run_keywords(args), **_what(args)
-    )
-    return Outcome(result, summary=[result.to_table()])
+    return factory, grid
 
 
 def sensitivity(args: Namespace) -> Outcome:
@@ -128,6 +149,11 @@ def _of_inputs(args: Namespace) -> dict[str, Any]:
     return keywords | command.shared_keywords(args) | {"confidence_level": args.confidence}
 
 
+def _models(args: Namespace) -> dict[str, Target]:
+    functions = {k: Target(x, False, args) for k, x in _labelled(args.models).items()}
+    return functions | _labelled_programs(args)
+
+
 def _labelled(models: list[str]) -> dict[str, str]:
     """Each target by its own label, or else by its function's name if that tells it apart."""
     names = [model.rpartition(":")[2] for model in models]
@@ -151,4 +177,4 @@ def _labelled_programs(args: Namespace) -> dict[str, Target]:
 def _what(args: Namespace) -> dict[str, Any]:
     """The keywords for what to estimate, of those that the subcommand has."""
     names = ("statistics", "quantile", "ratios", "target", "joint", "bounds", "missing", "min_n")
-    return {name: getattr(args, name) for name in (*names, "chains") if name in args}
+    return {name: getattr(args, name) for name in (*names, "chains", "threshold") if name in args}

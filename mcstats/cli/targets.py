@@ -3,13 +3,11 @@
 import functools
 import importlib
 import importlib.util
-import inspect
 import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -22,10 +20,10 @@ from mcstats.runtime.errors import MODEL_ERRORS, SamplerError, raised
 from mcstats.runtime.text import listing
 from mcstats.samplers import registry
 from mcstats.samplers.base import Sampler
-from mcstats.samplers.functions import Vectorized, accepts, as_sampler, is_distribution
-from mcstats.samplers.model import Model
+from mcstats.samplers.factories import as_factory
+from mcstats.samplers.functions import as_sampler, is_distribution
 from mcstats.samplers.program import Program
-from mcstats.samplers.seeded import Seeded, seeded_factory
+from mcstats.samplers.seeded import seeded_factory
 
 _loaded: dict[Path, ModuleType] = {}
 
@@ -99,61 +97,13 @@ def factory_for(
     found = as_sampler(found) if is_distribution(found) else found
     if not callable(found) and not isinstance(found, Sampler):
         raise ValueError(f"{target} is a {type(found).__name__}, not a function or a sampler")
-    if isinstance(found, Seeded) or (is_seeded and not isinstance(found, Sampler)):
-        return name, seeded_factory(found.function if isinstance(found, Seeded) else found, given)
-    return name, _as_factory(found, given)
+    is_seeded &= not isinstance(found, Sampler)
+    return name, (seeded_factory if is_seeded else as_factory)(found, given)
 
 
 def _is_model(value: object, module: ModuleType) -> bool:
     is_own = getattr(value, "__module__", None) == module.__name__
     return isinstance(value, Sampler) or (is_own and callable(value))
-
-
-def _as_factory(found: Any, given: Collection[str]) -> registry.Factory:
-    """A function draws, unless it is registered or all that it requires are parameters `given`."""
-    if isinstance(found, Vectorized):
-        return _binding(found.function, 2, functools.partial(Vectorized, max_size=found.max_size))
-    if isinstance(found, Program):
-        return found
-    if isinstance(found, Sampler):
-        return found.with_inputs if isinstance(found, Model) else lambda: found
-    parameters = inspect.signature(found).parameters
-    required = [k for k, x in parameters.items() if x.default is x.empty and k not in given]
-    first = next(iter(parameters), None)
-    if first == "seed" and "seed" not in given and not registry.is_registered(found):
-        return (seeded_factory if "seed" in required else _seeded_unless_factory)(found, given)
-    may_draw = first in required and set(given) <= set(parameters) and not accepts(found, 0)
-    if registry.is_registered(found) or not (first == "rng" or may_draw):
-        factory: registry.Factory = found
-        return factory
-    if required[1:] == ["size"]:
-        as_sampler(found)  # which tells of mc.vectorized
-    return _binding(found, 1, as_sampler)
-
-
-def _binding(function: Any, taken: int, wrap: Callable[[Any], Sampler]) -> registry.Factory:
-    """A factory whose parameters are those of `function` after the first so many."""
-
-    def factory(**parameters: Any) -> Sampler:
-        return wrap(functools.partial(function, **parameters) if parameters else function)
-
-    rest = list(inspect.signature(function).parameters.values())[taken:]
-    factory.__signature__ = inspect.Signature(rest)  # type: ignore[attr-defined]
-    return factory
-
-
-def _seeded_unless_factory(function: Any, given: Collection[str]) -> registry.Factory:
-    """Only calling ``f(seed=0)`` can tell whether it makes a draw or a sampler."""
-    seeding = seeded_factory(function, given)
-
-    @functools.wraps(seeding)
-    def factory(**values: Any) -> Any:
-        with suppress(*MODEL_ERRORS):
-            if isinstance(made := function(**values), Sampler) or callable(made):
-                return made
-        return seeding(**values)
-
-    return factory
 
 
 def _imported(where: str) -> ModuleType:

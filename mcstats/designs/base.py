@@ -195,6 +195,10 @@ class Design(ABC):
         """Whatever of the criteria has shaped the tally, which is then of no use for others."""
         return None
 
+    def steer(self, total: Tally, state: Any) -> Any:
+        """The sampler's state for the next block, which says who draws if that may change."""
+        return state
+
     def may_look(self, n: int) -> bool:
         """Whether a run may stop of its own accord after `n` draws."""
         return True

@@ -53,11 +53,15 @@ def draw_blocks(
     position: Position = START,
     series: tuple[int, ...] = MAIN_SERIES,
     most_blocks: int | None = None,
+    state: Callable[[], Any] | None = None,
 ) -> Generator[tuple[Position, T, Audit | None], None, None]:
-    """From `position` up to `cap` draws: the position after each block, its summary and audit."""
+    """From `position` up to `cap` draws: the position after each block, its summary and audit.
+
+    `state` gives a sampler's state for its next block, if the caller may have changed that.
+    """
 
     def continuing(block: Block) -> tuple[Position, T, Audit | None]:
-        return job(block, position.sampler_state)
+        return job(block, state() if state else position.sampler_state)
 
     source = job.source
     task, pool = (continuing, ALONE) if source.sampler.is_stateful else (job, pool)

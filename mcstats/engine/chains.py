@@ -25,6 +25,7 @@ class Chains(Sampler):
     """A block is the next block of each chain in turn, and its state the list of their states."""
 
     unit = "steps"
+    shares_out = True
 
     def __init__(self, chain: Sampler, count: int, pool: Pool = ALONE) -> None:
         if not isinstance(chain, Chain):

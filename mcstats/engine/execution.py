@@ -16,6 +16,7 @@ from mcstats.runtime.streams import Block, Seed, checked_seed
 from mcstats.runtime.workers import Workers, check_workers, open_pool
 from mcstats.samplers.base import Sampler
 from mcstats.samplers.columns import Draws
+from mcstats.stopping.precision import StoppingRule
 from mcstats.storage.checkpoints import Checkpoint, PathLike, opened
 from mcstats.storage.records import Transient
 
@@ -37,6 +38,7 @@ def results(
     progress: bool = False,
     name: str = "estimate",
     estimator: Estimator | None = None,
+    rule: StoppingRule | None = None,
     notice: SlowNotice | None = None,
     sink: Callable[[Block, int, Draws], None] | None = None,
 ) -> Iterator[Result]:
@@ -54,7 +56,7 @@ def results(
         max_time, notes = chosen.criteria.max_time, specification.notes(sampler)
         with open_pool(workers) as pool, opened(checkpoint, sampler.identity, given) as saved:
             source = Source(sampler.spread_over(pool), saved.seed if given is None else given)
-            if sampler.is_stateful and sampler.n_chains == 1 and pool.backend is not None:
+            if sampler.is_stateful and not sampler.shares_out and pool.backend is not None:
                 several = f" Several {keyword('chains')} would share them." * can_set("chains")
                 notes.append(
                     f"A chain is one run, step after step, so the workers were not used.{several}"
@@ -64,7 +66,7 @@ def results(
                 from mcstats.engine.resuming import CheckpointEntry
 
                 entry = CheckpointEntry(saved, name, source, specification.fixed, pool, max_time)
-            run = Run(source, chosen, precision_rule(chosen), pool, entry, sink=sink)
+            run = Run(source, chosen, rule or precision_rule(chosen), pool, entry, sink=sink)
             run.notice = (notice or SlowNotice()).begun() if chosen.criteria.tolerances else None
             run.deadline = max_time and time.time() + max_time
             about = {"seed": source.seed, "settings": specification.settings, "notes": notes}

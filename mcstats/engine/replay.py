@@ -13,6 +13,7 @@ from mcstats.runtime.errors import SamplerError
 from mcstats.samplers.columns import SOLE_OUTPUT
 from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.samplers.paired import Paired
+from mcstats.samplers.synchronised import synchronised
 from mcstats.statistics.request import omits
 
 
@@ -28,6 +29,7 @@ def replay(
     draw: int,
     series: tuple[int, ...] = (0,),
     missing: str = "raise",
+    common_random_numbers: bool = False,
 ) -> Any:
     """Make one draw of a run again, as an error message suggests, without the run before it.
 
@@ -44,6 +46,8 @@ def replay(
         Which of a study's runs it was in. The error message gives it.
     missing : {"raise", "omit"}
         As it was in the run.
+    common_random_numbers : bool
+        Whether the run shared its numbers with others. The error message says so.
 
     Returns
     -------
@@ -51,7 +55,7 @@ def replay(
         The draw. If it fails again, the same error is raised, for a debugger to step into.
     """
     model = Paired.of(sampler) if isinstance(sampler, Mapping) else as_sampler(sampler)
-    model = as_sampler(model, omits(missing))
+    model = as_sampler(synchronised(model) if common_random_numbers else model, omits(missing))
     source = Source(model, checks.whole("seed", seed, 0))
     draw, position = checks.whole("draw", draw, 1), START
     # The first block says what the outputs are, and how large the others may be.

@@ -30,9 +30,11 @@ _BYTECODE = sys.implementation.cache_tag
 # These load only when needed, but a record can be read only once its class is defined.
 _MODULES_OF_RECORDS = (
     "stopping.betting",
+    "summaries.failures",
     "summaries.ragged_sketches",
     "summaries.replicates",
     "summaries.stacks",
+    "summaries.standings",
     "summaries.thinned",
 )
 

@@ -1,6 +1,5 @@
 """The one loop: merge blocks in order, look now and then, and stop when the rule says so."""
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -17,11 +16,10 @@ from mcstats.results.estimates import Result
 from mcstats.runtime.errors import DrawError, Interrupted, OutOfTime
 from mcstats.runtime.progress import ProgressBar, SlowNotice
 from mcstats.runtime.streams import MAIN_SERIES, Block
-from mcstats.runtime.text import significant
 from mcstats.runtime.workers import ALONE, Pool
 from mcstats.samplers.base import check_clock
 from mcstats.samplers.columns import Draws
-from mcstats.stopping.precision import Readings, StoppingRule, judged
+from mcstats.stopping.precision import Readings, StoppingRule
 from mcstats.summaries.column import FIRST_DRAWS
 
 if TYPE_CHECKING:
@@ -92,9 +90,8 @@ class Run:
         origins = total.origins if total else None
         summarise = partial(self.estimator.summarise, origins, self.sink is not None)
         job = Job(self.source, summarise, self.deadline)
-        blocks = draw_blocks(
-            job, self.pool, self.rule.criteria.cap, position, self.series, most_blocks
-        )
+        limits = self.rule.criteria.cap, position, self.series, most_blocks
+        blocks = draw_blocks(job, self.pool, *limits, lambda: self.state.position.sampler_state)
         with closing(blocks):
             for position, block, audit in blocks:
                 self.audit = merged(self.audit, audit)
@@ -117,6 +114,9 @@ class Run:
             raise self.source.failure(position.last, error.problem, error.offset) from None
         if self.sink and block.draws and position.last:
             self.sink(position.last, state.position.n, block.draws)
+        steered = self.estimator.design.steer(total.tally, position.sampler_state)
+        if steered is not position.sampler_state:
+            position = position._replace(sampler_state=steered)
         self.state = RunState(position, total, state.rule, state.history)
         return total
 
@@ -179,15 +179,6 @@ class Run:
         return replace(result, warnings=warnings, notes=result.notes + audit.notes(*drawn))
 
     def _show(self, bar: ProgressBar, total: Summary) -> None:
-        readings, n, criteria = (
-            self.estimator.read_targets(total),
-            total.tally.n,
-            self.rule.criteria,
-        )
-        expected: float | None = criteria.cap
-        if criteria.tolerances:
-            needed = (tolerance.draws_needed(x, n) for _, tolerance, x in judged(readings))
-            least = max([self.rule.first_look, *self.state.rule.released_at.values(), *needed])
-            expected = min(least, criteria.cap) if n <= least < math.inf else None
-        widest = max((x.half_width for x in readings.values() if not x.is_absent), default=math.inf)
-        bar.show(n, expected, f"±{significant(widest, 3)}")
+        readings, n = self.estimator.read_targets(total), total.tally.n
+        expected = self.rule.draws_expected(self.state.rule, readings, n)
+        bar.show(n, expected, self.rule.status(readings))

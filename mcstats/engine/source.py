@@ -137,8 +137,9 @@ class Source:
         if block.series[0] == Purpose.CHAIN:
             where += f" of chain {block.series[1]}"
         series = "" if block.series == MAIN_SERIES else f", series={block.series}"
-        omitting = ', missing="omit"' * self.sampler.omits
+        more = ', missing="omit"' * self.sampler.omits
+        more += ", common_random_numbers=True" * self.sampler.is_synchronised
         return SamplerError(
             f"{where}, {self.sampler.name} {problem}. "
-            f"Replay it with mc.replay(sampler, seed={self.seed}, draw={draw}{series}{omitting})"
+            f"Replay it with mc.replay(sampler, seed={self.seed}, draw={draw}{series}{more})"
         )

@@ -9,6 +9,7 @@ from mcstats.results.estimates import Estimate, Result
 from mcstats.runtime.keywords import keyword
 from mcstats.samplers.model import Model
 from mcstats.samplers.response import Response
+from mcstats.storage.records import encode
 
 E = TypeVar("E", bound=Estimate)
 
@@ -42,11 +43,11 @@ def in_evaluations(estimate: E, cost: float, spent: int = 0) -> E:
 
 def about(response: Response, **settings: Any) -> dict[str, Any]:
     """The fields that say what was asked, of which model."""
-    model = response.model
+    model, settings = response.model, settings | {"target": response.target}
+    if settings["confidence_level"] == 0.95:
+        del settings["confidence_level"]
     return {
         "model": model.name,
         "inputs": described(model) if isinstance(model, Model) else None,
-        "settings": {
-            k: x for k, x in (settings | {"target": response.target}).items() if x is not None
-        },
+        "settings": encode({k: x for k, x in settings.items() if x is not None}),
     }

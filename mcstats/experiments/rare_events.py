@@ -100,7 +100,7 @@ def rare_event(
     shared: dict[str, Any] = {"tol": tol, "rtol": rtol, "confidence_level": confidence_level}
     Criteria.checked(**limits, **shared, max_time=max_time)
     check_workers(workers)
-    fields = about(event.response, **limits, tol=tol, rtol=rtol, max_time=max_time)
+    fields = about(event.response, above=above, below=below, **limits, **shared, max_time=max_time)
     most, deadline = n or max_n or DEFAULT_MAX_N, max_time and time.time() + max_time
     identity = f"rare_event({event.response.model.identity}, {target}, {above=}, {below=})"
     given, pilot = checked_seed(seed), Pilot()

@@ -96,7 +96,7 @@ def sensitivity(
     )
     own = specification.estimator(sampler)
     estimator = _OfVariance(own.design, own.selection, own.criteria, own.joint)
-    fields = about(response, **limits, tol=tol, max_time=max_time, points=points)
+    fields = about(response, **limits, **shared, points=points, joint=joint)
     how = {"seed": seed, "workers": workers, "checkpoint": checkpoint, "progress": progress}
     try:
         result = final_result(sampler, specification, estimator=estimator, **how)

@@ -11,16 +11,15 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from types import EllipsisType
+from typing import Any
 
 from mcstats.experiments.comparison_results import Comparison
-from mcstats.experiments.sweeps import Sweep
 from mcstats.reporting.document import Document, Section, storable
 from mcstats.reporting.exact import exact_of
 from mcstats.reporting.render import PAGES, render
 from mcstats.reporting.standard import standard_sections
 from mcstats.reporting.stored import RESULTS_FILE, to_json
 from mcstats.results.base import BaseResult
-from mcstats.results.estimates import Result
 from mcstats.runtime import files, locks
 from mcstats.runtime.version import VERSION
 from mcstats.storage.records import decode, encode
@@ -29,6 +28,18 @@ from mcstats.storage.records import decode, encode
 _OWN_FILE = re.compile(r"report\.(html|md)|figures/[a-z0-9-]+\.png|tables/[a-z0-9-]+\.csv")
 # Putting a report's files in place takes a fraction of a second.
 _WAIT_SECONDS = 60
+# How the call that made each kind of result begins.
+_CALLS = {
+    "result": "estimate(sampler",
+    "curve-result": "estimate(sampler",
+    "comparison": "compare(samplers",
+    "sweep": "sweep(factory, grid",
+    "sensitivity": "sensitivity(model",
+    "rare-event": "rare_event(model",
+    "decision": "decide(sampler",
+    "choice": "select_best(options",
+    "method-study": "method_study(generate, methods, grid",
+}
 
 
 def report(
@@ -150,15 +161,14 @@ def _document(
     return stored
 
 
-def _call(result: BaseResult) -> str | None:
-    if not isinstance(result, Result | Sweep) or result.seed is None:
+def _call(result: Any) -> str | None:
+    if result.kind not in _CALLS or result.seed is None:
         return None
     given = result.settings | {"seed": result.seed}
     # Functions are not stored, so like the sampler they go by a name.
-    settings = ", ".join(f"{k}={k if k == 'derived' else repr(v)}" for k, v in given.items())
-    call = "compare(samplers" if isinstance(result, Comparison) else "estimate(sampler"
-    call = "sweep(factory, grid" if isinstance(result, Sweep) else call
-    return f"mc.{call}, {settings})"
+    by_name = {k for k, x in given.items() if k == "derived" or (k == "truth" and x is None)}
+    settings = ", ".join(f"{k}={k if k in by_name else repr(v)}" for k, v in given.items())
+    return f"mc.{_CALLS[result.kind]}, {settings})"
 
 
 def _versions() -> dict[str, str]:

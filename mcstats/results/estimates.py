@@ -19,6 +19,8 @@ from mcstats.storage.records import Record, Transient
 
 # One sentence about many estimates names this many of them.
 _MOST_NAMED = 5
+#: The reasons to stop for which a run has done what was asked.
+FINISHED = ("tolerance", "decided", "n")
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +155,7 @@ class Result(Estimate):
 
     @property
     def converged(self) -> bool:
-        return self.stop_reason == "tolerance"
+        return self.stop_reason in ("tolerance", "decided")
 
     def __getitem__(self, name: Hashable) -> Estimate:
         """An estimate by its name, or by ``output, statistic``, or by either if that is enough.
@@ -188,7 +190,7 @@ class Result(Estimate):
 
     def _extent(self) -> str:
         text = f"from {self.n:,} {self.unit if self.n != 1 else self.unit.removesuffix('s')}."
-        if self.stop_reason in ("tolerance", "n"):
+        if self.stop_reason in FINISHED:
             return text
         if self.stop_reason == "data":
             return f"{text} That is not enough for the tolerance."

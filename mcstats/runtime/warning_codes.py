@@ -29,6 +29,7 @@ Code = Literal[
     "max_n",
     "max_time",
     "mean_near_zero",
+    "method_failed",
     "missing_values",
     "model_changed",
     "no_interval",

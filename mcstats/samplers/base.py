@@ -115,8 +115,12 @@ class Sampler(SamplerInfo, ABC):
     omits = False
     #: Whether it hands its model an integer seed, and not a generator.
     is_seeded = False
+    #: Whether each draw starts from a state of its own, for common random numbers.
+    is_synchronised = False
     #: Whether it is one that the caller holds, and so can give to `replay`.
     is_replayable = True
+    #: Whether it hands the parts of each block to the workers itself.
+    shares_out = False
     #: Whether it is a `Model`, whose results describe its inputs.
     has_named_inputs = False
 
@@ -127,7 +131,7 @@ class Sampler(SamplerInfo, ABC):
         return made
 
     def spread_over(self, pool: "Pool") -> Self:
-        """The sampler for a run on this pool, if it shares out the parts of a block itself."""
+        """The sampler for a run on this pool, which matters if it `shares_out`."""
         return self
 
     def origin(self, block: Block, offset: int | None) -> tuple[Block, int | None]:

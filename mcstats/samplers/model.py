@@ -80,12 +80,15 @@ class Model(Integrand):
 
     def with_inputs(self, **inputs: Any) -> "Model":
         """A copy in which these inputs are replaced, for a comparison or a sweep."""
-        if unknown := [name for name in inputs if name not in self.inputs]:
-            raise ValueError(f"{unknown[0]!r} is not among the inputs {listing(self.inputs)}")
+        self.check_inputs(inputs)
         fixed = {name for name, x in inputs.items() if marginal_of(name, x) is None}
         pairs = {pair: x for pair, x in self.copula.pairs.items() if not fixed & set(pair)}
         how: dict[str, Any] = {"points": self.points, "vectorized": self.vectorized}
         return Model(self.function, self.inputs | inputs, correlation=pairs, **how)
+
+    def check_inputs(self, names: Iterable[str]) -> None:
+        if unknown := [name for name in names if name not in self.inputs]:
+            raise ValueError(f"{unknown[0]!r} is not among the inputs {listing(self.inputs)}")
 
     @property
     def definition(self) -> dict[str, Any]:

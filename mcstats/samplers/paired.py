@@ -9,7 +9,6 @@ import numpy as np
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError
 from mcstats.runtime.streams import Block, Schedule
 from mcstats.runtime.text import listing
-from mcstats.runtime.watching import WatchedGenerator
 from mcstats.samplers import outputs
 from mcstats.samplers.base import Dependence, Sampler, count_until, distinct_labels
 from mcstats.samplers.columns import (
@@ -26,7 +25,7 @@ from mcstats.samplers.columns import (
     numbers_of,
 )
 from mcstats.samplers.functions import Scalar, as_sampler
-from mcstats.samplers.returned import snapshot
+from mcstats.samplers.synchronised import Restarted
 
 #: What follows the name of a rival's own output, as against its difference from the first's.
 ALONE = ", alone"
@@ -163,7 +162,7 @@ class Paired(Sampler):
         scalars = {}
         for name, rival in self.rivals.items():
             if isinstance(rival, Scalar):
-                scalars[name] = _Restarted(rival, block.rng(seed), block.keep)
+                scalars[name] = Restarted(rival, block.rng(seed), block.keep)
                 continue
             with _naming(name):
                 draws, states[name] = rival.draw_block(block, seed, states[name], deadline)
@@ -218,29 +217,6 @@ def _difference(rival: AnyColumn, baseline: AnyColumn, output: str) -> AnyColumn
     assert isinstance(baseline, Curves)
     gaps = np.subtract(rival.values, baseline.values, dtype=float)
     return Curves(rival.x, gaps, int(np.isnan(gaps).all(axis=1).sum()), rival.x_name)
-
-
-class _Restarted:
-    """A function whose every draw starts from a state of its own, whatever the last one used."""
-
-    def __init__(self, sampler: Scalar, rng: np.random.Generator, draws: int) -> None:
-        self.rows: list[Any] = []
-        self.sampler, self._rng, self._bits = sampler, rng, rng.bit_generator
-        self.seeds: Any = self._bits.seed_seq
-        # Setting a state is some twenty times as quick as seeding a new generator.
-        self._starts = iter(self._bits.random_raw((draws, 4)))
-        self._state: Any = self._bits.state
-
-    def draw(self, spawned: int) -> None:
-        """`spawned` is the most children that any rival's ``rng.spawn`` has made so far."""
-        self._state["state"]["state"] = next(self._starts)
-        self._bits.state = self._state
-        if behind := spawned - self.seeds.n_children_spawned:
-            self.seeds.spawn(behind)
-        if type(self._rng) is WatchedGenerator:
-            self._rng.watch_afresh()
-        row = self.sampler.function(self._rng)
-        self.rows.append(row if type(row) is float else snapshot(row))
 
 
 @contextmanager

@@ -52,12 +52,12 @@ class SeedSampler(Sampler):
     ) -> tuple[Draws, None]:
         seeds = list(seeds_of(block, seed))
         try:
-            return self._draws(seeds, deadline), None
+            return self.draws_of(seeds, deadline), None
         except DrawError as error:
             problem = error.problem + self.on(seeds[error.offset or 0])
             raise DrawError(problem, error.offset) from error.__cause__
 
-    def _draws(self, seeds: list[int], deadline: float | None) -> Draws:
+    def draws_of(self, seeds: list[int], deadline: float | None) -> Draws:
         rows: list[Any] = []
         try:
             for seed in seeds:

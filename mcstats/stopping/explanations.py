@@ -61,7 +61,7 @@ def why_it_stopped(
 ) -> list[str]:
     criteria = rule.criteria
     sentences: list[str] = []
-    short_of = "the tolerance was met" if criteria.tolerances else f"it reached {criteria.cap:,}"
+    short_of = rule.goal if criteria.tolerances else f"it reached {criteria.cap:,}"
     max_n = keyword("max_n")
     capped = f"reached {max_n}" if n >= criteria.cap else f"gave up on {max_n} = {criteria.cap:,}"
     unless = f"(a {max_n} would make it go on)"

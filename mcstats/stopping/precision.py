@@ -6,7 +6,9 @@ variance is well known. docs/methods.md has the reasons in full.
 
 import math
 from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
+from mcstats.runtime.text import significant
 from mcstats.runtime.warning_codes import code_of
 from mcstats.statistics.intervals import MOST_VARIANCE_ERROR, Reading
 from mcstats.statistics.selection import Estimand
@@ -57,6 +59,9 @@ class StoppingRule:
     criteria: Criteria
     first_look: int
     holds: bool
+
+    #: What it waits for, to follow "before".
+    goal: ClassVar[str] = "the tolerance was met"
 
     def is_look(self, state: RuleState, n: int, next_block: int) -> bool:
         if n >= self.criteria.cap:
@@ -126,6 +131,19 @@ class StoppingRule:
             return None
         needed = max(tolerance.draws_needed(x, n) for _, tolerance, x in varied)
         return math.ceil(needed) if math.isfinite(needed) else None
+
+    def draws_expected(self, state: RuleState, readings: Readings, n: int) -> float | None:
+        """Roughly where the run will end, for a progress bar; None while that cannot be told."""
+        if not self.criteria.tolerances:
+            return self.criteria.cap
+        needed = (tolerance.draws_needed(x, n) for _, tolerance, x in judged(readings))
+        least = max([self.first_look, *state.released_at.values(), *needed])
+        return min(least, self.criteria.cap) if n <= least < math.inf else None
+
+    def status(self, readings: Readings) -> str:
+        """How things stand, for a progress bar."""
+        widest = max((x.half_width for x in readings.values() if not x.is_absent), default=math.inf)
+        return f"±{significant(widest, 3)}"
 
     def _out_of_reach(
         self, state: RuleState, target: Estimand, tolerance: Tolerance, reading: Reading

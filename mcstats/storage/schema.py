@@ -66,6 +66,15 @@ RESULTS = {
     "comparison": _RESULT.extended(
         "baseline means savings compared", computed="verdicts", added="compared"
     ),
+    "decision": _RESULT.extended("threshold verdict"),
+    "choice": _ANY_RESULT.extended(
+        "best parameters quantity direction indifference confidence_level estimates statuses n "
+        "stop_reason seed model settings",
+        computed="remaining converged",
+    ),
+    "method-study": _ANY_RESULT.extended(
+        "model methods conditions measures messages nominal_level stop_reason seed settings"
+    ),
     "sensitivity": _RESULT.extended("quantity", computed="ranking"),
     "rare-event": _RESULT.extended(
         "quantity side threshold levels replicates curve at_failure failures"
@@ -127,6 +136,8 @@ CHECKPOINTS = {
     "sketch": Keys("size values weights pending"),
     "batches": Keys("size counts means squares recent is_boolean is_binary"),
     "thinned": Keys("n stride values"),
+    "standings": Keys("totals squares extremes reach flags dropped"),
+    "failure-counts": Keys("kinds"),
     "bets": Keys("moments stakes gains best"),
     "replicate": Keys("name value low high standard_error moments ignored_rng statistic"),
 }

@@ -57,7 +57,7 @@ class Regressions(Record):
         """Where one side lacks a name, its first regression stands in."""
         if self.names != other.names:
             names = list(dict.fromkeys(self.names + other.names))
-            return self._with_names(names).merge(other._with_names(names))
+            return self.with_names(names).merge(other.with_names(names))
         sides, n = (self, other), self.n + other.n
         scale = np.maximum(self.scale, other.scale)
         means = [side.mean * (side.scale / scale) for side in sides]
@@ -123,7 +123,7 @@ class Regressions(Record):
             return 0.0, 0.0, None
         return math.sqrt(squares) * size, squares, mix
 
-    def _with_names(self, names: list[Any]) -> Self:
+    def with_names(self, names: list[Any]) -> Self:
         rows = [self.rows.get(name, 0) for name in names]
         fields = (field[rows] for field in (self.scale, self.mean, self.slopes, self.sums))
         return type(self)(names, self.n, *fields)

@@ -85,6 +85,23 @@ def of_inputs():
     yield "rare-event", mc.rare_event(model, above=4.5, n=20_000, seed=1)
 
 
+def chosen(n, **more):
+    options = {"a": scaled(1), "b": mc.vectorized(lambda *x: 1 - uniform(*x)), "c": scaled(3)}
+    return mc.select_best(options, best="min", indifference=0.001, max_n=3 * n, **more)
+
+
+def studied(n, **more):
+    methods = {"a": lambda x: (x[0], x[1]) if x[0] < 0.9 else None}
+    return mc.method_study(uniform, methods, {"size": [2]}, truth=0.5, n=n, **more)
+
+
+RUNS |= {
+    "choice": chosen,
+    "method-study": studied,
+    "decision": lambda n, **more: mc.decide(scaled(1), threshold=0.5, max_n=2 * n, **more),
+}
+
+
 def results():
     data = mc.sample(scaled(1), 30, seed=1)
     yield from ((name, run(SAVED_AT, seed=1)) for name, run in RUNS.items() if name != "process")

@@ -51,6 +51,19 @@ KINDS = {
     "rare-event": lambda: mc.rare_event(MODEL, above=11, rtol=0.3, seed=1),
     "comparison": lambda: plans(old=1, new=1.1, newer=1.5),
     "sweep": lambda: mc.sweep(shop, {"rate": [1, 2]}, target=["wait", LONG], n=60, seed=1),
+    "decision": lambda: mc.decide(exponential, threshold=1.1, seed=1),
+    "verdicts": lambda: mc.sweep(shop, {"rate": [1, 2]}, target="wait", threshold=0.7, seed=1),
+    "choice": lambda: mc.select_best(
+        {"old": shop(1), LONG: shop(2)}, target="wait", best="min", indifference=0.1, seed=1
+    ),
+    "method-study": lambda: mc.method_study(
+        lambda rng, n: rng.random(n),
+        {LONG: lambda x: (x.mean(), 0.1), "b": lambda x: (x[0], 0.3) if x[0] < 0.9 else None},
+        {"n": [3, 9]},
+        truth=0.5,
+        n=60,
+        seed=1,
+    ),
     "replicate-study": lambda: mc.replicate_study(exponential, [5, 50], 5, seed=1),
     "recommendation": lambda: made("replicate-study").recommend(0.01),
     "interval": lambda: made("replicate-study").slope,

@@ -2,6 +2,7 @@
 
 from mcstats.reporting.plots.bands import curve, welch
 from mcstats.reporting.plots.curves import power_curve, sweep
+from mcstats.reporting.plots.decisions import dropouts, measure, options
 from mcstats.reporting.plots.distributions import ecdf, ecdf_gap, histogram, tail
 from mcstats.reporting.plots.estimates import convergence, intervals, profile
 from mcstats.reporting.plots.fits import pp, qq
@@ -15,6 +16,7 @@ __all__ = [
     "autocorrelation",
     "convergence",
     "curve",
+    "dropouts",
     "ecdf",
     "ecdf_gap",
     "exceedance",
@@ -24,6 +26,8 @@ __all__ = [
     "indices",
     "intervals",
     "main",
+    "measure",
+    "options",
     "power_curve",
     "pp",
     "profile",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mcstats.experiments.sample_size import SampleSize
-from mcstats.experiments.sweeps import Sweep, estimates_of, names_in
+from mcstats.experiments.sweep_results import Sweep, estimates_of, longest_axis, names_in, values_in
 from mcstats.reporting.plots import style
 from mcstats.results.estimates import subject
 
@@ -30,9 +30,8 @@ def sweep(
     `name` picks an estimate other than the first target's. `along` is by default the parameter with
     the most values. `exact` has a value for each point.
     """
-    names = list(result.points[0].parameters)
-    values = {k: list(dict.fromkeys(x.parameters[k] for x in result.points)) for k in names}
-    along = along or max(names, key=lambda k: len(values[k]))
+    names, values = list(result.points[0].parameters), values_in(result)
+    along = along or longest_axis(result)
     if along not in names:
         raise ValueError(f"along must be one of {', '.join(names)}; got {along!r}")
     is_numeric = all(type(x) in (int, float) for x in values[along])
@@ -67,6 +66,8 @@ def sweep(
         ax.plot(x, value, color=colour, marker=marker, ms=4, lw=1, ls=joined, label=label)
         if exact is not None:
             ax.plot(x, truth, **style.REFERENCE, zorder=1, label=None if index else "exact")
+    if "threshold" in result.settings:
+        ax.axhline(result.settings["threshold"], **style.THRESHOLD)
     if not is_numeric:
         ax.set_xticks(range(len(values[along])), [style.literal(x) for x in values[along]])
     elif min(values[along]) > 0 and max(values[along]) >= 1000 * min(values[along]):

@@ -7,6 +7,7 @@ import numpy as np
 
 from mcstats.reporting.plots import style
 from mcstats.results.base import Interval, as_row
+from mcstats.results.decisions import Decision
 from mcstats.results.estimates import Estimate, Result, subject
 from mcstats.runtime.text import percent
 
@@ -32,6 +33,8 @@ def convergence(result: Result, *, exact: float | None = None, ax: "Axes | None"
     ax.plot(n[[-1, -1]], [low[-1], high[-1]], color=style.BLUE, marker="_")
     if exact is not None:
         ax.axhline(exact, **style.REFERENCE, label="exact")
+    if isinstance(result, Decision):
+        ax.axhline(result.threshold, **style.THRESHOLD)
     style.log_scale(ax, "x")
     style.legend(ax)
     return ax

@@ -14,10 +14,11 @@ from mcstats.experiments.calibration import Calibration
 from mcstats.experiments.comparison_results import Comparison, by_quantity
 from mcstats.experiments.replicate_results import Recommendation, ReplicateStudy
 from mcstats.experiments.sample_size import SampleSize
-from mcstats.experiments.sweeps import Sweep
+from mcstats.experiments.sweep_results import Sweep
 from mcstats.reporting.plots import style
 from mcstats.reporting.plots.bands import curve, welch
 from mcstats.reporting.plots.curves import power_curve, sweep
+from mcstats.reporting.plots.decisions import measure, options
 from mcstats.reporting.plots.distributions import ecdf
 from mcstats.reporting.plots.estimates import MOST_ROWS_DRAWN, convergence, draw_rows, intervals
 from mcstats.reporting.plots.fits import qq
@@ -26,8 +27,10 @@ from mcstats.reporting.plots.replicates import replicate_means
 from mcstats.reporting.plots.series import trace
 from mcstats.results.base import BaseResult, Interval
 from mcstats.results.curves import Curve, CurveResult
+from mcstats.results.decisions import Choice, Decision
 from mcstats.results.drivers import RareEvent, Sensitivity
 from mcstats.results.estimates import Estimate, Result, holding_draws, is_category, subject
+from mcstats.results.methods import MethodStudy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -113,6 +116,9 @@ _FIGURES: dict[type, Any] = {
     Sweep: sweep,
     Sensitivity: indices,
     RareEvent: exceedance,
+    Decision: convergence,
+    Choice: options,
+    MethodStudy: measure,
 }
 for _kind, _figure in _FIGURES.items():
     _draw.register(_kind, _figure)

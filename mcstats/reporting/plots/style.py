@@ -24,6 +24,7 @@ GREY = "#555555"
 
 #: How an exact or theoretical line is drawn.
 REFERENCE: dict[str, Any] = {"color": VERMILION, "linestyle": "--", "linewidth": 1.3}
+THRESHOLD: dict[str, Any] = {"color": "black", "linestyle": ":", "label": "threshold"}
 
 _LONGEST_LABEL, _LONGEST_UPRIGHT = 48, 40
 

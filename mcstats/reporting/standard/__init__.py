@@ -3,7 +3,7 @@
 from functools import singledispatch
 
 from mcstats.reporting.document import Section
-from mcstats.reporting.standard import analyses, comparisons, experiments, inputs, runs
+from mcstats.reporting.standard import analyses, comparisons, decisions, experiments, inputs, runs
 from mcstats.results.base import BaseResult
 
 
@@ -16,6 +16,9 @@ def standard_sections(result: BaseResult) -> list[Section]:
 for _sections in (
     runs.of_run,
     comparisons.of_comparison,
+    decisions.of_decision,
+    decisions.of_choice,
+    decisions.of_method_study,
     inputs.of_sensitivity,
     inputs.of_rare_event,
     analyses.of_interval,

@@ -5,8 +5,9 @@ from typing import Any
 from mcstats.experiments.calibration import Calibration
 from mcstats.experiments.replicate_results import Recommendation, ReplicateStudy
 from mcstats.experiments.sample_size import SampleSize
-from mcstats.experiments.sweeps import Sweep, estimates_of, names_in
+from mcstats.experiments.sweep_results import Sweep, crossings, estimates_of, names_in
 from mcstats.reporting.document import Figure, Section
+from mcstats.reporting.standard.decisions import on_verdicts
 from mcstats.reporting.standard.phrases import ends_of, quantity
 from mcstats.results.estimates import subject
 from mcstats.results.tables import Table
@@ -14,6 +15,7 @@ from mcstats.runtime.text import percent
 
 # Each figure takes a fifth of a second to draw.
 _MOST_TARGETS_DRAWN = 50
+_MOST_CROSSINGS = 50
 _FIGURES = ["value", "low", "high", "half_width", "standard_error"]
 
 
@@ -43,7 +45,16 @@ def of_sweep(result: Sweep) -> list[Section]:
     if sections:
         lead = next(filter(None, estimates_of(result, names_in(result)[0])))
         caption += f" The value is {quantity(lead)}."
-    return [*sections, Section("Sweep", [result.to_table().with_caption(caption)])]
+    caption += " They share their random numbers, and so tend to err in the same direction." * (
+        "common_random_numbers" in result.settings
+    )
+    whole: list[Any] = [result.to_table().with_caption(caption)]
+    if "threshold" not in result.settings or not sections:
+        return [*sections, Section("Sweep", whole)]
+    whole += found[:_MOST_CROSSINGS] if len(found := crossings(result)) > 1 else []
+    if "n" not in result.settings:
+        whole.append(on_verdicts(result.settings.get("confidence_level", 0.95)))
+    return [Section("Verdicts", whole), *sections]
 
 
 def of_replicates(result: ReplicateStudy) -> list[Section]:

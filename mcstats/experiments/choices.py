@@ -1,0 +1,246 @@
+"""`select_best`: which of these options is best?"""
+
+import copy
+import math
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from mcstats.designs.choice import require_independent
+from mcstats.engine.audit import unused_rng
+from mcstats.engine.estimator import Estimator, Summary
+from mcstats.engine.execution import final_result
+from mcstats.engine.options import Options
+from mcstats.engine.specification import Specification
+from mcstats.experiments.grids import combinations_of, shown
+from mcstats.results.decisions import CHOSEN, RUNNING, TIED, Choice
+from mcstats.results.estimates import Estimate, Result, gathered
+from mcstats.results.names import parsed, split_key
+from mcstats.runtime import checks
+from mcstats.runtime.errors import MODEL_ERRORS, Interrupted, SamplerError, raised
+from mcstats.runtime.keywords import keyword
+from mcstats.runtime.progress import SlowNotice
+from mcstats.runtime.streams import Seed
+from mcstats.runtime.text import listing
+from mcstats.runtime.warning_codes import Coded, code_of
+from mcstats.runtime.workers import Workers
+from mcstats.samplers import registry
+from mcstats.samplers.base import Sampler, distinct_labels
+from mcstats.samplers.factories import named_factory
+from mcstats.samplers.functions import SamplerLike, as_sampler
+from mcstats.samplers.synchronised import synchronised
+from mcstats.statistics.request import Request, Statistics
+from mcstats.statistics.selection import Selection
+from mcstats.stopping.precision import Readings
+from mcstats.stopping.selection import FIRST_STAGE, LEAST_BLOCK, LastStanding, Screening
+from mcstats.storage.checkpoints import PathLike
+
+#: Every pair has a variance, so memory grows as the square of their number.
+MOST_OPTIONS = 2500
+_OF_THE_CHECKPOINT = ("model_changed", "checkpoint_not_saved")
+
+
+def select_best(
+    options: Mapping[Any, SamplerLike] | Callable[..., Any] | Sampler | str,
+    grid: Mapping[str, Iterable[Any]] | None = None,
+    *,
+    best: str,
+    indifference: float,
+    target: Hashable | None = None,
+    statistics: Statistics = None,
+    ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
+    confidence_level: float = 0.95,
+    missing: str = "raise",
+    min_n: int | None = None,
+    max_n: int | None = None,
+    max_time: float | None = None,
+    seed: Seed = None,
+    workers: Workers = None,
+    checkpoint: PathLike | None = None,
+    progress: bool = False,
+) -> Choice:
+    """Find the option with the best mean, drawing each only until it is ruled out.
+
+    With the stated confidence, the one chosen is the best or is within `indifference` of it. The
+    options share their random numbers, and must give independent draws.
+
+    Parameters
+    ----------
+    options : dict, or a model
+        From 2 to 2,500 samplers by name; or, with a `grid`, any model that `sweep` takes.
+    grid : dict, optional
+        Each parameter's values. Every combination is an option, named as in "nurses=7".
+    best : {"min", "max"}
+    indifference : float
+        A difference too small to matter, in the target's own units. Halving it may take four times
+        the draws.
+    target, statistics, ratios
+        As for `estimate`. They must leave just one mean, probability or ratio.
+    min_n : int, optional
+        The draws of each option before any is dropped: 50 by default, and at least 10.
+    max_n : int, optional
+        The most draws of all the options together.
+    confidence_level, missing, max_time, seed, workers, checkpoint, progress
+        As for `estimate`.
+
+    References
+    ----------
+    S.-H. Kim and B. Nelson, "A fully sequential procedure for indifference-zone selection in
+    simulation", ACM Transactions on Modeling and Computer Simulation 11 (2001).
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> def cost(rng, stock):
+    ...     return stock + 4 * max(rng.poisson(20) - stock, 0)
+    >>> mc.select_best(cost, {"stock": [10, 17, 23, 30]}, best="min", indifference=0.2, seed=1).best
+    'stock=23'
+    """
+    sign = {"min": -1, "max": 1}[checks.one_of("best", best, ("min", "max"))]
+    delta = checks.positive("indifference", indifference)
+    first_stage = FIRST_STAGE if min_n is None else checks.whole("min_n", min_n, LEAST_BLOCK)
+    what = {"target": target, "statistics": statistics, "ratios": ratios, "missing": missing}
+    asked = Specification.checked(
+        **what, tol=delta, confidence_level=confidence_level, max_n=max_n, max_time=max_time
+    )
+    settings = {"best": best, "indifference": delta} | asked.settings | {"min_n": min_n}
+    settings = {k: x for k, x in settings.items() if k != "tol" and x is not None}
+    name, samplers, parameters = _named(options) if grid is None else _from_grid(options, grid)
+    if parameters:
+        each = list(parameters.values())
+        settings = {
+            "grid": {k: list(dict.fromkeys(x[k] for x in each)) for k in each[0]}
+        } | settings
+    for label, option in samplers.items():
+        require_independent(option, f"ranking {label!r}", "the guarantee holds only for those")
+    if asked.criteria.cap < (least := LEAST_BLOCK * len(samplers)):
+        raise ValueError(f"max_n must be at least {least:,}, as it counts every option's draws")
+
+    sampler = Options(name, {k: asked.sampler(synchronised(x)) for k, x in samplers.items()}, asked)
+    criteria = replace(asked.criteria, targets=None)
+    design = Screening(
+        sampler,
+        sequential=False,
+        places={label: place for place, label in enumerate(samplers)},
+        sign=sign,
+        indifference=delta,
+        level=criteria.confidence_level,
+        first_stage=first_stage,
+    )
+    how: dict[str, Any] = {
+        "estimator": _OfRunning(design, Selection(Request.checked(), sampler), criteria, False),
+        "rule": LastStanding(criteria, least, holds=False),
+        "notice": SlowNotice(is_said=True),
+    }
+    how |= {"seed": seed, "workers": workers, "checkpoint": checkpoint, "progress": progress}
+    try:
+        return _choice(final_result(sampler, asked, **how), settings, parameters)
+    except Interrupted as stop:
+        raise Interrupted(stop.result and _choice(stop.result, settings, parameters)) from None
+
+
+class _OfRunning(Estimator):
+    def read_targets(self, total: Summary, *, only_first: bool = False) -> Readings:
+        listed = self.estimands(total.outputs).targets
+        return {listed[i]: self.read(total, listed[i]) for i in total.tally.units.running}
+
+
+#: What to call the options together, each one's sampler, and the parameters of any that has them.
+_Found = tuple[str, dict[str, Sampler], dict[str, Any]]
+
+
+def _named(options: Any) -> _Found:
+    if not isinstance(options, Mapping):
+        raise ValueError(
+            'give a dict of options, such as {"a": f, "b": g}, or a model and a grid of its '
+            "parameters"
+        )
+    _check_count(len(options))
+    samplers = {str(k): copy.copy(as_sampler(options[k])) for k in distinct_labels(options)}
+    for label, x in samplers.items():
+        x.name, x.full_name = f"the option {label!r}", x.identity
+    return f"{len(samplers):,} options", samplers, {}
+
+
+def _from_grid(model: Any, grid: Any) -> _Found:
+    combinations = combinations_of(grid)
+    _check_count(len(combinations))
+    name, make = named_factory(model, combinations[0].values)
+    points = dict(
+        zip(distinct_labels(shown(x.labels) for x in combinations), combinations, strict=True)
+    )
+    samplers = {}
+    for label, point in points.items():
+        try:
+            samplers[str(label)] = registry.build(name, make, point.parameters)
+        except ValueError as error:
+            raise ValueError(f"the option {label} cannot be made: {error}") from error
+        except MODEL_ERRORS as error:
+            raise SamplerError(f"making the option {label}, {name} {raised(error)}") from error
+    return name, samplers, {str(label): x.labels for label, x in points.items()}
+
+
+def _check_count(count: int) -> None:
+    if not 2 <= count <= MOST_OPTIONS:
+        raise ValueError(f"there must be from 2 to {MOST_OPTIONS:,} options, got {count:,}")
+
+
+def _choice(result: Result, settings: dict[str, Any], parameters: dict[str, Any]) -> Choice:
+    sign = 1 if settings["best"] == "max" else -1
+
+    def rank(x: Estimate) -> tuple[Any, ...]:
+        order = [CHOSEN, RUNNING, TIED, "ruled out"].index(x.extras["status"])
+        return order, -x.n, math.inf if math.isnan(x.value) else -sign * x.value
+
+    ranked = sorted(result.outputs.values(), key=rank)
+    statuses = {x.name: x.extras["status"] for x in ranked}
+    best = ranked[0].name if ranked[0].extras["status"] == CHOSEN else None
+    running = [x.name for x in ranked if x.extras["status"] == RUNNING]
+    reason = "decided" if best else str(result.stop_reason)
+    warnings = [] if best else [_cut_short(reason, running)]
+    warnings += gathered({best: ranked[0]}) if best else []
+    if ignoring := [x.name for x in ranked if x.extras["ignores_rng"]]:
+        warnings.append(unused_rng(f"The option {listing(ignoring, 3)}"))
+    warnings += [x for x in result.warnings if code_of(x) in _OF_THE_CHECKPOINT]
+    assert result.seed is not None
+    return Choice(
+        best=best,
+        parameters=parameters.get(best or "", {}),
+        quantity=_quantity(settings, ranked[0].statistic),
+        direction=settings["best"],
+        indifference=settings["indifference"],
+        confidence_level=result.confidence_level,
+        estimates={x.name: replace(x, extras={}) for x in ranked},
+        statuses=statuses,
+        n=result.n,
+        stop_reason=reason,
+        seed=result.seed,
+        model=result.model,
+        settings=settings,
+        warnings=warnings,
+    )
+
+
+def _cut_short(reason: Any, running: list[str]) -> str:
+    cause = "was interrupted" if reason == "interrupted" else f"reached {keyword(reason)}"
+    return Coded(
+        reason,
+        f"The run {cause} with {listing(running, 20)} still in the running. A larger "
+        f"{keyword('indifference')} would end it sooner.",
+    )
+
+
+def _quantity(settings: dict[str, Any], statistic: str) -> str:
+    """What was ranked, such as "mean of cost" or "probability that wait > 30"."""
+    ratios, asked = settings.get("ratios", {}), settings.get("statistics", [])
+    parts = split_key(settings["target"][0]) if "target" in settings else list(ratios)
+    if parts and parts[0] in ratios:
+        return parts[0]
+    if isinstance(asked, dict):
+        parts = parts if parts and not parsed(parts[0]) else [next(iter(asked)), *parts]
+        asked = asked.get(parts[0], [])
+    names = [x for x in map(parsed, [*parts, *asked, *settings.get("target", [])]) if x]
+    output = next((x for x in parts if not parsed(x)), None)
+    if names and names[0].is_event:
+        return f"probability that {output or 'a draw is'} {names[0]}"
+    return f"{statistic} of {output}" if output else statistic

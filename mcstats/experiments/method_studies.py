@@ -1,0 +1,256 @@
+"""`method_study`: how well do some statistical methods do, on data whose truth is known?"""
+
+import inspect
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any
+
+from mcstats.engine.estimator import Estimator
+from mcstats.engine.execution import final_result
+from mcstats.engine.specification import Specification
+from mcstats.experiments.grids import NO_PARAMETERS, Combination, combinations_of, shown
+from mcstats.experiments.measures import MEASURES, Replications, standard_error_of_spread
+from mcstats.experiments.points import Point, run_points
+from mcstats.results.estimates import Estimate, Result
+from mcstats.results.methods import COLUMNS, MESSAGE_COLUMNS, MethodStudy
+from mcstats.results.tables import Table
+from mcstats.runtime import checks
+from mcstats.runtime.errors import MODEL_ERRORS, raised
+from mcstats.runtime.streams import Seed
+from mcstats.runtime.text import listing
+from mcstats.runtime.warning_codes import Coded, code_of
+from mcstats.runtime.workers import Workers
+from mcstats.samplers.base import distinct_labels, name_of
+from mcstats.samplers.functions import signature_text
+from mcstats.samplers.trials import Methods, Trials
+from mcstats.statistics.intervals import normal_quantile
+from mcstats.stopping.criteria import Tol
+from mcstats.storage.checkpoints import PathLike
+
+#: Above this share of failures, the data sets that are left may be unrepresentative.
+MOST_FAILED = 0.05
+_MOST_PLACES_NAMED = 3
+
+
+def method_study(
+    generate: Callable[..., Any],
+    methods: Mapping[Any, Callable[..., Any]],
+    grid: Mapping[str, Iterable[Any]] | None = None,
+    *,
+    truth: float | Callable[..., float],
+    tol: Tol = None,
+    rtol: Tol = None,
+    n: int | None = None,
+    null: float = 0.0,
+    nominal_level: float = 0.95,
+    confidence_level: float = 0.95,
+    min_n: int | None = None,
+    max_n: int | None = None,
+    max_time: float | None = None,
+    seed: Seed = None,
+    workers: Workers = None,
+    checkpoint: PathLike | None = None,
+    progress: bool = False,
+) -> MethodStudy:
+    """Try statistical methods on the same simulated data sets, and measure how each does.
+
+    The measures are ``bias``, ``empirical_se``, ``model_se``, ``rmse``, ``coverage`` and ``power``.
+    A method that raises or returns NaN has failed on that data set, and the others go on.
+
+    Parameters
+    ----------
+    generate : callable
+        ``generate(rng, **condition)`` makes one data set, of any type.
+    methods : dict
+        By name. Each takes a data set, and returns ``(estimate, standard_error)`` or ``(estimate,
+        standard_error, low, high)``. One that has a parameter ``rng`` is given a generator too.
+    grid : dict, optional
+        Each parameter's values. Every combination is a condition.
+    truth : float or callable
+        What the methods estimate, or a function of the condition's parameters that gives it.
+    tol, rtol : float or dict, optional
+        The half-widths to reach in each condition. A key is a measure, or ``(method, measure)``.
+        One number is for every measure.
+    n : int, optional
+        A fixed number of data sets for each condition, in place of a tolerance.
+    null : float
+        The power is the share of a method's intervals that leave out this value.
+    nominal_level : float
+        The coverage that the methods' intervals claim. A method that returns no interval is given
+        the normal one at this level.
+    confidence_level : float
+        That of each measure's own interval.
+    min_n, max_n, max_time
+        As for `estimate`, in each condition.
+    seed, workers, checkpoint, progress
+        As for `estimate`.
+
+    References
+    ----------
+    T. Morris, I. White and M. Crowther, "Using simulation studies to evaluate statistical methods",
+    Statistics in Medicine 38 (2019).
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> def generate(rng, size):
+    ...     return rng.normal(1, 2, size)
+    >>> def wald(data):
+    ...     return data.mean(), data.std(ddof=1) / len(data) ** 0.5
+    >>> study = mc.method_study(
+    ...     generate, {"wald": wald}, {"size": [3, 30]}, truth=1, tol={"coverage": 0.01}, seed=1
+    ... )
+    >>> study.table.query("measure == 'coverage'")["value"].round(1).tolist()
+    [0.8, 0.9]
+    """
+    combinations = [NO_PARAMETERS] if grid is None else combinations_of(grid)
+    level = checks.fraction("nominal_level", nominal_level)
+    shared = Methods(
+        generate, _checked(methods), checks.number("null", null), normal_quantile(level)
+    )
+    _check_generator(generate, combinations[0].parameters)
+    truths = {x.entry: _truth_at(truth, x) for x in combinations}
+    limits = {"n": n, "min_n": min_n, "max_n": max_n, "max_time": max_time}
+    # The standard deviation is asked for so that its squares are measured from an early draw.
+    asked = Specification.checked(
+        tol=_by_name("tol", tol, shared),
+        rtol=_by_name("rtol", rtol, shared),
+        **limits,
+        confidence_level=confidence_level,
+        statistics="std",
+        missing="omit",
+    )
+    settings = {"truth": None if callable(truth) else float(truth)}
+    settings |= {k: x for k, x in asked.settings.items() if k not in ("statistics", "missing")}
+    settings |= {"null": shared.null} if null else {}
+    settings |= {"nominal_level": level} if level != 0.95 else {}
+
+    def run(point: Combination, seed: int, **how: Any) -> Result:
+        sampler = Trials(shared, point.parameters, truths[point.entry])
+        design = Replications(sampler, asked.criteria.tolerances is not None, first_draws=0)
+        estimator = Estimator(design, design.selection(asked.request), asked.criteria, joint=False)
+        return final_result(sampler, asked, estimator=estimator, seed=point.seed(seed), **how)
+
+    def conclude(points: list[Point], stop_reason: str, seed: int) -> MethodStudy:
+        taken = {*COLUMNS, *MESSAGE_COLUMNS}
+        names = [f"condition_{x}" if x in taken else x for x in combinations[0].values]
+        pairs = list(zip(points, combinations, strict=False))
+        return MethodStudy(
+            model=name_of(generate),
+            methods=list(shared.functions),
+            conditions=names,
+            measures=Table([*names, *COLUMNS], [row for x in points for row in _measures(x)]),
+            messages=Table(
+                [*names, *MESSAGE_COLUMNS], [row for x in pairs for row in _messages(*x, shared)]
+            ),
+            nominal_level=level,
+            stop_reason=stop_reason,
+            seed=seed,
+            settings=settings,
+            warnings=_warnings(points),
+        )
+
+    how: dict[str, Any] = {"workers": workers, "checkpoint": checkpoint, "progress": progress}
+    identity = f"method_study({name_of(generate)}, {listing(shared.functions, len(methods))})"
+    return run_points(identity, combinations, run, conclude, seed=seed, **how)
+
+
+def _checked(methods: Any) -> dict[str, Callable[..., Any]]:
+    if not isinstance(methods, Mapping) or not methods:
+        raise ValueError('methods must be a dict of functions, such as {"ols": f, "robust": g}')
+    for name in distinct_labels(methods):
+        if not callable(methods[name]):
+            raise ValueError(f"the method {name!r} must be a function of one data set")
+    return {str(name): function for name, function in methods.items()}
+
+
+def _check_generator(generate: Any, condition: dict[str, Any]) -> None:
+    try:
+        inspect.signature(generate).bind(None, **condition)
+    except TypeError as error:
+        raise ValueError(
+            f"generate must be a function of an rng and the grid's parameters, got "
+            f"{signature_text(generate)}" + f": {error}" * callable(generate)
+        ) from None
+
+
+def _truth_at(truth: Any, point: Combination) -> float:
+    if not callable(truth):
+        return checks.number("truth", truth)
+    taken = inspect.signature(truth).parameters
+    takes_all = any(x.kind is x.VAR_KEYWORD for x in taken.values())
+    try:
+        found = truth(**{k: x for k, x in point.parameters.items() if takes_all or k in taken})
+    except MODEL_ERRORS as error:
+        raise ValueError(
+            f"truth must take the grid's parameters by keyword; at {shown(point.labels)} it "
+            f"{raised(error)}"
+        ) from error
+    return checks.number(f"the truth at {shown(point.labels)}", found)
+
+
+def _by_name(keyword: str, given: Tol, methods: Methods) -> Tol:
+    """Refuses a wrong key at once, and not in each condition."""
+
+    def checked(key: Hashable) -> str:
+        text = " ".join(map(str, key)) if isinstance(key, tuple) else str(key)
+        method, _, measure = text.rpartition(" ")
+        if measure not in MEASURES or (method and method not in methods.functions):
+            raise ValueError(
+                f"{keyword} names {key!r}. A key is one of {listing(MEASURES)}, or a method and "
+                "one of those"
+            )
+        return text
+
+    return {checked(key): x for key, x in given.items()} if isinstance(given, Mapping) else given
+
+
+def _measures(point: Point) -> Iterable[list[Any]]:
+    for x in point.result.outputs.values() if point.result else ():
+        error = x.standard_error
+        if x.statistic_name == "empirical_se":
+            error = standard_error_of_spread(x.value, error, x.n)
+        figures = x.value, error, x.low, x.high, x.n + x.n_missing, x.n_missing
+        yield [*point.parameters.values(), x.output, x.statistic_name, *figures]
+
+
+def _messages(point: Point, combination: Combination, methods: Methods) -> Iterable[list[Any]]:
+    for x in _one_for_each_method(point):
+        for count, message, seed in x.extras["failures"]:
+            call = methods.replaying(str(x.output), seed, combination.parameters)
+            yield [*point.parameters.values(), x.output, count, message, call]
+
+
+def _one_for_each_method(point: Point) -> list[Estimate]:
+    return list(point.result.outputs.values())[:: len(MEASURES)] if point.result else []
+
+
+def _warnings(points: list[Point]) -> list[str]:
+    """Each once, with the conditions that it is about."""
+    places: dict[str, list[str]] = {}
+    for point in points:
+        for warning in _warnings_at(point):
+            places.setdefault(warning, []).append(shown(point.parameters))
+
+    def where(names: list[str]) -> str:
+        if len(names) == len(points):
+            return "In every condition: " * (len(points) > 1)
+        rest = len(names) - _MOST_PLACES_NAMED
+        return f"At {'; '.join(names[:_MOST_PLACES_NAMED])}{f' and {rest:,} more' * (rest > 0)}: "
+
+    return [where(names) + warning for warning, names in places.items()]
+
+
+def _warnings_at(point: Point) -> Iterable[str]:
+    if (result := point.result) is None:
+        yield Coded("point_failed", f"No data could be made, as {point.failure}")
+        return
+    for x in _one_for_each_method(point):
+        if x.n_missing > MOST_FAILED * result.n:
+            share = (
+                f"{x.n_missing:,} of {result.n:,} data sets, so the rest may be unrepresentative"
+            )
+            text = f"{x.output!r} failed on {share if x.n else 'every data set'}."
+            yield Coded("method_failed", f"{text} Most often, it {x.extras['failures'][0][1]}.")
+    # A method's standard error may well be the same for every data set.
+    hushed = ("always_missing", "constant")
+    yield from (x for x in result.warnings if code_of(x) not in hushed)

@@ -1,0 +1,82 @@
+"""Figures of a choice among options, and of a study of methods."""
+
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mcstats.experiments.grids import shown
+from mcstats.experiments.measures import MEASURES
+from mcstats.reporting.plots import style
+from mcstats.reporting.plots.estimates import draw_rows
+from mcstats.results.decisions import Choice
+from mcstats.results.methods import MethodStudy
+from mcstats.runtime import checks
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_OPTIONS_DRAWN, MOST_CONDITIONS_NAMED = 30, 30
+
+TITLES = {
+    "bias": "bias",
+    "empirical_se": "empirical standard error",
+    "model_se": "model standard error",
+    "rmse": "root mean squared error",
+    "coverage": "coverage",
+    "power": "power",
+}
+
+
+def options(result: Choice, *, ax: "Axes | None" = None) -> "Axes":
+    """Each option's estimate and interval; of many, those of the 30 that lasted longest."""
+    names = list(result.estimates)[:MOST_OPTIONS_DRAWN]
+    ax = style.axes(ax, result.quantity, "")
+    draw_rows(ax, [result[name] for name in names])
+    if result.best is not None:
+        ax.plot(result[result.best].value, 0, "D", color=style.VERMILION, ms=6, label="chosen")
+    ax.set_yticks(range(len(names)), list(map(style.literal, names)))
+    style.legend(ax)
+    return ax
+
+
+def dropouts(result: Choice, *, ax: "Axes | None" = None) -> "Axes":
+    """How many draws each option had before it was dropped."""
+    names = list(result.estimates)[:MOST_OPTIONS_DRAWN]
+    ax = style.axes(ax, "draws", "")
+    left = set(result.remaining)
+    for is_left, colour, label in (
+        (True, style.VERMILION, "not ruled out"),
+        (False, style.BLUE, "ruled out"),
+    ):
+        if rows := [row for row, name in enumerate(names) if (name in left) == is_left]:
+            ax.barh(rows, [result[names[row]].n for row in rows], 0.6, color=colour, label=label)
+    ax.set_yticks(range(len(names)), list(map(style.literal, names)))
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    style.legend(ax)
+    return ax
+
+
+def measure(result: MethodStudy, *, name: str = "coverage", ax: "Axes | None" = None) -> "Axes":
+    """One measure of each method, with its interval, in a row for each condition."""
+    rows, count = result.rows_of(checks.one_of("name", name, MEASURES)), len(result.methods)
+    if not rows:
+        raise ValueError("no condition of the study has a result to draw")
+    ax = style.axes(ax, TITLES[name], "")
+    marks: Any = zip(result.methods, cycle(style.COLOURS), cycle(style.MARKERS))
+    for place, (method, colour, marker) in enumerate(marks):
+        own = [[x[k] for k in ("value", "low", "high")] for x in rows[place::count]]
+        value, low, high = np.array(own, float).T
+        y = np.arange(len(own)) + 0.6 * ((place + 0.5) / count - 0.5)
+        ax.hlines(y, low, high, color=colour)
+        ax.plot(value, y, marker, color=colour, ms=4, label=style.literal(method))
+    if name in ("bias", "coverage"):
+        ideal, label = (0, "no bias") if name == "bias" else (result.nominal_level, "claimed")
+        ax.axvline(ideal, color=style.GREY, linestyle="--", linewidth=1.3, label=label, zorder=1)
+    labels = [shown({k: x[k] for k in result.conditions}) for x in rows[::count]]
+    every = -(-len(labels) // MOST_CONDITIONS_NAMED)
+    ax.set_yticks(range(0, len(labels), every), list(map(style.literal, labels[::every])))
+    ax.set_ylim(len(labels) - 0.5, -0.5)
+    ax.locator_params(axis="x", nbins=6)
+    style.legend(ax)
+    return ax

@@ -1,0 +1,82 @@
+"""What a study of statistical methods finds."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from mcstats.results.base import BaseResult
+from mcstats.results.tables import Table
+from mcstats.runtime.text import percent
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: The columns that follow those of the conditions.
+COLUMNS = ("method", "measure", "value", "standard_error", "low", "high", "replications", "failed")
+MESSAGE_COLUMNS = ("method", "count", "message", "replay")
+
+_MOST_IN_HEADLINE = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MethodStudy(BaseResult):
+    """What `method_study` finds.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each condition, method and measure. ``standard_error`` is the Monte Carlo one.
+        ``replications`` counts the condition's data sets, and ``failed`` those of them on which
+        the method failed, which its measures leave out.
+    failures : DataFrame
+        Each method's three commonest messages in each condition, with their counts, and a call
+        that replays the first of each.
+    methods : list of str
+    stop_reason : str
+        "interrupted", "failed" if a whole condition did, or else that of one that fell short.
+    """
+
+    kind = "method-study"
+
+    model: str
+    methods: list[str]
+    #: The names of the columns that describe a condition.
+    conditions: list[str]
+    measures: Table
+    messages: Table
+    nominal_level: float
+    stop_reason: str
+    seed: int
+    settings: dict[str, Any]
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        return self.to_frame().astype(dict.fromkeys(COLUMNS[2:6], float))
+
+    @property
+    def failures(self) -> "pd.DataFrame":
+        return self.messages.to_frame()
+
+    def rows_of(self, measure: str) -> list[dict[str, Any]]:
+        rows = (dict(zip(self.measures.columns, x, strict=True)) for x in self.measures.rows)
+        return [row for row in rows if row["measure"] == measure]
+
+    def headline(self) -> str:
+        if not (rows := self.rows_of("coverage")):
+            return "No condition of the study gave a result."
+        parts = []
+        for method in self.methods[:_MOST_IN_HEADLINE]:
+            shares = [x["value"] for x in rows if x["method"] == method and x["value"] is not None]
+            ends = dict.fromkeys(f"{x:.1%}" for x in sorted(shares)[:1] + sorted(shares)[-1:])
+            parts.append(
+                f"{method} covered {' to '.join(ends)}" if ends else f"{method} always failed"
+            )
+        count = len(rows) // len(self.methods)
+        where = f" across {count:,} conditions" * (count > 1)
+        more = ", among others" * (len(self.methods) > _MOST_IN_HEADLINE)
+        return (
+            f"With intervals that should cover the truth in {percent(self.nominal_level)} of data "
+            f"sets{where}: {'; '.join(parts)}{more}."
+        )
+
+    def to_table(self) -> Table:
+        return self.measures
