@@ -66,7 +66,7 @@ def sweep(
         ax.plot(x, value, color=colour, marker=marker, ms=4, lw=1, ls=joined, label=label)
         if exact is not None:
             ax.plot(x, truth, **style.REFERENCE, zorder=1, label=None if index else "exact")
-    if "threshold" in result.settings:
+    if "threshold" in result.settings and name in (None, names_in(result)[0]):
         ax.axhline(result.settings["threshold"], **style.THRESHOLD)
     if not is_numeric:
         ax.set_xticks(range(len(values[along])), [style.literal(x) for x in values[along]])

@@ -10,7 +10,7 @@ from mcstats.reporting.standard.phrases import ends_of
 from mcstats.results.drivers import RareEvent, Sensitivity, named
 from mcstats.results.estimates import Result
 from mcstats.results.tables import Table
-from mcstats.runtime.text import listing, significant
+from mcstats.runtime.text import about, listing
 
 
 def of_inputs(result: Result) -> list[Section]:
@@ -62,9 +62,7 @@ def of_sensitivity(result: Sensitivity) -> list[Section]:
         "the others were known. The gap between the two is its interaction with other inputs."
     )
     if minor := [name for name in names if result[name, "total"].high < 0.02]:
-        meaning += (
-            f" Each of {listing(minor)} involves under 2%, and could be fixed at any usual value."
-        )
+        meaning += f" An input that involves under 2% could be held fixed: here, {listing(minor)}."
     caption = f"Each input's Sobol indices for {what}. The lines are their confidence intervals."
     table = result.to_table().with_caption(f"The Sobol indices. {ends_of(result)}")
     points = "scrambled Sobol" if result.engine == "sobol" else "random"
@@ -88,7 +86,7 @@ def of_rare_event(result: RareEvent) -> list[Section]:
     )
     parts: list[Any] = [table]
     if 0 < result.value < 0.1:
-        parts.insert(0, f"That is about 1 in {significant(1 / result.value, 2)}.")
+        parts.insert(0, f"That is about 1 in {about(float(f'{1 / result.value:.2g}'))}.")
     if result.curve:
         caption = (
             f"The probability that {named(result.quantity)} is {result.side} each threshold, on a "
