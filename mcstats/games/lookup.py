@@ -46,7 +46,7 @@ class LookupTable:
         remainders = np.where(spare[moves.source] > 0, cells - whole, 1.0)
         by_move = csr_array((remainders, (moves.source, np.arange(len(cells)))))
         self._remainders, move = build_alias(by_move)
-        self._after = after[move]
+        self._after = after[move].astype(self._cells.dtype)
 
     def at(self, state: Any) -> Any:
         """A walker who stands at `state`."""
@@ -67,7 +67,7 @@ class LookupTable:
         events = walkers.astype(self.event_type)  # keeps the low bits
         spare = (events == self.no_event).nonzero()[0]
         if len(spare):
-            places = self._remainders.places[self.state(walkers[spare])]
+            places = self._remainders.places.take(self.state(walkers[spare]))
             slots = self._remainders.pick(places, rng.bit_generator.random_raw(len(spare)))
             walkers[spare] = events[spare] = self._after[slots]
         return walkers, events

@@ -72,8 +72,9 @@ def stationary(moves: Moves) -> NDArray[np.float64]:
     inner = matrix[recurrent][:, recurrent]
     # Cycles from a state that is seldom seen would make the equations ill-conditioned.
     guess = np.full(len(recurrent), 1 / len(recurrent))
+    arriving = inner.T
     for _ in range(_GUESSING_STEPS):
-        guess = (guess + guess @ inner) / 2
+        guess = (guess + arriving @ guess) / 2
     is_home = (np.arange(len(recurrent)) == guess.argmax()).astype(float)
     cycle = Visits(inner @ diags_array(1 - is_home), inner @ is_home)
     visits = cycle.from_state(int(guess.argmax())).clip(0)

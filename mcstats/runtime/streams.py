@@ -32,6 +32,9 @@ class Purpose(IntEnum):
 #: The series of a plain run. A replicate has another.
 MAIN_SERIES: tuple[int, ...] = (Purpose.ESTIMATE,)
 
+_AHEAD = 16
+_seeded_ahead: dict[tuple[int, ...], np.random.Generator] = {}
+
 
 #: A generator stands for one whole number that is drawn from it.
 Seed = int | np.random.Generator | None
@@ -70,7 +73,24 @@ class Block:
     keep: int
 
     def rng(self, seed: int) -> np.random.Generator:
-        return stream(seed, *self.series, self.index)
+        key = seed, *self.series, self.index
+        rng = _seeded_ahead.pop(key, None) or stream(*key)
+        if (self.index + 1) % _AHEAD == 0 and len(self.series) == 1:
+            _seed_ahead(seed, *self.series, first=self.index + 1)
+        return rng
+
+
+def _seed_ahead(*series: int, first: int) -> None:
+    """Seeding is a short run's largest cost, and takes half as long when done in one stretch.
+
+    Each stream is handed out once, and is made afresh if it is not at hand. So no draw depends on
+    what is kept here, or on which run or thread put it there.
+    """
+    if (*series, first) not in _seeded_ahead:
+        _seeded_ahead.clear()
+        _seeded_ahead.update(
+            {(*series, i): stream(*series, i) for i in range(first, first + _AHEAD)}
+        )
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from functools import cache
 from unittest import mock
 
-import numpy as np
 import pytest
 from scipy.stats import qmc
 
+from mcstats.runtime.streams import Block, Purpose
 from tests.release import cases, interface
 
 RELEASES = sorted(path.parent.name for path in cases.HERE.glob("*/figures.json"))
@@ -65,20 +65,20 @@ def test_a_seed_gives_the_released_figures_under_the_released_keys(release, name
 @contextmanager
 def work_logged():
     """Lists each block that is drawn: by its stream's key, or its place in a Sobol sequence."""
-    log, seed_sequence, points = [], np.random.SeedSequence, qmc.Sobol.random
+    log, rng, points = [], Block.rng, qmc.Sobol.random
 
-    def keyed(seed, spawn_key):
+    def keyed(block, seed):
         # Blocks of estimates and of replicates, and not the streams that set a run up.
-        if (spawn_key[0], len(spawn_key)) in ((0, 2), (1, 4)):
-            log.append((seed, *spawn_key))
-        return seed_sequence(seed, spawn_key=spawn_key)
+        if block.series[0] in (Purpose.ESTIMATE, Purpose.REPLICATE):
+            log.append((seed, *block.series, block.index))
+        return rng(block, seed)
 
     def placed(engine, n):
         log.append(engine.num_generated)
         return points(engine, n)
 
     with (
-        mock.patch("numpy.random.SeedSequence", keyed),
+        mock.patch.object(Block, "rng", keyed),
         mock.patch.object(qmc.Sobol, "random", placed),
     ):
         yield log

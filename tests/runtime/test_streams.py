@@ -24,3 +24,10 @@ def test_fresh_seeds_differ_and_survive_json():
     seeds = {resolve_seed(None) for _ in range(50)}
     assert len(seeds) == 50
     assert max(seeds) < 2**53
+
+
+def test_a_block_has_a_fresh_stream_of_its_place_whatever_was_asked_for_before():
+    blocks = list(Schedule(first=1, largest=1).blocks(100))
+    asked = [(1, x) for x in blocks] + [(seed, x) for x in blocks for seed in (1, 1, 2)]
+    for seed, block in asked + asked[::-1]:
+        assert block.rng(seed).random() == stream(seed, 0, block.index).random()

@@ -92,8 +92,7 @@ def method(run: Run) -> mc.Section:
 
 
 def choosing_n(run: Run, study: mc.ReplicateStudy, cut_down: bool) -> mc.Section:
-    table, reach = study.table, _z(run.result) * study.std
-    count = int(table["replicates"].iloc[0])
+    count, reach = len(study.levels[0].means), _z(run.result) * study.std
     rows = [
         (n, float(f"{reach / math.sqrt(n):.2g}"), mean, variance, theory, covered)
         for n, mean, variance, _, _, theory, covered, _ in study.to_table().rows
@@ -125,7 +124,8 @@ def choosing_n(run: Run, study: mc.ReplicateStudy, cut_down: bool) -> mc.Section
             f"{slope.low:.3f} to {slope.high:.3f}. That {agrees} the slope of -1 in theory, by "
             "which a tenth of the half-width takes 100 times as many games.",
         ]
-    covered, made = int(table["covered"].sum()), int(table["replicates"].sum())
+    covered = sum(level.covered for level in study.levels)
+    made = sum(len(level.means) for level in study.levels)
     parts.append(
         f"In all, {covered} of the {made} intervals held the mean: {covered / made:.1%}, against "
         f"the {run.level} that they claim. Intervals from a few dozen games or fewer may fall "
