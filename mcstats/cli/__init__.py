@@ -6,7 +6,8 @@ draws once the result is out, give the `Outcome` an ``afterwards`` that calls `s
 ``studies/monopoly/`` is a short example. Importing this loads no scientific library.
 """
 
-from mcstats.cli.command import Outcome, estimate, load_sampler, run, save_draws
+from mcstats.cli.command import Outcome, run
+from mcstats.cli.estimating import estimate, load_sampler, save_draws
 from mcstats.cli.options import add_replicate_options, count, draws_file, parser
 
 __all__ = [

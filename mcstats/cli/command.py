@@ -7,18 +7,15 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
+from mcstats.cli.estimating import UNSHOWN, stopping_keywords
 from mcstats.cli.repeating import command_line
 from mcstats.cli.streams import Output, failing_quietly, interruptible, stdout_to_stderr
 from mcstats.runtime.errors import (
-    MODEL_ERRORS,
-    Interrupted,
     NothingDrawn,
     SamplerError,
     own_traceback,
-    raised,
 )
 from mcstats.runtime.keywords import as_options
 from mcstats.runtime.text import printable
@@ -26,16 +23,8 @@ from mcstats.runtime.warning_codes import Coded
 
 if TYPE_CHECKING:
     from mcstats.reporting.document import Section
-    from mcstats.results.estimates import Result
 
 DONE, MODEL_FAILED, BAD_INPUT, STOPPED_SHORT, INTERRUPTED = 0, 1, 2, 3, 130
-
-# The key of `args` that holds the estimates that are made but not yet printed.
-_UNSHOWN = "_unshown"
-# And the one that holds the latest run's draws.
-_SPOOLED = "_spooled"
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -74,136 +63,6 @@ class Outcome:
     afterwards: Callable[[], object] | None = None
 
 
-def load_sampler(target: str, /, **parameters: Any) -> Any:
-    """The sampler that a TARGET such as ``model.py:game`` names, made with these `parameters`.
-
-    If the user's code fails, `run` shows its traceback and exits with 1.
-
-    Examples
-    --------
-    >>> from mcstats import cli
-    >>> round(cli.load_sampler("dicecoin", coins=2).exact().mean, 4)
-    7.3806
-    """
-    from mcstats.cli.targets import factory_for
-    from mcstats.samplers import registry
-
-    name, factory = factory_for(target, parameters)
-    try:
-        return registry.build(name, factory, parameters)
-    except MODEL_ERRORS as error:
-        if isinstance(error, ValueError) and own_traceback(error) is None:  # our own refusal
-            raise
-        raise SamplerError(f"making the sampler, {name} {raised(error)}") from error
-
-
-def estimate(
-    sampler: Any,
-    args: argparse.Namespace,
-    *,
-    save_to: Path | None = None,
-    keep_for: Path | None = None,
-    **more: Any,
-) -> "Result":
-    """`mcstats.estimate` under the shared options, and `more`. On Ctrl-C, the result so far.
-
-    With `save_to`, the run's draws are then written to that file. If that fails, the result warns,
-    and the command exits with 2. With `keep_for`, they are kept for a later `save_draws` to that
-    file, which need not then simulate them again.
-
-    Examples
-    --------
-    >>> from mcstats import cli
-    >>> parser = cli.parser("wait", "The mean wait.", tol=0.05, out="reports/wait")
-    >>> args = parser.parse_args(["--n", "500"])
-    >>> cli.estimate(lambda rng: rng.exponential(), args, quantile=0.9).n
-    500
-    """
-    from mcstats.engine.specification import HOW
-    from mcstats.experiments.decisions import question
-
-    keywords = run_keywords(args) | more
-    how = {name: keywords.pop(name) for name in HOW}
-    specification, answer = question(**keywords)
-    model, spool = specification.sampler(sampler), None
-    if path := save_to or keep_for:
-        from mcstats.cli.spooling import Spool
-
-        spool = Spool(model, Path(path))
-    result = so_far(answer, model, sink=spool and spool.add, **how)
-    vars(args)[_SPOOLED] = (sampler, path, result.seed, result.n), spool
-    vars(args).setdefault(_UNSHOWN, []).append(result)
-    if save_to and result.stop_reason != "interrupted":
-        try:
-            save_draws(sampler, save_to, result, args)
-        except KeyboardInterrupt:
-            return interrupted(result, "the draws were saved")
-        except ValueError as error:
-            warning = Coded("draws_not_saved", f"The estimate stands, but {error}.")
-            return replace(result, warnings=[*result.warnings, warning])
-    return result
-
-
-def save_draws(sampler: Any, path: Path, result: "Result", args: argparse.Namespace) -> None:
-    """Write the draws of `result`, which `estimate` made of `sampler` under `args`, to `path`.
-
-    Examples
-    --------
-    >>> import tempfile
-    >>> from pathlib import Path
-    >>> from mcstats import cli
-    >>> parser = cli.parser("wait", "The mean wait.", tol=0.05, out="reports/wait")
-    >>> args = parser.parse_args(["--n", "100"])
-    >>> game = cli.load_sampler("dicecoin")
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = Path(folder, "games.csv")
-    ...     cli.save_draws(game, path, cli.estimate(game, args, keep_for=path), args)
-    ...     len(path.read_text().splitlines())
-    101
-    """
-    from mcstats.engine import sample
-
-    assert result.seed is not None
-    of_run, spool = vars(args).pop(_SPOOLED, (None, None))
-    how = {"seed": result.seed, "workers": args.workers}
-    try:
-        if spool and of_run == (sampler, path, result.seed, result.n):
-            spool.save(result.n, **how)
-        else:
-            missing = result.settings.get("missing", "raise")
-            sample.save_draws(sampler, path, result.n, missing=missing, progress=True, **how)
-    except OSError as error:
-        reason = error.strerror or error
-        raise ValueError(f"the draws could not be saved to {path}: {reason}") from None
-
-
-def interrupted(result: "Result", before: str) -> "Result":
-    """`result`, marked as having been cut short in the work that followed it."""
-    warning = Coded("interrupted", f"The command was interrupted before {before}.")
-    return replace(result, stop_reason="interrupted", warnings=[*result.warnings, warning])
-
-
-def so_far(call: Callable[..., T], *args: Any, **keywords: Any) -> T:
-    """What `call` returns, or what it had when it was interrupted."""
-    try:
-        return call(*args, **keywords)
-    except Interrupted as interrupt:
-        if interrupt.result is None:
-            raise
-        partial: T = interrupt.result
-        return partial
-
-
-def run_keywords(args: argparse.Namespace) -> dict[str, Any]:
-    return _stopping_keywords(args) | shared_keywords(args)
-
-
-def shared_keywords(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in ("seed", "workers", "checkpoint")} | {
-        "progress": True
-    }
-
-
 def run(
     parser: argparse.ArgumentParser,
     study: Callable[[argparse.Namespace], Outcome | None],
@@ -237,7 +96,7 @@ def run(
             return _after_output(out, DONE, is_only_copy=True)
         except (Exception, KeyboardInterrupt) as error:
             # Whatever went wrong, an estimate that was made is not lost.
-            for result in vars(args).get(_UNSHOWN, ()):
+            for result in vars(args).get(UNSHOWN, ()):
                 print(*map(printable, _essentials(Outcome(result))), sep="\n", file=sys.stderr)
             is_disguised = signalled.is_set() and not isinstance(error, OSError)
             if is_disguised or isinstance(error, KeyboardInterrupt):
@@ -261,7 +120,7 @@ def _run_study(
             outcome = study(args)
             assert outcome is not None
             _print_summary(outcome, out)
-        vars(args).pop(_UNSHOWN, None)
+        vars(args).pop(UNSHOWN, None)
         code = _exit_code(outcome.result)
         try:
             if not args.no_report:
@@ -309,13 +168,6 @@ def print_own_traceback(error: BaseException) -> None:
     print(*map(printable, text.splitlines()), sep="\n", file=sys.stderr)
 
 
-def _stopping_keywords(args: argparse.Namespace) -> dict[str, Any]:
-    keywords = {name: getattr(args, name) for name in ("tol", "rtol", "n", "max_n", "max_time")}
-    if args.tol is None and args.rtol is None and args.n is None:
-        keywords["tol"] = args.default_tol
-    return keywords | {"confidence_level": args.confidence}
-
-
 def _check(args: argparse.Namespace) -> None:
     """Refuse bad options before any work is done or any file is touched."""
     from mcstats.runtime import checks
@@ -325,7 +177,7 @@ def _check(args: argparse.Namespace) -> None:
     checks.fraction("confidence_level", args.confidence)
     resolve_seed(args.seed)
     if "default_tol" in args:
-        keywords = _stopping_keywords(args)
+        keywords = stopping_keywords(args)
         if any(keywords[name] is not None for name in ("tol", "rtol", "n")):
             Criteria.checked(**keywords)
         elif getattr(args, "threshold", None) is None:

@@ -7,7 +7,8 @@ from typing import Any
 
 from mcstats.analysis.fit.families import scipy_family
 from mcstats.analysis.fit.goodness import rank_fits
-from mcstats.cli.command import Outcome, interrupted
+from mcstats.cli.command import Outcome
+from mcstats.cli.estimating import interrupted
 from mcstats.reporting.document import Figure, Section
 from mcstats.reporting.standard import standard_sections
 from mcstats.results.base import remarks

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from mcstats.cli import command, parameters
+from mcstats.cli import estimating, parameters
 from mcstats.cli.command import Outcome
 from mcstats.cli.fitting import check_families, with_fits
 from mcstats.cli.targets import Target
@@ -23,8 +23,10 @@ from mcstats.stopping.criteria import Tolerances
 def run(args: Namespace) -> Outcome:
     sampler = Target.of(args).sampler()
     check_families(args.fit, independent=sampler.is_independent)
-    result = command.estimate(sampler, args, keep_for=args.save_draws, **_what(args))
-    saving = args.save_draws and partial(command.save_draws, sampler, args.save_draws, result, args)
+    result = estimating.estimate(sampler, args, keep_for=args.save_draws, **_what(args))
+    saving = args.save_draws and partial(
+        estimating.save_draws, sampler, args.save_draws, result, args
+    )
     return with_fits(Outcome(result, afterwards=saving), args, result.seed)
 
 
@@ -36,7 +38,7 @@ def replicates(args: Namespace) -> Outcome:
         sizes = [*(size for size in sizes if size < args.n), args.n]
     if args.max_n is not None and not (sizes := [size for size in sizes if size <= args.max_n]):
         raise ValueError(f"--max-n {args.max_n} leaves no size to try")
-    study = command.so_far(
+    study = estimating.so_far(
         replicate_study,
         sampler,
         sizes,
@@ -49,7 +51,7 @@ def replicates(args: Namespace) -> Outcome:
         truth=args.truth,
         confidence_level=args.confidence,
         max_time=args.max_time,
-        **command.shared_keywords(args),
+        **estimating.shared_keywords(args),
     )
     if not (
         tolerance and study.std and tolerance.default and (tol := tolerance.default.at(study.truth))
@@ -77,15 +79,15 @@ def compare(args: Namespace) -> Outcome:
             "compare needs two or more models that differ in name: give LABEL=TARGET for each, or "
             "one TARGET with --vary NAME=A,B"
         )
-    keywords = command.run_keywords(args) | _what(args)
-    result = command.so_far(comparison.compare, samplers, **keywords)
+    keywords = estimating.run_keywords(args) | _what(args)
+    result = estimating.so_far(comparison.compare, samplers, **keywords)
     return Outcome(result, summary=[result.to_table()])
 
 
 def sweep(args: Namespace) -> Outcome:
-    keywords = command.run_keywords(args) | _what(args)
+    keywords = estimating.run_keywords(args) | _what(args)
     keywords["common_random_numbers"] = args.common_random_numbers
-    result = command.so_far(sweeps.sweep, *_on_grid(Target.of(args), args), **keywords)
+    result = estimating.so_far(sweeps.sweep, *_on_grid(Target.of(args), args), **keywords)
     return Outcome(result, summary=[result.to_table()])
 
 
@@ -103,8 +105,10 @@ def best(args: Namespace) -> Outcome:
     else:
         options = [{label: model.sampler() for label, model in models.items()}]
     keywords = {name: getattr(args, name) for name in ("best", "indifference", "max_n", "max_time")}
-    keywords |= _what(args) | command.shared_keywords(args) | {"confidence_level": args.confidence}
-    result = command.so_far(select_best, *options, **keywords)
+    keywords |= (
+        _what(args) | estimating.shared_keywords(args) | {"confidence_level": args.confidence}
+    )
+    result = estimating.so_far(select_best, *options, **keywords)
     return Outcome(result, summary=[result.to_table()])
 
 
@@ -129,14 +133,14 @@ def sensitivity(args: Namespace) -> Outcome:
     from mcstats.experiments.sensitivity import sensitivity
 
     keywords = _of_inputs(args) | {"points": args.points}
-    return Outcome(command.so_far(sensitivity, _model_of(args), **keywords))
+    return Outcome(estimating.so_far(sensitivity, _model_of(args), **keywords))
 
 
 def rare_event(args: Namespace) -> Outcome:
     from mcstats.experiments.rare_events import rare_event
 
     keywords = _of_inputs(args) | {"above": args.above, "below": args.below, "rtol": args.rtol}
-    result = command.so_far(rare_event, _model_of(args), **keywords)
+    result = estimating.so_far(rare_event, _model_of(args), **keywords)
     return Outcome(result, summary=[result.at_failure] if result.at_failure else [])
 
 
@@ -155,7 +159,7 @@ def _model_of(args: Namespace) -> Any:
 def _of_inputs(args: Namespace) -> dict[str, Any]:
     names = ("tol", "n", "min_n", "max_n", "max_time", "target")
     keywords = {name: getattr(args, name) for name in names}
-    return keywords | command.shared_keywords(args) | {"confidence_level": args.confidence}
+    return keywords | estimating.shared_keywords(args) | {"confidence_level": args.confidence}
 
 
 def _models(args: Namespace) -> dict[str, Target]:

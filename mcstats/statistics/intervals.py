@@ -106,8 +106,14 @@ class Reading:
 
     def interval_fields(self, level: float) -> dict[str, Any]:
         """What every kind of `Interval` takes from a reading made at this `level`."""
-        names = ("value", "low", "high", "standard_error", "method")
-        return {name: getattr(self, name) for name in names} | {"confidence_level": level}
+        return {
+            "value": self.value,
+            "low": self.low,
+            "high": self.high,
+            "standard_error": self.standard_error,
+            "method": self.method,
+            "confidence_level": level,
+        }
 
 
 def unbounded(statistic: str, value: float, doubt: Coded | None = None) -> Reading:
