@@ -16,6 +16,7 @@ settings.load_profile("seeded")
 def pytest_collection_finish():
     """Spare each later search for garbage the libraries and the thousands of tests."""
     gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

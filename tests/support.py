@@ -4,10 +4,11 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from statistics import NormalDist
 
 import numpy as np
 import pytest
-from scipy import optimize, signal, stats
+import scipy  # whose parts load on first use, which spares each worker process a second
 
 import mcstats as mc
 
@@ -15,7 +16,7 @@ ROOT = Path(__file__).parents[1]
 
 #: The chance that a statistical check fails on correct code. Every threshold follows from it.
 FALSE_ALARM = 1e-4
-Z = stats.norm.isf(FALSE_ALARM / 2)
+Z = -NormalDist().inv_cdf(FALSE_ALARM / 2)
 
 
 def reference(name):
@@ -32,11 +33,15 @@ def exact_answers():
 
 
 def assert_rate_at_least(hits, runs, rate):
-    assert hits >= stats.binom.ppf(FALSE_ALARM, runs, rate), f"{hits} of {runs}, against {rate}"
+    assert hits >= scipy.stats.binom.ppf(FALSE_ALARM, runs, rate), (
+        f"{hits} of {runs}, against {rate}"
+    )
 
 
 def assert_rate_at_most(hits, runs, rate):
-    assert hits <= stats.binom.isf(FALSE_ALARM, runs, rate), f"{hits} of {runs}, against {rate}"
+    assert hits <= scipy.stats.binom.isf(FALSE_ALARM, runs, rate), (
+        f"{hits} of {runs}, against {rate}"
+    )
 
 
 def assert_near(estimate, truth):
@@ -55,7 +60,9 @@ def pvalue_against(lengths, law):
     """A chi-square test of game lengths by SciPy, so that it does not lean on our own tests."""
     tops = np.unique(law.ppf(np.linspace(0, 1, 41)[1:-1]))
     seen = np.bincount(np.searchsorted(tops, lengths), minlength=len(tops) + 1)
-    return stats.chisquare(seen, len(lengths) * np.diff(law.cdf(tops), prepend=0, append=1)).pvalue
+    return scipy.stats.chisquare(
+        seen, len(lengths) * np.diff(law.cdf(tops), prepend=0, append=1)
+    ).pvalue
 
 
 def strict_json(text):
@@ -95,7 +102,7 @@ def autoregression(phi, start=0.0):
 
     def advance(rng, x, size):
         shocks = rng.normal(scale=np.sqrt(1 - phi**2), size=size)
-        values = signal.lfilter([1], [1, -phi], shocks, zi=[phi * x])[0]
+        values = scipy.signal.lfilter([1], [1, -phi], shocks, zi=[phi * x])[0]
         return values[-1], values
 
     return mc.Chain(lambda rng: start, advance)
@@ -110,26 +117,6 @@ def queue(load, work=0.0):
         return waits[-1], waits
 
     return mc.Chain(lambda rng: work, advance)
-
-
-def clinic_day(rng):
-    """A busy day has both more patients and longer waits. `CLINIC` has the patients' figures."""
-    is_busy = rng.random() < 0.25
-    return mc.Observations(rng.exponential(3 if is_busy else 1, rng.poisson(30 if is_busy else 10)))
-
-
-def _waiting_over(hours):
-    return (np.exp(-hours) + np.exp(-hours / 3)) / 2  # half of all patients come on busy days
-
-
-_TOP = optimize.brentq(lambda x: _waiting_over(x) - 0.05, 0, 50)
-CLINIC = {
-    "mean": 2.0,
-    "std": np.sqrt(6),
-    "> 4": _waiting_over(4),
-    "95%": _TOP,
-    "shortfall 95%": _TOP + (np.exp(-_TOP) + 3 * np.exp(-_TOP / 3)) / 2 / 0.05,
-}
 
 
 def assert_resumes(sampler, path, **keywords):

@@ -65,7 +65,7 @@ def crossing(
     near |= (sizes >= low - 1) & (sizes <= (enough or most))  # the ends of these fix the slope
     line = _Line(np.sqrt(sizes[near]), successes[near], trials[near], float(ndtri(target)))
     top = enough or most
-    grid = np.unique(np.geomspace(low, top, _MOST_SIZES_READ).round().astype(int))
+    grid = np.unique(np.geomspace(low, top, _MOST_SIZES_READ).round()).astype(int)
     if above == len(sizes) and not (line.slope > 0 and line.at(np.sqrt(beyond.probes))[0] >= 0):
         return beyond
     if line.slope <= 0:

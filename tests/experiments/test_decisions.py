@@ -9,11 +9,10 @@ import mcstats as mc
 from benchmarks.decisions import decided
 from mcstats.statistics.intervals import event_reading
 from mcstats.stopping.threshold import for_event, level_at
+from tests.clinic import CLINIC, clinic_day
 from tests.support import (
-    CLINIC,
     assert_rate_at_least,
     assert_rate_at_most,
-    clinic_day,
     exponential,
     never_called,
     normal,

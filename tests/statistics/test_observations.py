@@ -6,15 +6,8 @@ import statsmodels.api as sm
 import mcstats as mc
 from mcstats.samplers.columns import Observed
 from mcstats.summaries.ragged_sketches import MOST_UNTHINNED, RaggedSketch
-from tests.support import (
-    CLINIC,
-    assert_near,
-    assert_rate_at_least,
-    assert_resumes,
-    clinic_day,
-    covers,
-    warned,
-)
+from tests.clinic import CLINIC, clinic_day
+from tests.support import assert_near, assert_rate_at_least, assert_resumes, covers, warned
 
 
 def test_the_figures_are_those_of_all_patients_with_errors_clustered_by_day():
