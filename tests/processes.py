@@ -33,7 +33,7 @@ def runs_of_every_kind(workers):
 
     game, uniform = mc.get_sampler("dicecoin"), shifted(0)
     sobol = mc.Integrand(lambda u: np.exp(u.mean(axis=1)), 3, "sobol")
-    laws = {"a": scipy.stats.norm(), "b": mc.pert(0, 1, 3)}
+    laws = {"a": scipy.stats.norm(), "b": mc.triangular(0, 1, 3)}
     inputs = mc.Model(lambda a, b: scale * a + b, laws, vectorized=True)
     data = np.random.default_rng(0).gamma(2, size=300)
     shared = {"seed": 1, "workers": workers}

@@ -2,10 +2,10 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mcstats.runtime.text import listing
 
@@ -14,25 +14,25 @@ if TYPE_CHECKING:
     from matplotlib.text import Text
 
 
-def saved(figure: "Figure", **settings: Any) -> tuple[bytes, str]:
+def saved(figure: "Figure", write_png: Callable[..., object]) -> tuple[bytes, str]:
     """The figure as a PNG, and a sentence on any labels that no installed font can draw."""
     from matplotlib.text import Text
 
-    png = _png(figure, settings)  # first, as drawing is what gives the ticks their labels
+    png = _png(write_png)  # first, as drawing is what gives the ticks their labels
     texts = [x for x in figure.findobj(Text) if x.get_visible() and _missing(x)]
     families = _families_with(frozenset().union(*map(_missing, texts)))
     with _falling_back(texts, families):
-        png = _png(figure, settings) if families else png
+        png = _png(write_png) if families else png
         labels = dict.fromkeys(x.get_text() for x in texts if _missing(x))
     note = f"No installed font can draw these labels, so they show as boxes: {listing(labels, 50)}."
     return png, note if labels else ""
 
 
-def _png(figure: "Figure", settings: dict[str, Any]) -> bytes:
+def _png(write_png: Callable[..., object]) -> bytes:
     image = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(image, format="png", metadata={"Software": None}, **settings)
+        write_png(image, metadata={"Software": None})
     return image.getvalue()
 
 

@@ -3,6 +3,7 @@
 import base64
 import io
 import sys
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from mcstats.reporting.fonts import saved
@@ -35,7 +36,7 @@ def title_of(figure: "Figure") -> str:
 def snapshot(figure: "Figure") -> tuple[str, str]:
     """The figure as it is now, as a PNG in base 64; and any note on its labels."""
     dpi = min(DOTS_PER_INCH, _LONGEST_SIDE / max(figure.get_size_inches()))
-    png, note = saved(figure, dpi=dpi, bbox_inches="tight")
+    png, note = saved(figure, partial(figure.savefig, format="png", dpi=dpi, bbox_inches="tight"))
     return base64.b64encode(png).decode(), note
 
 

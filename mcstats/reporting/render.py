@@ -91,17 +91,19 @@ def _png(figure: Figure, result: BaseResult) -> tuple[bytes, str]:
         return pixels_only(figure.data), ""
     import matplotlib.figure
     import matplotlib.style
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
 
     # A report looks the same whatever the user's settings, which are put back afterwards.
     with matplotlib.style.context("default"):
         size = style.SIZE[0], figure.height or style.SIZE[1]
-        canvas = matplotlib.figure.Figure(figsize=size, layout="constrained")
+        canvas = matplotlib.figure.Figure(figsize=size, dpi=DOTS_PER_INCH, layout="constrained")
         draw = getattr(plots, figure.plot)
         try:
             draw(subject_of(figure, result), **figure.options, ax=canvas.add_subplot())
         except ValueError as error:
             raise ValueError(f"the figure {figure.plot!r} cannot be drawn: {error}") from error
-        return saved(canvas, dpi=DOTS_PER_INCH)
+        # `savefig` would draw it twice.
+        return saved(canvas, FigureCanvasAgg(canvas).print_png)
 
 
 def _csv(table: Table) -> bytes:

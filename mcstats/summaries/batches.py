@@ -103,7 +103,7 @@ def _pooled(
     counts: Floats, means: Floats, squares: Floats | float, firsts: NDArray[Any]
 ) -> tuple[Floats, Floats, Floats]:
     """Join the pieces from each of `firsts` up to the next."""
-    lengths = np.diff(firsts, append=len(means))
+    lengths = np.concatenate([firsts[1:], [len(means)]]) - firsts  # `diff` takes far longer
     total = np.add.reduceat(counts, firsts)
     # Measuring from each group's first piece keeps a constant series exactly constant.
     offsets = means - np.repeat(means[firsts], lengths)

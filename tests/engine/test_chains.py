@@ -73,7 +73,7 @@ def test_any_workers_give_one_result():
     origin, buffer = Place(np.zeros(1)), np.empty(65536)
 
     def advance(rng, place, size):
-        last, values = autoregression(0.5).advance(rng, place.x[0], size)
+        last, values = queue(0.25).advance(rng, place.x[0], size)
         place.x[0] = last  # in the very object that `start` gave
         return place, {"x": values, "seen": values > 0}
 

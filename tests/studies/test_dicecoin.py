@@ -55,10 +55,13 @@ def test_each_engine_follows_the_exact_pmf_and_not_a_changed_rule_s(engine, roun
 def test_the_engines_agree_with_the_law_under_other_rules(setting):
     games = [dicecoin(*setting, engine=engine) for engine in ("table", "rolls")]
     law = games[0].exact()
-    for result in (mc.estimate(game, n=20_000, seed=1) for game in games):
-        assert_near(result, law.mean)
-        for player, chance in law.outcomes.items():
-            assert_near(result[player], chance)
+    for game in games:
+        # In one block, as each waits for its longest game, and a large pot makes very long ones.
+        drawn = game.draw(np.random.default_rng(1), 20_000, 20_000)
+        cycles, losers = drawn.values()
+        assert_near(mc.analyze(cycles), law.mean)
+        for code, player in enumerate(losers.names):
+            assert_near(mc.analyze(losers.codes == code), law.outcomes[player])
 
 
 @pytest.mark.parametrize("setting", [(4, 2, 26), (3, 300, 4)])
