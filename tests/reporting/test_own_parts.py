@@ -121,7 +121,7 @@ def test_only_a_stored_figure_s_pixels_reach_the_report(tmp_path):
 def test_a_label_that_the_font_lacks_takes_one_that_has_it():
     # Matplotlib's own STIX fonts have this script letter, and its default font does not.
     figure = drawn("\N{MATHEMATICAL SCRIPT CAPITAL A}")
-    png, note = saved(figure)
+    png, note = saved(figure, figure.savefig)
     assert note == ""
     assert figure.axes[0].xaxis.label.get_fontfamily() == ["sans-serif"]
     with warnings.catch_warnings(action="ignore"):
