@@ -8,7 +8,8 @@ import mcstats as mc
 from mcstats.cli.main import main
 from tests.support import strict_json
 
-DRAWS = np.random.default_rng(1).normal(size=(3, 400))
+# Short enough for pandas to read exactly, as a last digit can break a tie in the ranks of R-hat.
+DRAWS = np.random.default_rng(1).normal(size=(3, 400)).round(9)
 
 
 @pytest.fixture
