@@ -75,6 +75,7 @@ class Block:
     def rng(self, seed: int) -> np.random.Generator:
         key = seed, *self.series, self.index
         rng = _seeded_ahead.pop(key, None) or stream(*key)
+        # Replicates, chains and options have longer keys, and may take turns block by block.
         if (self.index + 1) % _AHEAD == 0 and len(self.series) == 1:
             _seed_ahead(seed, *self.series, first=self.index + 1)
         return rng

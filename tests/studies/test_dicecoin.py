@@ -51,12 +51,21 @@ def test_each_engine_follows_the_exact_pmf_and_not_a_changed_rule_s(engine, roun
     assert pvalue_against(cycles, rounded_up_law) < FALSE_ALARM
 
 
-@pytest.mark.parametrize("setting", [(0, 0, 2), (2, 2, 3), (1, 123, 2), (1, 0, 5)])
+@pytest.mark.parametrize("setting", [(0, 0, 2), (2, 2, 3), (1, 0, 5)])
 def test_the_engines_agree_with_the_law_under_other_rules(setting):
     games = [dicecoin(*setting, engine=engine) for engine in ("table", "rolls")]
     law = games[0].exact()
+    for result in (mc.estimate(game, n=20_000, seed=1) for game in games):
+        assert_near(result, law.mean)
+        for player, chance in law.outcomes.items():
+            assert_near(result[player], chance)
+
+
+def test_the_engines_agree_with_the_law_of_a_large_pot():
+    games = [dicecoin(1, 123, 2, engine=engine) for engine in ("table", "rolls")]
+    law = games[0].exact()
     for game in games:
-        # In one block, as each waits for its longest game, and a large pot makes very long ones.
+        # In one block, as each waits for its longest game, and these are very long.
         drawn = game.draw(np.random.default_rng(1), 20_000, 20_000)
         cycles, losers = drawn.values()
         assert_near(mc.analyze(cycles), law.mean)
