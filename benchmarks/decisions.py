@@ -84,18 +84,21 @@ OUTPUTS: dict[str, tuple[Any, float, float]] = {
 }
 
 
-def decided(name: str, gap: float, tol: float, seed: int) -> tuple[float, int]:
+def decided(name: str, gap: float, tol: float, seed: int, **keywords: Any) -> tuple[float, int]:
     """The verdict as 1, 0 or -1, when the mean is `gap` standard deviations above the threshold."""
     draw, mean, std = OUTPUTS[name]
-    found = mc.decide(mc.vectorized(draw), threshold=mean - gap * std, tol=tol * std, seed=seed)
+    model, threshold = mc.vectorized(draw), mean - gap * std
+    found = mc.decide(model, threshold=threshold, tol=tol * std, seed=seed, **keywords)
     return ["below", "cannot tell", "above"].index(found.verdict) - 1, found.n
 
 
 def verdicts() -> Rows:
     yield "output", "verdicts on the threshold", "draws if 0.1 above", "if 0.1 below", "if 1 above"
-    for name in OUTPUTS:
-        false = each(partial(decided, name, 0, 0.005), 2000)[:, 0].astype(bool).mean()
-        runs = (each(partial(decided, name, gap, 0.005), 400) for gap in (0.1, -0.1, 1))
+    cases = {name: partial(decided, name) for name in OUTPUTS}
+    cases["the same, with `min_n=1000`"] = partial(decided, list(OUTPUTS)[-1], min_n=1000)
+    for name, run in cases.items():
+        false = each(partial(run, 0, 0.005), 2000)[:, 0].astype(bool).mean()
+        runs = (each(partial(run, gap, 0.005), 400) for gap in (0.1, -0.1, 1))
         yield name, f"{false:.3f}", *(f"{np.median(x[:, 1]):,.0f}" for x in runs)
 
 
