@@ -98,8 +98,11 @@ def verdicts() -> Rows:
     cases["the same, with `min_n=1000`"] = partial(decided, list(OUTPUTS)[-1], min_n=1000)
     for name, run in cases.items():
         false = each(partial(run, 0, 0.005), 2000)[:, 0].astype(bool).mean()
-        runs = (each(partial(run, gap, 0.005), 400) for gap in (0.1, -0.1, 1))
-        yield name, f"{false:.3f}", *(f"{np.median(x[:, 1]):,.0f}" for x in runs)
+        # A standard deviation below the event's chance is below zero, where no threshold may be.
+        gaps = (0.1, -0.1) if name == "5% event" else (0.1, -0.1, 1)
+        runs = (each(partial(run, gap, 0.005), 400) for gap in gaps)
+        draws = [f"{np.median(x[:, 1]):,.0f}" for x in runs]
+        yield name, f"{false:.3f}", *draws, *["–"] * (3 - len(draws))
 
 
 SIZE, TRUTH = 10, 0.5
