@@ -1,4 +1,4 @@
-"""How often the intervals cover. It takes about five hours on two cores. Every run is seeded."""
+"""How often the intervals cover. It takes about four hours on two cores. Every run is seeded."""
 
 import math
 from collections.abc import Callable
