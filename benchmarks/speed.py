@@ -1,4 +1,4 @@
-"""Speed and memory, as ratios measured in one run. It takes about twelve minutes, on Linux."""
+"""Speed and memory, as ratios measured in one run. It takes about ten minutes, on Linux."""
 
 import math
 import tempfile
