@@ -8,7 +8,7 @@ import numpy as np
 
 import mcstats as mc
 from benchmarks import models
-from benchmarks.experiments import each
+from benchmarks.repeats import each
 from benchmarks.tables import Rows
 
 RUNS = 2000

@@ -3,28 +3,19 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
-import numpy as np
-from loky import get_reusable_executor
 from scipy import stats
 
 import mcstats as mc
 from benchmarks import chains as several_chains
 from benchmarks import decisions, experiments, inputs, models, outputs, peers, statistics, tables
 from benchmarks.models import ZOO, Animal
+from benchmarks.repeats import SEED, calibrate, each
 from benchmarks.tables import Rows
 from mcstats.runtime.streams import Purpose, derived_seed
 
 RUNS = 2000
 ORACLE_N = 10_000
-SEED = 1
-
-
-def calibrate(sampler: Any, truth: Any, runs: int = RUNS, **keywords: Any) -> mc.Calibration:
-    return mc.calibrate(
-        sampler, truth, runs, seed=SEED, workers=get_reusable_executor(), **keywords
-    )
 
 
 def _tol(animal: Animal, level: float = 0.95) -> float:
@@ -36,7 +27,7 @@ def _cell(coverage: float, mean_n: float, oracle_n: float = ORACLE_N) -> str:
 
 
 def _of_peer(run: Callable[[int], tuple[bool, int]], runs: int, oracle_n: float = ORACLE_N) -> str:
-    covered, n = np.mean(list(get_reusable_executor().map(run, range(runs))), axis=0)
+    covered, n = each(run, runs).mean(axis=0)
     return _cell(covered, n, oracle_n)
 
 
@@ -54,7 +45,7 @@ def zoo() -> Rows:
     yield "model", *within, "mcstats, covers", "textbook, covers", "warned", "misled"
     for name, animal in ZOO.items():
         tol = _tol(animal)
-        ours = experiments.each(partial(_both_measures, animal, tol), RUNS)
+        ours = each(partial(_both_measures, animal, tol), RUNS)
         near, covered, n, warned, misled = ours.mean(axis=0)
         yield (
             name,
@@ -73,9 +64,10 @@ def variations() -> Rows:
         shift = 0 if animal.mean else 10
         moved = mc.vectorized(lambda rng, size, x=animal, by=shift: x.draw(rng, size) + by)
         sampler, mean = moved if shift else mc.vectorized(animal.draw), animal.mean + shift
-        found = [calibrate(sampler, mean, rtol=_tol(animal) / mean)]
+        found = [calibrate(sampler, mean, RUNS, rtol=_tol(animal) / mean)]
         for level in (0.9, 0.99) if name in light else ():
-            found.append(calibrate(sampler, mean, tol=_tol(animal, level), confidence_level=level))
+            asked = {"tol": _tol(animal, level), "confidence_level": level}
+            found.append(calibrate(sampler, mean, RUNS, **asked))
         yield name, *(_cell(x.coverage, x.mean_n) for x in found), *["–"] * (3 - len(found))
 
 
@@ -88,10 +80,12 @@ def cases() -> Rows:
 
     game = mc.get_sampler("dicecoin")
     law = game.exact()
-    found = calibrate(game, law.mean, tol=0.25)
+    found = calibrate(game, law.mean, RUNS, tol=0.25)
     yield row("Dice and Coin, `tol=0.25`", found, law.variance * (1.96 / 0.25) ** 2)
     coin = models.bernoulli(0.5)
-    yield row("a fair coin", calibrate(mc.vectorized(coin.draw), 0.5, tol=_tol(coin)), ORACLE_N)
+    yield row(
+        "a fair coin", calibrate(mc.vectorized(coin.draw), 0.5, RUNS, tol=_tol(coin)), ORACLE_N
+    )
     board = mc.get_sampler("monopoly")
     found = calibrate(board, board.exact().shares, 500, tol=0.0005)
     yield row("Monopoly, all forty at once, `tol=0.0005`", found, found.mean_n / found.cost)
@@ -99,17 +93,17 @@ def cases() -> Rows:
     waits = mc.vectorized(ZOO["exponential"].draw)
     for level in (0.5, 0.99):
         tol = 1.96 * math.sqrt(level / (1 - level) / ORACLE_N)
-        found = calibrate(waits, -math.log1p(-level), quantile=level, tol=tol)
+        found = calibrate(waits, -math.log1p(-level), RUNS, quantile=level, tol=tol)
         yield row(f"the {level} quantile of an exponential", found, ORACLE_N)
     for name in ("normal", "exponential"):
-        found = calibrate(mc.vectorized(ZOO[name].draw), ZOO[name].mean, tol=0.196, min_n=30)
+        found = calibrate(mc.vectorized(ZOO[name].draw), ZOO[name].mean, RUNS, tol=0.196, min_n=30)
         yield row(f"{name}, `min_n=30`, oracle's n 100", found, 100)
     name, jump = list(ZOO.items())[-1]
-    found = calibrate(mc.vectorized(jump.draw), jump.mean, tol=_tol(jump), min_n=32768)
+    found = calibrate(mc.vectorized(jump.draw), jump.mean, RUNS, tol=_tol(jump), min_n=32768)
     yield row(f"{name}, `min_n=32768`", found, ORACLE_N)
     beta = Animal(lambda rng, size: rng.beta(10, 30, size), 0.25, stats.beta(10, 30).std())
     for name, x in (("a fair coin", coin), ("Beta(10, 30)", beta)):
-        found = calibrate(mc.vectorized(x.draw), x.mean, bounds=(0, 1), tol=0.01)
+        found = calibrate(mc.vectorized(x.draw), x.mean, RUNS, bounds=(0, 1), tol=0.01)
         yield row(f"{name}, `bounds=(0, 1)`, `tol=0.01`", found, (1.96 * x.std / 0.01) ** 2)
 
 

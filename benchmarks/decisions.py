@@ -9,7 +9,7 @@ from scipy import special, stats
 
 import mcstats as mc
 from benchmarks import peers
-from benchmarks.experiments import each
+from benchmarks.repeats import each
 from benchmarks.tables import Rows
 
 PEERS_RUNS = 400

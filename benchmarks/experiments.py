@@ -6,18 +6,12 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from loky import get_reusable_executor
 from scipy import stats
 
 import mcstats as mc
 from benchmarks import models
+from benchmarks.repeats import each
 from benchmarks.tables import Rows
-
-RUNS = 1000
-
-
-def each(run: Callable[[int], Any], runs: int = RUNS) -> Any:
-    return np.array(list(get_reusable_executor().map(run, range(runs), chunksize=10)), float)
 
 
 def smooth(u: Any, a: float = 1) -> Any:

@@ -6,8 +6,8 @@ import numpy as np
 
 import mcstats as mc
 from benchmarks import peers
-from benchmarks.experiments import each
 from benchmarks.models import RARE_EVENTS, SOBOL_CASES
+from benchmarks.repeats import each
 from benchmarks.tables import Rows
 
 RUNS, PEERS_RUNS = 400, 100

@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
-from loky import get_reusable_executor
 from scipy import optimize, stats
 
 import mcstats as mc
+from benchmarks.repeats import calibrate
 from benchmarks.tables import Rows
 
 RUNS = 2000
@@ -15,7 +15,7 @@ POINTS = 100
 
 
 def _cell(sampler: Any, truth: Any, runs: int = RUNS, **keywords: Any) -> str:
-    found = mc.calibrate(sampler, truth, runs, seed=1, workers=get_reusable_executor(), **keywords)
+    found = calibrate(sampler, truth, runs, **keywords)
     return f"{found.coverage:.3f} at {found.mean_n:,.0f}"
 
 

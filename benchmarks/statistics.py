@@ -6,21 +6,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from loky import get_reusable_executor
 from scipy import special, stats
 
 import mcstats as mc
 from benchmarks import models
+from benchmarks.repeats import calibrate, each
 from benchmarks.tables import Rows
 
-RUNS = 1000
 ORACLE_N = 4000
 #: Each design's tolerance, as a multiple of that of independent draws.
 DESIGNS = {"independent": 1, "antithetic": 1, "Sobol": 0.25, "chain": 2}
-
-
-def calibrate(sampler: Any, truth: Any, **keywords: Any) -> mc.Calibration:
-    return mc.calibrate(sampler, truth, RUNS, seed=1, workers=get_reusable_executor(), **keywords)
 
 
 def _light(z: Any) -> Any:
@@ -110,7 +105,7 @@ def queues() -> Rows:
         ("std", math.sqrt(24), 0.1),
     ):
         run = partial(_of_queue, name, rtol)
-        low, high, n, heavy = np.array(list(get_reusable_executor().map(run, range(400)))).T
+        low, high, n, heavy = each(run, 400).T
         covered = np.mean((low <= truth) & (truth <= high))
         yield f"`{name}`", rtol, f"{covered:.3f} at {n.mean() / 1000:.0f}k", f"{heavy.mean():.1%}"
 
@@ -192,9 +187,8 @@ def differences() -> Rows:
     noises = (0, 0.05, 0.5)
     yield "statistic", *(f"own noise {x:g}" for x in noises)
     for name in ("std", "90%", "shortfall 95%"):
-        each = (partial(_differences_cover, name, noise) for noise in noises)
-        runs = (get_reusable_executor().map(run, range(RUNS), chunksize=10) for run in each)
-        yield f"`{name}`", *(f"{np.mean(list(covered)):.3f}" for covered in runs)
+        runs = (each(partial(_differences_cover, name, noise)) for noise in noises)
+        yield f"`{name}`", *(f"{covered.mean():.3f}" for covered in runs)
 
 
 SECTIONS = statistics, queues, costs, heavy, differences

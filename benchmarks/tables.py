@@ -1,11 +1,14 @@
 """Running named sections, and putting each one's table in the page that shows it."""
 
 import argparse
+import os
 import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+
+from benchmarks.repeats import QUICK
 
 ROOT = Path(__file__).parents[1]
 
@@ -16,8 +19,11 @@ Rows = Iterable[Sequence[object]]
 def main(description: str | None, sections: dict[str, Callable[[], Rows]]) -> None:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(sections)} (default: all)")
-    parser.add_argument("--write", action="store_true", help="put the tables in the docs")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--write", action="store_true", help="put the tables in the docs")
+    mode.add_argument("--quick", action="store_true", help="two runs a cell, to see that all work")
     args = parser.parse_args()
+    os.environ[QUICK] = "1" if args.quick else ""
     if unknown := set(args.sections) - set(sections):
         parser.error(f"there is no section {unknown.pop()!r}")
     for name in args.sections or sections:

@@ -3,14 +3,17 @@
 import json
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import NormalDist
+from unittest import mock
 
 import numpy as np
 import pytest
 import scipy  # whose parts load on first use, which spares each worker process a second
 
 import mcstats as mc
+from mcstats.engine.source import Source
 
 ROOT = Path(__file__).parents[1]
 
@@ -119,9 +122,41 @@ def queue(load, work=0.0):
     return mc.Chain(lambda rng: work, advance)
 
 
+@contextmanager
+def draws_counted():
+    """Lists how many draws each block kept, of those that are made in this process."""
+    sizes, draw = [], Source.draw
+
+    def counted(source, block, *more):
+        if not source.sampler.shares_out:  # whose parts are blocks too
+            sizes.append(block.keep)
+        return draw(source, block, *more)
+
+    with mock.patch.object(Source, "draw", counted):
+        yield sizes
+
+
 def assert_resumes(sampler, path, **keywords):
-    """A run that is saved early and on the way gives what an unbroken one does."""
+    """A run that was saved on the way gives what an unbroken one does, from fewer new draws."""
     whole = mc.estimate(sampler, n=3000, seed=1, **keywords)
-    for n in (2, 700, 2500, 3000):
-        resumed = mc.estimate(sampler, n=n, seed=1, checkpoint=path, **keywords)
+    for n in (2, 700, 2500):
+        mc.estimate(sampler, n=n, seed=1, checkpoint=path, **keywords)
+    with draws_counted() as made:
+        resumed = mc.estimate(sampler, n=3000, seed=1, checkpoint=path, **keywords)
     assert resumed.to_dict() == whole.to_dict()
+    # Besides the new draws, it makes the first ones again, and the block that was cut short.
+    assert sum(made) < 0.75 * whole.n
+
+
+def differences(found, expected, path=""):
+    """Where two stored results differ, to nine digits."""
+    if isinstance(expected, dict):
+        for key in expected:
+            yield from differences(found[key], expected[key], f"{path}/{key}")
+    elif isinstance(expected, list) and len(found) == len(expected):
+        for index, pair in enumerate(zip(found, expected, strict=True)):
+            yield from differences(*pair, f"{path}/{index}")
+    elif isinstance(expected, float) and found == pytest.approx(expected, rel=1e-9, abs=1e-14):
+        return
+    elif found != expected:
+        yield f"{path} is {found!r}, not {expected!r}"

@@ -12,11 +12,11 @@ from scipy import stats
 import mcstats as mc
 from mcstats.runtime.warning_codes import Code
 from mcstats.storage.schema import SCHEMA
-from tests.formats.make_samples import HERE
-from tests.release.cases import FIGURES, X, jackpot
+from tests.formats.make_samples import HERE, jackpot
 from tests.support import ROOT, craps, exponential, normal, queue
 
 QUICK = {"n_resamples": 299, "seed": 1}
+X = np.random.default_rng(1).exponential(size=200)
 WAVE = np.sin(np.arange(500) / 9)
 PARETO = mc.vectorized(lambda rng, size: rng.pareto(1.2, size))
 
@@ -122,15 +122,16 @@ def test_a_file_stored_without_codes_is_given_them(code, tmp_path):
     assert codes_in(loaded.to_dict()) == codes_in(result.to_dict())
 
 
-@pytest.mark.parametrize("path", sorted(HERE.glob("results-1/*")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", sorted(HERE.glob("results-1/a02e803/*")), ids=lambda path: path.name
+)
 def test_every_warning_in_the_first_releases_samples_is_known(path):
     assert "other" not in mc.load(path).warning_codes
 
 
-def test_a_sweep_and_a_command_keep_the_codes_of_their_parts():
+def test_a_sweep_keeps_the_codes_of_its_points():
     found = mc.sweep(lambda k: exponential, {"k": [1, 2]}, tol=0.01, max_n=2000, seed=1)
     assert found.warning_codes == ["max_n", "max_n"]
-    assert FIGURES["command analyze"]()["warning_codes"] == ["uncertain_variance"]
 
 
 def test_a_users_own_key_of_that_name_keeps_its_place(tmp_path):

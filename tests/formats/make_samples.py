@@ -1,5 +1,10 @@
-"""Run as a module, this adds the samples of a new format. Old ones stay as they are."""
+"""Every kind of run that can be stored. As a module, it writes what this version stores of each.
 
+Run ``python -m tests.formats.make_samples FOLDER`` on a release that has a new format. Never edit a
+stored sample, nor a model here: a checkpoint knows its model by its code and its first draws.
+"""
+
+import sys
 import tempfile
 from pathlib import Path
 
@@ -7,14 +12,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import mcstats as mc
-from mcstats.runtime.version import CHECKPOINT_FORMAT, RESULTS_FORMAT
 from studies.dicecoin.__main__ import main as dicecoin
 from studies.monopoly.__main__ import main as monopoly
 
 HERE = Path(__file__).parent
 
 
-# These models use only raw random bits, whose stream NumPy promises never to change.
+# These models use only raw random bits, whose stream NumPy promises never to change, and only
+# arithmetic, as exp and log differ in their last bit from one processor to another.
 def uniform(rng, size):
     return (rng.bit_generator.random_raw(size) >> 11) / 2**53
 
@@ -25,9 +30,15 @@ def pair(rng, size):
     return {"u": u, "y": u * u + uniform(rng, size), "hit": u < 0.3}
 
 
+@mc.vectorized
+def jackpot(rng, size):
+    """A rare, large payout, whose variance is known long after the interval looks narrow."""
+    return uniform(rng, size) + 20 * (uniform(rng, size) < 0.01)
+
+
 def drift(rng, last, size):
-    values = uniform(rng, size) + last / 2
-    return values[-1], values
+    u = uniform(rng, size)
+    return u[-1], u + np.append(last, u[:-1]) / 2
 
 
 def scaled(by):
@@ -45,44 +56,33 @@ def day(rng):
     }
 
 
-MANY = ["mean", "std", "> 0.5", "median", "shortfall 60%"]
-#: Each kind of run that can be saved, as a function of its size and the shared keywords.
-RUNS = {
-    "means": lambda n, **more: mc.estimate(pair, n=n, **more),
-    "quantile": lambda n, **more: mc.estimate(scaled(1), n=n, quantile=0.5, **more),
-    "bounds": lambda n, **more: mc.estimate(scaled(1), tol=8 / n, bounds=(0, 1), **more),
-    "ratios": lambda n, **more: mc.estimate(pair, n=n, ratios={"r": ("y", "u")}, **more),
-    "chain": lambda n, **more: mc.estimate(mc.Chain(lambda rng: 0.0, drift), n=n, **more),
-    "antithetic": lambda n, **more: mc.estimate(
-        mc.Integrand(np.square, 1, "antithetic"), n=n, **more
-    ),
-    "statistics": lambda n, **more: mc.estimate(pair, n=n, statistics=MANY, **more),
-    "chain-statistics": lambda n, **more: mc.estimate(
-        mc.Chain(lambda rng: 0.0, drift), n=n, statistics=MANY, **more
-    ),
-    "chains": lambda n, **more: mc.estimate(
-        mc.Chain(lambda rng: 0.0, drift), n=2 * n, chains=2, statistics=MANY, **more
-    ),
-    "forms": lambda n, **more: mc.estimate(day, n=n, statistics=MANY, missing="omit", **more),
-    "wide": lambda n, **more: mc.estimate(
-        lambda rng: dict(enumerate(uniform(rng, 8))), n=n, **more
-    ),
-    "curve": lambda n, **more: mc.estimate(lambda rng: uniform(rng, 12), n=n, **more),
-    "seeded": lambda n, **more: mc.estimate(mc.seeded(lambda seed: seed / 7), n=n, **more),
-    "game": lambda n, **more: mc.estimate(mc.get_sampler("dicecoin"), n=n, **more),
-    "process": lambda n, **more: mc.estimate(mc.get_sampler("monopoly"), n=200 * n, **more),
-    "replicates": lambda n, **more: mc.replicate_study(scaled(1), [10, 40], n // 50, **more),
-    "compare": lambda n, **more: mc.compare({"a": scaled(1), "b": scaled(2)}, n=n, **more),
-    "sweep": lambda n, **more: mc.sweep(scaled, {"by": [1, 2]}, n=n, **more),
-}
-SAVED_AT = 100
+def bet(_, dice):
+    dice.add("money", dice.roll(2) - 1.5)
+    return mc.End() if dice.roll(3) == 1 else 0
 
 
-def of_inputs():
-    model = mc.Model(lambda a, b: a + b, {"a": mc.pert(0, 1, 3), "b": [1, 2]}, vectorized=True)
-    yield "model", mc.estimate(model, n=20, seed=1)
-    yield "sensitivity", mc.sensitivity(model, n=512, seed=1)
-    yield "rare-event", mc.rare_event(model, above=4.5, n=20_000, seed=1)
+def weather(today, dice):
+    tomorrow = dice.choice(["dry", "wet"], [0.9, 0.1] if today == "dry" else [0.5, 0.5])
+    return tomorrow, [tomorrow]
+
+
+def total_of(a, b):
+    return a + b
+
+
+def integrand(points):
+    def f(u):
+        return {"y": 3 / (3 - u[:, 0] - u[:, 1]), "u": u[:, 0] * u[:, 0]}
+
+    return mc.Integrand(f, 2, points)
+
+
+def formula(vectorized=True):
+    return mc.Model(total_of, {"a": range(50), "b": range(0, 150, 3)}, vectorized=vectorized)
+
+
+def chain():
+    return mc.Chain(lambda rng: 0.0, drift)
 
 
 def chosen(n, **more):
@@ -90,23 +90,76 @@ def chosen(n, **more):
     return mc.select_best(options, best="min", indifference=0.001, max_n=3 * n, **more)
 
 
+def chosen_with_gaps(n, **more):
+    def option(sign):
+        return lambda rng: sign * (u[0] - 0.5) if (u := uniform(rng, 2))[1] < 0.8 else None
+
+    asked = {"best": "min", "indifference": 0.001, "missing": "omit"}
+    return mc.select_best({"a": option(1), "b": option(-1)}, **asked, max_n=2 * n, **more)
+
+
 def studied(n, **more):
     methods = {"a": lambda x: (x[0], x[1]) if x[0] < 0.9 else None}
     return mc.method_study(uniform, methods, {"size": [2]}, truth=0.5, n=n, **more)
 
 
-RUNS |= {
+def estimated(make, scale=1, **what):
+    return lambda n, **more: mc.estimate(make(), n=scale * n, **what, **more)
+
+
+MANY = ["mean", "std", "> 0.5", "median", "shortfall 60%"]
+#: Each kind of run that can be saved, as a function of its size and the shared keywords.
+RUNS = {
+    "scalar": estimated(lambda: lambda rng: uniform(rng, None)),
+    "means": estimated(lambda: pair),
+    "held": lambda n, **more: mc.estimate(jackpot, tol=0.01, max_n=4 * n, **more),
+    "quantile": estimated(lambda: scaled(1), quantile=[0.5, 0.9]),
+    "bounds": lambda n, **more: mc.estimate(
+        scaled(1), tol=0.03, bounds=(0, 1), min_n=n, max_n=10**4, **more
+    ),
+    "ratios": estimated(lambda: pair, ratios={"r": ("y", "u")}),
+    "controls": estimated(lambda: pair, controls={"u": 0.5}),
+    "chain": estimated(chain),
+    "chain-to-tolerance": lambda n, **more: mc.estimate(chain(), tol=0.02, max_n=3 * n, **more),
+    "iid": estimated(lambda: integrand("iid")),
+    "antithetic": estimated(lambda: integrand("antithetic")),
+    "antithetic-controls": estimated(lambda: integrand("antithetic"), controls={"u": 1 / 3}),
+    "sobol": estimated(lambda: integrand("sobol"), 2, ratios={"r": ("y", "u")}),
+    "game": estimated(lambda: mc.get_sampler("dicecoin")),
+    "game-rolls": estimated(lambda: mc.get_sampler("dicecoin", engine="rolls"), 3),
+    "process": estimated(lambda: mc.get_sampler("monopoly"), 200),
+    "process-literal": estimated(lambda: mc.Process("dry", weather, engine="literal"), 50),
+    "replicates": lambda n, **more: mc.replicate_study(scaled(1), [10, 40], n // 50, **more),
+    "compare": lambda n, **more: mc.compare({"a": scaled(1), "b": scaled(2)}, n=n, **more),
+    "compare-chains": lambda n, **more: mc.compare(
+        {"a": chain(), "b": mc.Chain(lambda rng: 9.0, drift)}, tol=0.02, max_n=n, **more
+    ),
+    "sweep": lambda n, **more: mc.sweep(scaled, {"by": [1, 2]}, n=n, **more),
+    "statistics": estimated(lambda: pair, statistics=MANY),
+    "chain-statistics": estimated(chain, statistics=MANY),
+    "chains": estimated(chain, 2, chains=2, statistics=MANY),
+    "forms": estimated(lambda: day, statistics=MANY, missing="omit"),
+    "wide": estimated(lambda: lambda rng: dict(enumerate(uniform(rng, 8)))),
+    "curve": estimated(lambda: lambda rng: uniform(rng, 12)),
+    "seeded": estimated(lambda: mc.seeded(lambda seed: seed / 7)),
+    "game-literal": estimated(lambda: mc.Game(0, bet, engine="literal")),
+    "model": estimated(formula, 8),
+    "model-in-turn": estimated(lambda: formula(vectorized=False)),
+    "sensitivity": lambda n, **more: mc.sensitivity(formula(), n=8 * n, **more),
+    "rare-event": lambda n, **more: mc.rare_event(formula(), above=190, n=300 * n, **more),
     "choice": chosen,
+    "choice-with-gaps": chosen_with_gaps,
     "method-study": studied,
-    "decision": lambda n, **more: mc.decide(scaled(1), threshold=0.5, max_n=2 * n, **more),
+    "decision": lambda n, **more: mc.decide(scaled(1), threshold=0.5, max_n=n, **more),
 }
+SAVED_AT = 400
 
 
 def results():
     data = mc.sample(scaled(1), 30, seed=1)
-    yield from ((name, run(SAVED_AT, seed=1)) for name, run in RUNS.items() if name != "process")
+    yield from ((name, run(SAVED_AT // 4, seed=1)) for name, run in RUNS.items())
     yield "warm-up", mc.warm_up(RUNS["curve"](SAVED_AT, seed=1))
-    yield from of_inputs()
+    yield "analysis", mc.analyze(data, tol=0.01)
     yield "bootstrap", mc.bootstrap(data, seed=1)
     yield "description", mc.describe(data)
     yield "ecdf", mc.ecdf(data)
@@ -115,42 +168,40 @@ def results():
     yield "sample-size", mc.find_sample_size(lambda rng, n: n > 9, seed=1)
 
 
-def bet(_, dice):
-    dice.add("money", dice.roll(2) - 1.5)
-    return mc.End() if dice.roll(3) == 1 else 0
-
-
-def write_own_parts(folder):
+def report_own_parts(out):
     """With exact answers, a user's figure and frame, and a fit with its errors."""
     result = mc.estimate(mc.Game(0, bet), n=50, seed=1)
     fit = mc.goodness_of_fit(mc.sample(scaled(1), 9, seed=1), "uniform", n_resamples=9, seed=1)
     figure = Figure(figsize=(1, 1))
     figure.add_subplot()
-    own = mc.Section("Mine", [figure, result.to_frame(), fit])
+    mc.report(result, out, sections=[..., mc.Section("Mine", [figure, result.to_frame(), fit])])
+
+
+def write_checkpoints(folder):
+    for name, run in RUNS.items():
+        run(SAVED_AT, seed=1, checkpoint=folder / name)
+
+
+def write_results(folder):
+    folder.mkdir(parents=True)
     with tempfile.TemporaryDirectory() as out:
-        mc.report(result, out, sections=[..., own])
-        (folder / "own-parts.json").write_bytes((Path(out) / "results.json").read_bytes())
 
+        def keep(name):
+            (folder / f"{name}.json").write_bytes(Path(out, "results.json").read_bytes())
 
-def main():
-    if not (folder := HERE / f"checkpoint-{CHECKPOINT_FORMAT}").exists():
-        for name, run in RUNS.items():
-            run(SAVED_AT, seed=1, checkpoint=folder / name)
-    if not (folder := HERE / f"results-{RESULTS_FORMAT}").exists():
-        folder.mkdir()
-        write_own_parts(folder)
-        with tempfile.TemporaryDirectory() as out:
-            stored = Path(out) / "results.json"
-            for name, result in results():
-                mc.report(result, out)
-                (folder / f"{name}.json").write_bytes(stored.read_bytes())
-            for name, study, line in (
-                ("dicecoin", dicecoin, "--n 300 --sizes 10 20 --replicates 3"),
-                ("monopoly", monopoly, "--n 1000"),
-            ):
-                study([*line.split(), "--seed", "1", "--out", out])
-                (folder / f"{name}.json").write_bytes(stored.read_bytes())
+        for name, result in results():
+            mc.report(result, out)
+            keep(name)
+        report_own_parts(out)
+        keep("own-parts")
+        for name, study, line in (
+            ("dicecoin", dicecoin, "--n 300 --sizes 10 20 --replicates 3"),
+            ("monopoly", monopoly, "--n 1000"),
+        ):
+            study([*line.split(), "--seed", "1", "--out", out])
+            keep(name)
 
 
 if __name__ == "__main__":
-    main()
+    write_checkpoints(Path(sys.argv[1], "checkpoints"))
+    write_results(Path(sys.argv[1], "results"))

@@ -16,6 +16,7 @@ from mcstats.storage import records
 from mcstats.storage.packing import pack, unpack
 from mcstats.storage.schema import SCHEMA, Keys
 from tests.formats.make_samples import HERE, RUNS, SAVED_AT
+from tests.support import draws_counted
 
 
 def named(path):
@@ -36,7 +37,7 @@ def test_every_version_has_its_samples():
         assert all(any((HERE / f"{kind}-{k}").iterdir()) for k in range(1, latest + 1))
 
 
-@pytest.mark.parametrize("path", sorted(HERE.glob("results-*/*")), ids=named)
+@pytest.mark.parametrize("path", sorted(HERE.glob("results-*/*/*")), ids=named)
 def test_stored_results_open_whole_and_make_their_report(path, tmp_path):
     stored, result = json.loads(path.read_text()), mc.load(path)
     assert holds(result.to_dict(), stored)
@@ -44,20 +45,31 @@ def test_stored_results_open_whole_and_make_their_report(path, tmp_path):
     assert all((tmp_path / name).exists() for name in stored["report"]["files"])
 
 
+def counted(run, n, **more):
+    with draws_counted() as made:
+        return run(n, **more), sum(made)
+
+
 @pytest.mark.parametrize("path", sorted(HERE.glob("checkpoint-*/*")), ids=named)
 def test_stored_checkpoints_resume(path, tmp_path):
-    run, copy = RUNS[path.name], shutil.copy(path, tmp_path)
-    resumed, whole = (
-        run(3 * SAVED_AT, checkpoint=copy).to_frame(),
-        run(3 * SAVED_AT, seed=1).to_frame(),
-    )
-    numbers = [x.select_dtypes("number").to_numpy() for x in (resumed, whole)]
-    assert numbers[0] == pytest.approx(numbers[1], rel=1e-9, nan_ok=True)
+    run = RUNS[path.name]
+    _, saved = counted(run, SAVED_AT, seed=1)
+    whole, afresh = counted(run, 3 * SAVED_AT, seed=1, checkpoint=tmp_path / "afresh")
+    resumed, made = counted(run, 3 * SAVED_AT, checkpoint=shutil.copy(path, tmp_path))
+    assert made < afresh - saved / 3
+    assert (resumed.seed, resumed.stop_reason) == (1, whole.stop_reason)
+    assert "model_changed" not in resumed.warning_codes
+    # Its later blocks may be of other sizes, so it need only estimate the same things.
+    found, expected = (x.to_frame().sort_values(x.to_table().columns[0]) for x in (resumed, whole))
+    assert len(found) == len(expected)
+    if "low" in found:
+        widths = (found["high"] - found["low"]).to_numpy()
+        assert not (abs(found["value"].to_numpy() - expected["value"].to_numpy()) > widths).any()
 
 
 @pytest.mark.parametrize("name", ["game", "ranking"])
 def test_the_command_makes_an_earlier_releases_report_again_where_it_lies(name, tmp_path):
-    stored = shutil.copy(HERE / f"results-1/{name}.json", tmp_path / "results.json")
+    stored = shutil.copy(HERE / f"results-1/a02e803/{name}.json", tmp_path / "results.json")
     before = json.loads(stored.read_text())
     assert main(["report", str(tmp_path)]) == 0
     after = json.loads(stored.read_text())

@@ -8,8 +8,7 @@ from scipy import stats
 import mcstats as mc
 from mcstats.designs import independent
 from mcstats.summaries.arrays import MomentArrays
-from tests.release.test_promises import differences
-from tests.support import assert_resumes
+from tests.support import assert_resumes, differences
 
 
 def in_pieces(rows):
