@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from mcstats.designs import diagnostics
 from mcstats.designs.tally import Needs, Tally
 from mcstats.results.estimates import RetainedSample
+from mcstats.runtime.streams import FIRST_LOOK, VECTORIZED_FIRST_LOOK
 from mcstats.runtime.text import about
 from mcstats.runtime.warning_codes import code_of
 from mcstats.samplers.base import SamplerInfo
@@ -63,8 +64,8 @@ class Design(ABC):
     #: Whether the run stops on its intervals' widths, which must then allow for that.
     sequential: bool
 
-    #: The draws before the first look, in each chain, unless the caller sets `min_n`.
-    first_look: ClassVar[int] = 1024
+    #: The draws, in each chain, from which the guard on the variance reads.
+    guard_from: ClassVar[int] = FIRST_LOOK
     #: Whether the targets' intervals hold all at once even at a fixed n, unless the caller says.
     is_joint: ClassVar[bool] = False
     #: What comes before the name of an interval's method.
@@ -192,9 +193,11 @@ class Design(ABC):
         return Selection(request, self.model, closes_gaps=self.model.is_independent)
 
     @property
-    def may_join_blocks(self) -> bool:
-        """Whether several blocks may be summarised as one."""
-        return False
+    def first_look(self) -> int:
+        """The draws before a run may stop, unless the caller sets `min_n`."""
+        if self.model.is_vectorized:
+            return VECTORIZED_FIRST_LOOK
+        return self.guard_from * self.model.n_chains
 
     def tuning(self) -> Any:
         """Whatever of the criteria has shaped the tally, which is then of no use for others."""

@@ -42,10 +42,6 @@ class Independent(Design):
     #: Whether the run may stop after so few draws that their skewness must be allowed for.
     shifts: bool = False
 
-    @property
-    def may_join_blocks(self) -> bool:
-        return type(self) is Independent and not self.model.is_data
-
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
         columns = columns_of(rows, start, needs, self.first_draws)
         raw = unshared(rows, needs.ranked) if needs.ranked else {}

@@ -67,7 +67,7 @@ class Shares(Selection):
 
 class Regenerative(Design):
     # Four blocks at least: the groups of just one are too few to know their variance.
-    first_look = 60_000
+    guard_from = 60_000
     is_joint = True
 
     def outputs(self, draws: Draws) -> Outputs:

@@ -17,7 +17,7 @@ _LENIENCE = 2.5
 
 @dataclass(frozen=True)
 class Replicates(Independent):
-    first_look = 32
+    guard_from = 32
 
     def mean(self, total: Tally, key: Key, level: float) -> Reading:
         found = super().mean(total, key, level)
@@ -36,7 +36,7 @@ class Replicates(Independent):
 class PlainTrials(Replicates):
     """For an event that needs no levels, a replicate is simply a share of independent trials."""
 
-    first_look = 2
+    guard_from = 2
 
     def mean(self, total: Tally, key: Key, level: float) -> Reading:
         if key != PROBABILITY:

@@ -96,7 +96,7 @@ def analyze(
         schedule = Schedule(n, n)
     sampler = specification.sampler(Data(columns, correlated, schedule, chains or {}))
     estimator = specification.estimator(sampler, sequential=False)
-    rule = ExistingData(dataclasses.replace(estimator.criteria, cap=n), first_look=n, holds=False)
+    rule = ExistingData(dataclasses.replace(estimator.criteria, cap=n), first_look=n)
     about = {"seed": None, "settings": settings, "notes": specification.notes(sampler) + notes}
     with _collector_paused() if len(columns) > _VERY_WIDE else nullcontext():
         (result,) = Run(Source(sampler, 0), estimator, rule).results(False, False, **about)

@@ -44,7 +44,8 @@ class Chains(Sampler):
     @property
     def schedule(self) -> Schedule:
         own, count = self.chain.schedule, self.n_chains
-        return Schedule(own.first * count, own.largest * count, own.parts, multiple=count)
+        first, largest, until = (count * x for x in (own.first, own.largest, own.doubling_until))
+        return Schedule(first, largest, own.parts, multiple=count, doubling_until=until)
 
     @property
     def definition(self) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from mcstats.samplers.columns import AnyColumn, Curves, Draws, Labels, Observed,
 if TYPE_CHECKING:
     import pandas as pd
 
-# Early blocks are tiny. Gathering them keeps pandas' overhead and Parquet's row groups few.
+# The first blocks are small. Gathering them keeps pandas' overhead and Parquet's row groups few.
 _ROWS_PER_CHUNK = 250_000
 _NUMBERS_PER_CHUNK = 2**22
 

@@ -51,7 +51,7 @@ class Options(Sampler):
 
     @property
     def schedule(self) -> Schedule:
-        return Schedule(LEAST_BLOCK, min(2**22 // len(self.options), 8192))
+        return Schedule(LEAST_BLOCK, min(2**22 // len(self.options), 8192), parts=20)
 
     @property
     def definition(self) -> dict[str, Any]:

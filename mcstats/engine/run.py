@@ -1,12 +1,11 @@
 """The one loop: merge blocks in order, look now and then, and stop when the rule says so."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from mcstats.engine import early
 from mcstats.engine.audit import Audit, merged
 from mcstats.engine.blocks import Job, draw_blocks, nothing_drawn
 from mcstats.engine.estimator import Estimator, Summary
@@ -64,13 +63,13 @@ class Run:
         try:
             with ProgressBar(progress, self.source.sampler.unit) as bar:
                 for stop_reason in self.looks(bar):
-                    if at_each_look and not stop_reason:
+                    may_stop = self.state.position.n >= self.rule.first_look
+                    if at_each_look and may_stop and not stop_reason:
                         yield self._result(None, about)
             result = self._result(stop_reason, about)
         except OutOfTime:
             if self.state.total is None:
                 raise nothing_drawn() from None
-            self._total()
             self._check_for_repeats()
             result = self._result("max_time", about)
         except KeyboardInterrupt:
@@ -92,68 +91,33 @@ class Run:
         position, total = self.state.position, self.state.total
         origins = total.origins if total else None
         summarise = partial(self.estimator.summarise, origins, self.sink is not None)
-        until = min(self.rule.first_look, early.MOST_DRAWS) * self.estimator.design.may_join_blocks
-        job = Job(self.source, partial(early.unless_early, until, summarise), self.deadline)
+        job = Job(self.source, summarise, self.deadline)
         limits = self.rule.criteria.cap, position, self.series, most_blocks
         blocks = draw_blocks(job, self.pool, *limits, lambda: self.state.position.sampler_state)
         with closing(blocks):
             for position, block, audit in blocks:
                 if audit:
                     self.audit = merged(self.audit, audit)
-                if isinstance(block, Summary):
-                    self._advance(position, block)
-                elif self.state.early or self.state.total is None:
-                    self._hold(position, block)
-                else:  # an earlier block was not plain numbers
-                    self._advance(position, self._summary(summarise, block, self.state.position.n))
+                self._advance(position, block)
                 if self.notice:
                     self.notice.check(position.n, self.rule.first_look, self.source.sampler.unit)
                 if self.entry and self._is_after_whole_block():
-                    self._total()
                     self.state.keep_in(self.entry, self.estimator)
                 if self._is_look_due():
                     yield self._look()
                 if bar and bar.due():
-                    self._show(bar, self._total())
+                    self._show(bar, self._total)
                 check_clock(self.deadline)
 
-    def _hold(self, position: Position, draws: Draws) -> None:
-        """Keep an early block. The first is summarised at once, which checks what was asked."""
-        state = self.state
-        if self.sink and position.last:
-            self.sink(position.last, state.position.n, draws)
-        total = state.total or self._total_of(draws, None)
-        self.state = RunState(position, total, state.rule, state.history, (*state.early, draws))
-
+    @property
     def _total(self) -> Summary:
-        """Of all the draws so far."""
-        state = self.state
-        assert state.total is not None
-        if not state.early or state.total.tally.n == state.position.n:
-            return state.total
-        draws = early.joined(state.early)
-        total = self._total_of(draws, state.total.origins)
-        self.state = state._replace(total=total, early=(draws,))
-        return total
-
-    def _total_of(self, draws: Draws, origins: Mapping[str, float] | None) -> Summary:
-        summarise = partial(self.estimator.summarise, origins, False)
-        return self.estimator.merge(None, self._summary(summarise, draws, 0))
-
-    def _summary(
-        self, summarise: Callable[[Draws, int], Summary], draws: Draws, start: int
-    ) -> Summary:
-        try:
-            return summarise(draws, start)
-        except DrawError as error:
-            size = self.source.sampler.length(draws)
-            block = Block(tuple(map(int, self.series)), 0, start, size, size)
-            raise self.source.failure(block, error.problem, error.offset) from None
+        assert self.state.total is not None
+        return self.state.total
 
     def _advance(self, position: Position, block: Summary) -> None:
         state = self.state
         try:
-            total = self.estimator.merge(self._total() if state.early else state.total, block)
+            total = self.estimator.merge(state.total, block)
         except DrawError as error:
             assert position.last is not None
             raise self.source.failure(position.last, error.problem, error.offset) from None
@@ -170,18 +134,12 @@ class Run:
         return n < self.rule.criteria.cap or bool(is_exact and last and last.keep == last.size)
 
     def _is_look_due(self) -> bool:
-        last, n, _, _, _, width = self.state.position
-        assert last is not None
-        if self.state.early and n < self.rule.first_look:
-            return False
-        next_size = self.source.schedule(width, self.series).size_after(last.start + last.size)
-        return self.rule.is_look(self.state.rule, n, next_size) and self.estimator.design.may_look(
-            n
-        )
+        n = self.state.position.n
+        return self.rule.is_look(self.state.rule, n) and self.estimator.design.may_look(n)
 
     def _look(self) -> str | None:
         """The reason to stop, if there is one."""
-        total, state, before = self._total(), self.state, self.readings
+        total, state, before = self._total, self.state, self.readings
         n = state.position.n
         self.readings = self.estimator.read_targets(total, only_first=self._is_for_history(n))
         rule_state, stop_reason = self.rule.look(state.rule, self.readings, n)
@@ -190,7 +148,7 @@ class Run:
         lead = next(iter(self.readings.values())).clipped()
         is_same_lead = not before or next(iter(before)).name == next(iter(self.readings)).name
         history = [*(state.history if is_same_lead else ()), (n, lead.value, lead.low, lead.high)]
-        self.state = RunState(state.position, total, rule_state, history, state.early)
+        self.state = RunState(state.position, total, rule_state, history)
         # The search covers the first draws, so it is made again only as those double.
         doubled = n.bit_length() > state.rule.n.bit_length()
         if stop_reason or (doubled and state.rule.n < FIRST_DRAWS):
@@ -212,7 +170,7 @@ class Run:
         return {key: x for key, x in columns.items() if isinstance(key, str)}
 
     def _result(self, stop_reason: str | None, about: dict[str, Any]) -> Result:
-        total, state = self._total(), self.state
+        total, state = self._total, self.state
         n = state.position.n
         is_read = self.readings and state.rule.n == n and not self._is_for_history(n)
         readings = self.readings if is_read else self.estimator.read_targets(total)

@@ -117,9 +117,9 @@ class Specification:
 
 def precision_rule(estimator: Estimator) -> StoppingRule:
     criteria, design = estimator.criteria, estimator.design
-    usual = design.first_look * design.model.n_chains
-    first_look = min(criteria.min_n or usual, criteria.cap)
-    return StoppingRule(criteria, first_look, design.sequential and first_look >= usual)
+    first_look = min(criteria.min_n or design.first_look, criteria.cap)
+    guard_from = design.guard_from * design.model.n_chains
+    return StoppingRule(criteria, first_look, usual=design.first_look, guard_from=guard_from)
 
 
 def _checked_bounds(bounds: Any) -> tuple[float, float]:

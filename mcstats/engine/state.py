@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from mcstats.engine.estimator import Estimator, Summary
 from mcstats.engine.source import START, Position
 from mcstats.runtime.streams import Block
-from mcstats.samplers.columns import Draws
 from mcstats.statistics.outputs import Outputs
 from mcstats.stopping.precision import RuleState
 
@@ -23,8 +22,6 @@ class RunState(NamedTuple):
     rule: RuleState = RuleState()
     #: The first target's ``(n, value, low, high)`` at each look.
     history: Sequence[tuple[Any, ...]] = ()
-    #: Every block so far, while they are early ones. The `total` may then lag behind them.
-    early: tuple[Draws, ...] = ()
 
     def keep_in(self, entry: "CheckpointEntry", estimator: Estimator) -> None:
         last, _, keys, sampler_state, forms, width = self.position
@@ -41,7 +38,6 @@ class RunState(NamedTuple):
             "origins": dict(self.total.origins),
             "rule": self.rule,
             "history": list(self.history),
-            "early": self.early,
             "lead": _lead(estimator, self.total),
             "aim": estimator.criteria.aim,
             "tuning": estimator.design.tuning(),
@@ -66,9 +62,8 @@ class RunState(NamedTuple):
             rule = replace(rule, held_at=None, held_because="")
         history = saved["history"] if saved["lead"] in (None, _lead(estimator, total)) else []
         block, chain = Block(**saved["block"]), entry.thaw(saved["chain"])
-        forms, width = saved.get("forms", {}), saved.get("width", 0)
-        position = Position(block, n, tuple(saved["keys"]), chain, forms, width)
-        return cls(position, total, rule, history, saved.get("early", ()))
+        position = Position(block, n, tuple(saved["keys"]), chain, saved["forms"], saved["width"])
+        return cls(position, total, rule, history)
 
 
 def _lead(estimator: Estimator, total: Summary) -> str:

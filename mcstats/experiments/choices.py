@@ -133,7 +133,7 @@ def select_best(
     )
     how: dict[str, Any] = {
         "estimator": _OfRunning(design, Selection(Request.checked(), sampler), criteria, False),
-        "rule": LastStanding(criteria, least, holds=False),
+        "rule": LastStanding(criteria, least),
         "notice": SlowNotice(is_said=True),
     }
     how |= {"seed": seed, "workers": workers, "checkpoint": checkpoint, "progress": progress}

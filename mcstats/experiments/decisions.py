@@ -142,7 +142,7 @@ def _decided(sampler: Sampler, *, asked: Specification, threshold: float, **how:
     )
     rule = precision_rule(estimator)
     if is_watched:
-        rule = Threshold(rule.criteria, rule.first_look, rule.holds, threshold)
+        rule = Threshold(**vars(rule), threshold=threshold)
     conclude = partial(_with_verdict, threshold=threshold)
     return concluded(conclude, sampler, asked, estimator=estimator, rule=rule, **how)
 

@@ -179,9 +179,7 @@ class _Task:
     def __call__(self, place: Place) -> Replicate:
         check_clock(self.deadline)
         size, series = place[0], (Purpose.REPLICATE, *place)
-        rule = StoppingRule(
-            replace(self.estimator.criteria, cap=size), first_look=size, holds=False
-        )
+        rule = StoppingRule(replace(self.estimator.criteria, cap=size), first_look=size)
         run = Run(self.source, self.estimator, rule, series=series, deadline=self.deadline)
         (_,) = run.looks()
         assert run.state.total is not None

@@ -15,7 +15,7 @@ from mcstats.games.rules import MAX_STEPS, Rules
 from mcstats.games.totals import amounts, as_outputs
 from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
-from mcstats.runtime.streams import Schedule
+from mcstats.runtime.streams import VECTORIZED_FIRST_LOOK, Schedule
 from mcstats.samplers import outputs
 from mcstats.samplers.base import count_until, name_of
 from mcstats.samplers.columns import Draws, Labels
@@ -154,12 +154,16 @@ class Game(Rules[GameTable]):
         return name_of(self._own_engine) if self._own_engine else super().engine
 
     @property
+    def is_vectorized(self) -> bool:
+        return self.engine != "literal"
+
+    @property
     def schedule(self) -> Schedule:
         if self._own_engine:
             # Each block waits for its longest game, a cost that only large ones can hide.
-            return Schedule(first=256, largest=131072)
+            return Schedule(256, 131072, doubling_until=VECTORIZED_FIRST_LOOK)
         if self._tables():
-            return Schedule(first=64, largest=131072, eventually=393216)
+            return Schedule(64, 131072, doubling_until=VECTORIZED_FIRST_LOOK, eventually=393216)
         _ = self.totals  # found here, once, and not by every worker
         return Schedule(first=1, largest=4096, parts=40)
 

@@ -16,7 +16,7 @@ from mcstats.runtime.immutable import immutable
 
 
 class Purpose(IntEnum):
-    """The first part of a stream's key. Renumbering one would change every seeded result."""
+    """The first part of a stream's key. Checkpoints store these numbers."""
 
     ESTIMATE = 0
     REPLICATE = 1
@@ -32,9 +32,8 @@ class Purpose(IntEnum):
 #: The series of a plain run. A replicate has another.
 MAIN_SERIES: tuple[int, ...] = (Purpose.ESTIMATE,)
 
-_AHEAD = 16
-_seeded_ahead: dict[tuple[int, ...], np.random.Generator] = {}
-
+#: The draws before a run's first look: a vectorised model's are cheap, so it makes more.
+FIRST_LOOK, VECTORIZED_FIRST_LOOK = 1024, 8192
 
 #: A generator stands for one whole number that is drawn from it.
 Seed = int | np.random.Generator | None
@@ -73,45 +72,32 @@ class Block:
     keep: int
 
     def rng(self, seed: int) -> np.random.Generator:
-        key = seed, *self.series, self.index
-        rng = _seeded_ahead.pop(key, None) or stream(*key)
-        # Replicates, chains and options have longer keys, and may take turns block by block.
-        if (self.index + 1) % _AHEAD == 0 and len(self.series) == 1:
-            _seed_ahead(seed, *self.series, first=self.index + 1)
-        return rng
-
-
-def _seed_ahead(*series: int, first: int) -> None:
-    """Seeding is a short run's largest cost, and takes half as long when done in one stretch.
-
-    Each stream is handed out once, and is made afresh if it is not at hand. So no draw depends on
-    what is kept here, or on which run or thread put it there.
-    """
-    if (*series, first) not in _seeded_ahead:
-        _seeded_ahead.clear()
-        _seeded_ahead.update(
-            {(*series, i): stream(*series, i) for i in range(first, first + _AHEAD)}
-        )
+        return stream(seed, *self.series, self.index)
 
 
 @dataclass(frozen=True)
 class Schedule:
     """Block sizes: one `parts`-th of the draws so far, from `first` up to `largest`.
 
-    Small early blocks let a slow model show progress; large later ones hide the overhead.
+    Small early blocks let a slow model show progress; large later ones hide the overhead. A
+    checkpoint of an earlier release is known by its first block, so `first` must not change.
     """
 
     first: int
     largest: int
-    parts: int = 20
+    parts: int = 8
     multiple: int = 1
+    #: Until there are this many draws, each block doubles their number.
+    doubling_until: int = 0
     #: In a very long run blocks grow on to this, more slowly, so that one can feed more workers.
     eventually: int = 0
 
     def size_after(self, draws: int) -> int:
-        size = draws // self.parts
-        if not self.first <= size <= self.largest:
-            size = min(max(size, self.first), self.largest)
+        if draws < self.doubling_until:
+            size = min(draws, self.doubling_until - draws)
+        else:
+            size = draws // self.parts
+        size = min(max(size, self.first), self.largest)
         if self.eventually:
             size = max(size, min(draws // 128, self.eventually))
         return size - size % self.multiple

@@ -69,6 +69,11 @@ class SamplerInfo:
         return self.dependence is Dependence.INDEPENDENT
 
     @property
+    def is_vectorized(self) -> bool:
+        """Whether its model makes many independent draws in one call, which makes them cheap."""
+        return False
+
+    @property
     def may_split(self) -> bool:
         """Whether it is a function of inputs, or could be written as one: not a game or a chain."""
         return self.is_independent and self.engine is None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
-from mcstats.runtime.streams import Block, Purpose, Schedule
+from mcstats.runtime.streams import FIRST_LOOK, Block, Purpose, Schedule
 from mcstats.samplers import outputs
 from mcstats.samplers.base import Dependence, Sampler, name_of
 from mcstats.samplers.columns import SOLE_OUTPUT, Draws
@@ -21,8 +21,8 @@ Advance = Callable[[np.random.Generator, Any, int], tuple[Any, Any]]
 class Chain(Sampler):
     """A steady-state simulation, such as a queue. `estimate` finds its long-run mean.
 
-    The warm-up and the batch size are found for you. With ``chains=4``, `estimate` runs four that
-    each begin at their own ``start(rng)``, and goes on until they agree.
+    The warm-up and the batch size are found for you. `estimate` runs up to eight chains that each
+    begin at their own ``start(rng)``, and goes on until they agree.
 
     Parameters
     ----------
@@ -65,7 +65,7 @@ class Chain(Sampler):
 
     @property
     def schedule(self) -> Schedule:
-        return Schedule(first=32, largest=65536)
+        return Schedule(first=32, largest=65536, doubling_until=FIRST_LOOK)
 
     @property
     def definition(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
-from mcstats.runtime.streams import Schedule
+from mcstats.runtime.streams import VECTORIZED_FIRST_LOOK, Schedule
 from mcstats.samplers import outputs
 from mcstats.samplers.base import Sampler, StatelessSampler, call_text, count_until, name_of
 from mcstats.samplers.columns import Draws
@@ -79,8 +79,13 @@ class Vectorized(StatelessSampler):
         return self.function(*args, **kwargs)
 
     @property
+    def is_vectorized(self) -> bool:
+        return True
+
+    @property
     def schedule(self) -> Schedule:
-        return Schedule(first=min(8, self.max_size), largest=min(LARGEST_BLOCK, self.max_size))
+        largest = min(LARGEST_BLOCK, self.max_size)
+        return Schedule(min(8, largest), largest, doubling_until=VECTORIZED_FIRST_LOOK)
 
     @property
     def definition(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
-from mcstats.runtime.streams import Block, Schedule, stream
+from mcstats.runtime.streams import VECTORIZED_FIRST_LOOK, Block, Schedule, stream
 from mcstats.samplers import outputs
 from mcstats.samplers.base import Dependence, Sampler, name_of
 from mcstats.samplers.columns import Draws
@@ -84,6 +84,10 @@ class Integrand(Sampler):
             )
 
     @property
+    def is_vectorized(self) -> bool:
+        return self.vectorized
+
+    @property
     def may_split(self) -> bool:
         return self.is_replayable
 
@@ -100,7 +104,8 @@ class Integrand(Sampler):
         largest = min(_power_of_two_within(max(_NUMBERS_PER_BLOCK // self.dim, 8)), 65536)
         if self.dependence is Dependence.SOBOL:
             return Schedule(first=_LEAST_SOBOL, largest=max(largest, _LEAST_SOBOL), parts=1)
-        return Schedule(first=8, largest=largest, multiple=2)
+        doubling_until = VECTORIZED_FIRST_LOOK if self.vectorized else 0
+        return Schedule(first=8, largest=largest, multiple=2, doubling_until=doubling_until)
 
     def usable(self, n: int) -> int:
         if n < (least := self.fewest):

@@ -21,8 +21,8 @@ from mcstats.samplers.returned import snapshot
 
 Values = dict[str, NDArray[Any]]
 
-# A block takes as long to start as to work through a few thousand values, so they grow fast.
-_FIRST_BLOCK, _PARTS = 1024, 8
+# A block takes as long to start as to work through a few thousand values.
+_FIRST_BLOCK = 1024
 _MOST_SHOWN = 20
 
 
@@ -107,8 +107,8 @@ class Model(Integrand):
         if self.dependence is Dependence.SOBOL:
             return own
         if self.vectorized:
-            return Schedule(min(_FIRST_BLOCK, own.largest), own.largest, _PARTS, multiple=2)
-        return Schedule(first=2, largest=min(own.largest, 8192), multiple=2)
+            return Schedule(min(_FIRST_BLOCK, own.largest), own.largest, multiple=2)
+        return Schedule(first=2, largest=min(own.largest, 8192), parts=20, multiple=2)
 
     @property
     def notes(self) -> list[str]:

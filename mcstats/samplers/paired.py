@@ -84,6 +84,10 @@ class Paired(Sampler):
         return f"compare({rivals}, target={self.outputs}{more})"
 
     @property
+    def is_vectorized(self) -> bool:
+        return all(rival.is_vectorized for rival in self.rivals.values())
+
+    @property
     def schedule(self) -> Schedule:
         schedules = (rival.schedule for rival in self.rivals.values())
         return min(schedules, key=lambda schedule: (schedule.largest, schedule.first))

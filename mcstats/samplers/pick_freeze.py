@@ -29,7 +29,7 @@ class PickFreeze(Integrand):
     is_replayable = False
 
     def __init__(self, response: Response, points: str) -> None:
-        self.response = response
+        self.response, self.vectorized = response, response.model.vectorized
         self._set_up(response.model.name, 2 * response.model.dim, points)
         self.full_name = f"sensitivity({response.model.identity}, {response.target}, {points})"
 

@@ -124,7 +124,7 @@ class Splitting(StatelessSampler):
         model = self.event.response.model
         largest = min(max(2**22 // (PARTICLES * model.dim), 1), 64)
         # A block's replicates share each call, which saves much only if the model takes arrays.
-        return Schedule(first=min(8 if model.vectorized else 1, largest), largest=largest)
+        return Schedule(first=min(8 if model.vectorized else 1, largest), largest=largest, parts=20)
 
     @property
     def definition(self) -> dict[str, Any]:

@@ -53,8 +53,11 @@ class Betting(Independent):
     bounds: tuple[float, float]
     criteria: Criteria
 
-    first_look = 8
     is_joint = True
+
+    @property
+    def first_look(self) -> int:
+        return 8  # the guarantee allows for whatever has not been seen
 
     def selection(self, request: Request) -> Selection:
         means = ("mean", ">", ">=", "<", "<=")
@@ -116,7 +119,7 @@ class Betting(Independent):
         return Reading(
             *(plain.statistic, min(max(plain.value, low), high), low, high),
             *(plain.standard_error, plain.std, "betting confidence sequence"),
-            predictable=total.n >= Independent.first_look,
+            predictable=total.n >= self.guard_from,
             draws_for=draws_for,
             is_probability=plain.is_probability,
             is_binomial=plain.is_binomial,

@@ -5,7 +5,7 @@ variance is well known. docs/methods/means.md has the reasons in full.
 """
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import ClassVar
 
 from mcstats.runtime.immutable import immutable
@@ -17,8 +17,8 @@ from mcstats.statistics.tolerance import Tolerance
 from mcstats.stopping.criteria import Criteria
 from mcstats.storage.records import Record
 
-#: A look comes before the draws have grown by more than this factor.
-LOOK_GROWTH = 1.05
+#: A run looks after every block, unless its draws have grown by less than this factor.
+LOOK_GROWTH = 1.01
 #: If the variance was not known at the first look, run this many times as far as it took.
 HOLD_FACTOR = 4
 #: A run whose targets have never varied gives up after this many draws.
@@ -55,19 +55,26 @@ class RuleState(Record):
 
 @dataclass(frozen=True)
 class StoppingRule:
-    """`first_look` is the caller's `min_n` or its default. Unless `holds`, guards only warn."""
+    """`first_look` is the caller's `min_n`, or else the `usual` one."""
 
     criteria: Criteria
     first_look: int
-    holds: bool
+    _: KW_ONLY
+    usual: int = 0
+    #: The draws from which the guard on the variance reads. It holds no run that may stop sooner.
+    guard_from: float = math.inf
 
     #: What it waits for, to follow "before".
     goal: ClassVar[str] = "the tolerance was met"
 
-    def is_look(self, state: RuleState, n: int, next_block: int) -> bool:
-        if n >= self.criteria.cap:
+    @property
+    def holds(self) -> bool:
+        return self.first_look >= self.guard_from
+
+    def is_look(self, state: RuleState, n: int) -> bool:
+        if n >= self.criteria.cap or state.n < self.first_look <= n:
             return True
-        return n >= self.first_look and n + next_block > LOOK_GROWTH * state.n
+        return n >= min(self.guard_from, self.first_look) and n >= LOOK_GROWTH * state.n
 
     def look(self, state: RuleState, readings: Readings, n: int) -> tuple[RuleState, str | None]:
         """The next state, and the reason to stop if there is one."""
@@ -83,7 +90,7 @@ class StoppingRule:
         released_at = newly_known | state.released_at
         state = RuleState(n, released_at, state.held_at, state.held_because, tuple(unjudged))
         at_cap = n >= self.criteria.cap
-        if self.criteria.tolerances is None:
+        if self.criteria.tolerances is None or n < self.first_look:
             return state, "n" if at_cap else None
 
         varied = judged(readings)
@@ -158,7 +165,7 @@ class StoppingRule:
 class ExistingData(StoppingRule):
     """Looks after every block of data that cannot grow, and at their end says if they suffice."""
 
-    def is_look(self, state: RuleState, n: int, next_block: int) -> bool:
+    def is_look(self, state: RuleState, n: int) -> bool:
         return True
 
     def look(self, state: RuleState, readings: Readings, n: int) -> tuple[RuleState, str | None]:

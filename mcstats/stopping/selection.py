@@ -152,7 +152,7 @@ class Screening(Independent):
 class LastStanding(StoppingRule):
     """It reads only the options that are still running, and looks after every block."""
 
-    def is_look(self, state: RuleState, n: int, next_block: int) -> bool:
+    def is_look(self, state: RuleState, n: int) -> bool:
         return True
 
     def look(self, state: RuleState, readings: Readings, n: int) -> tuple[RuleState, str | None]:

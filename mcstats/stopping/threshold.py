@@ -74,6 +74,8 @@ class Threshold(StoppingRule):
     def look(self, state: RuleState, readings: Readings, n: int) -> tuple[RuleState, str | None]:
         [(target, reading)] = readings.items()
         after, reason = super().look(state, readings, n)
+        if n < self.first_look:
+            return after, None
         is_clear = verdict_of(reading.low, reading.high, self.threshold) != "cannot tell"
         if reading.constant and not reading.is_absent:
             # Its interval means nothing, so it gets a longer time in which to vary.

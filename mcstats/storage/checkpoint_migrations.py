@@ -9,7 +9,19 @@ def upgraded(runs: dict[str, Any], version: int) -> dict[str, Any]:
     """The packed `runs` of a file of this version, as the latest would have packed them."""
     if version == 1:
         runs = {name: _run_from_1(run) for name, run in runs.items()}
+    if version <= 2:
+        runs = {name: _run_from_2(run) for name, run in runs.items()}
     return runs
+
+
+def _run_from_2(packed: Any) -> Any:
+    """Only the first block has the size that it had, so only its digest can still be checked."""
+    run = _items(packed)
+    run["first_draws"] = pack(unpack(run["first_draws"], {})[:1], {})
+    if "tally" in (state := _items(run["state"])):  # and not replicates
+        state.pop("early", None)  # draws that are in the tally too
+        run["state"] = _dict({"forms": pack({}, {}), "width": 0} | state)
+    return _dict(run)
 
 
 def _run_from_1(packed: Any) -> Any:

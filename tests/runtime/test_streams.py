@@ -2,6 +2,7 @@ from itertools import pairwise
 
 import numpy as np
 
+import mcstats as mc
 from mcstats.runtime.streams import Schedule, resolve_seed, stream
 
 
@@ -26,8 +27,13 @@ def test_fresh_seeds_differ_and_survive_json():
     assert max(seeds) < 2**53
 
 
-def test_a_block_has_a_fresh_stream_of_its_place_whatever_was_asked_for_before():
-    blocks = list(Schedule(first=1, largest=1).blocks(100))
-    asked = [(1, x) for x in blocks] + [(seed, x) for x in blocks for seed in (1, 1, 2)]
-    for seed, block in asked + asked[::-1]:
-        assert block.rng(seed).random() == stream(seed, 0, block.index).random()
+def test_a_vectorised_model_doubles_its_draws_to_its_first_look_and_then_adds_an_eighth():
+    sizes = []
+
+    def model(rng, size):
+        sizes.append(size)
+        return rng.random(size)
+
+    looks = [x.n for x in mc.iter_estimates(mc.vectorized(model), tol=0.005, seed=1)]
+    assert np.cumsum(sizes)[:11].tolist() == [2**k for k in range(3, 14)]
+    assert looks[:3] == [8192, 9216, 10368]
