@@ -30,7 +30,7 @@ def _queues(load: float, shape: tuple[int, int], rng: np.random.Generator) -> An
 def _analysed(make: Callable[..., Any], truth: float, seed: int) -> tuple[float, ...]:
     found = mc.analyze(make(np.random.default_rng(seed)), correlated=True)
     covers, warned = found.low <= truth <= found.high, bool(found.warnings)
-    return covers, warned, not (covers or warned), found.half_width
+    return covers, warned, found.converged and not covers, found.half_width
 
 
 def existing() -> Rows:

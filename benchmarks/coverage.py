@@ -8,13 +8,23 @@ from scipy import stats
 
 import mcstats as mc
 from benchmarks import chains as several_chains
-from benchmarks import decisions, experiments, inputs, models, outputs, peers, statistics, tables
+from benchmarks import (
+    decisions,
+    defaults,
+    experiments,
+    inputs,
+    models,
+    outputs,
+    peers,
+    statistics,
+    tables,
+)
 from benchmarks.models import ZOO, Animal
 from benchmarks.repeats import SEED, calibrate, each
 from benchmarks.tables import Rows
 from mcstats.runtime.streams import Purpose, derived_seed
 
-RUNS = 2000
+RUNS, CHAIN_RUNS = 2000, 400
 ORACLE_N = 10_000
 
 
@@ -36,7 +46,7 @@ def _both_measures(animal: Animal, tol: float, repeat: int) -> tuple[float, ...]
     seed = derived_seed(SEED, Purpose.CALIBRATE, repeat)
     found = mc.estimate(mc.vectorized(animal.draw), tol=tol, seed=seed)
     covered, warned = found.low <= animal.mean <= found.high, bool(found.warnings)
-    misled = found.converged and not (covered or warned)
+    misled = found.converged and not covered
     return abs(found.value - animal.mean) <= tol, covered, found.n, warned, misled
 
 
@@ -96,7 +106,9 @@ def cases() -> Rows:
         found = calibrate(waits, -math.log1p(-level), RUNS, quantile=level, tol=tol)
         yield row(f"the {level} quantile of an exponential", found, ORACLE_N)
     for name in ("normal", "exponential"):
-        found = calibrate(mc.vectorized(ZOO[name].draw), ZOO[name].mean, RUNS, tol=0.196, min_n=30)
+        found = calibrate(
+            partial(ZOO[name].draw, size=None), ZOO[name].mean, RUNS, tol=0.196, min_n=30
+        )
         yield row(f"{name}, `min_n=30`, oracle's n 100", found, 100)
     name, jump = list(ZOO.items())[-1]
     found = calibrate(mc.vectorized(jump.draw), jump.mean, RUNS, tol=_tol(jump), min_n=32768)
@@ -108,21 +120,23 @@ def cases() -> Rows:
 
 
 def hopeless() -> Rows:
-    yield "model", "asked for", "runs", "converged", "converged with no warning"
+    yield "model", "asked for", "runs", "converged"
     walk = mc.Chain(
         lambda rng: 0.0, lambda rng, x, size: ((y := x + rng.normal(size=size).cumsum())[-1], y)
     )
     for name, sampler, goal in (
         ("Pareto, α = 1.5", lambda rng, size: 1 + rng.pareto(1.5, size), {"tol": 0.3}),
+        ("Pareto, α = 1.5", lambda rng, size: 1 + rng.pareto(1.5, size), {"n": 8192}),
         ("Pareto, α = 0.9", lambda rng, size: 1 + rng.pareto(0.9, size), {"rtol": 0.5}),
         ("Cauchy", lambda rng, size: rng.standard_cauchy(size), {"tol": 2}),
         ("M/M/1 at load 1.05", models.queue(1.05, 0), {"rtol": 0.1}),
         ("a random walk", walk, {"rtol": 0.1}),
     ):
-        sampler = sampler if isinstance(sampler, mc.Chain) else mc.vectorized(sampler)
-        found = calibrate(sampler, 0, 1000, max_n=10**6, **goal)
+        is_chain = isinstance(sampler, mc.Chain)
+        sampler, runs = (sampler, 200) if is_chain else (mc.vectorized(sampler), 1000)
+        found = calibrate(sampler, 0, runs, max_n=10**6, **goal)
         asked = "`{}={}`".format(*goal.popitem())
-        yield name, asked, "1,000", f"{found.share_converged:.1%}", f"{found.share_trusted:.1%}"
+        yield name, asked, f"{runs:,}", f"{found.share_converged:.1%}"
 
 
 def chains() -> Rows:
@@ -131,7 +145,7 @@ def chains() -> Rows:
         for start in (0, 50):
             cells = []
             for tol in (0.1, 0.05, 0.02):
-                found = calibrate(models.autoregression(phi, start), 0, 1000, tol=tol)
+                found = calibrate(models.autoregression(phi, start), 0, CHAIN_RUNS, tol=tol)
                 oracle_n = (1 + phi) / (1 - phi) * (1.96 / tol) ** 2
                 cells.append(_cell(found.coverage, found.mean_n, oracle_n))
             yield f"AR(1), φ = {phi}", "far off" if start else "ordinary", *cells
@@ -139,7 +153,9 @@ def chains() -> Rows:
         for work in (0, 200):
             cells = []
             for rtol in (0.1, 0.05, 0.02):
-                found = calibrate(models.queue(load, work), load / (1 - load), 1000, rtol=rtol)
+                found = calibrate(
+                    models.queue(load, work), load / (1 - load), CHAIN_RUNS, rtol=rtol
+                )
                 cells.append(_cell(found.coverage, found.mean_n, _queue_oracle(load, rtol)))
             yield f"M/M/1, load {load}", "far off" if work else "ordinary", *cells
 
@@ -149,7 +165,7 @@ def _queue_oracle(load: float, rtol: float) -> float:
 
 
 def kim() -> Rows:
-    yield "M/M/1 to 10%", "start", "kim-convergence, 100 runs", "mcstats, 1,000 runs"
+    yield "M/M/1 to 10%", "start", "kim-convergence, 100 runs", f"mcstats, {CHAIN_RUNS} runs"
     for load in (0.8, 0.9):
         for work in (0, 200):
             chain, truth, oracle_n = (
@@ -157,7 +173,7 @@ def kim() -> Rows:
                 load / (1 - load),
                 _queue_oracle(load, 0.1),
             )
-            ours = calibrate(chain, truth, 1000, rtol=0.1)
+            ours = calibrate(chain, truth, CHAIN_RUNS, rtol=0.1)
             theirs = _of_peer(partial(peers.kim_convergence, chain, truth, 0.1), 100, oracle_n)
             start = "far off" if work else "ordinary"
             yield f"load {load}", start, theirs, _cell(ours.coverage, ours.mean_n, oracle_n)
@@ -166,7 +182,8 @@ def kim() -> Rows:
 if __name__ == "__main__":
     sections = (zoo, variations, cases, hopeless, chains, kim)
     sections += (
-        statistics.SECTIONS
+        defaults.SECTIONS
+        + statistics.SECTIONS
         + outputs.SECTIONS
         + experiments.SECTIONS
         + several_chains.SECTIONS

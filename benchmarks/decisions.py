@@ -48,9 +48,9 @@ def options_of(name: str) -> dict[int, Any]:
     return {place: _option(noise, means, place) for place in range(len(means))}
 
 
-def chose(name: str, seed: int) -> tuple[bool, int]:
-    options = options_of(name)
-    found = mc.select_best(options, best="max", indifference=CHOICES[name][2], seed=seed)
+def chose(name: str, seed: int, min_n: int | None = 50) -> tuple[bool, int]:
+    options, indifference = options_of(name), CHOICES[name][2]
+    found = mc.select_best(options, best="max", indifference=indifference, min_n=min_n, seed=seed)
     return found.best == str(len(options) - 1), found.n
 
 
@@ -61,13 +61,14 @@ def _they_chose(name: str, seed: int) -> tuple[bool, int]:
 
 
 def best() -> Rows:
-    yield "options", "chose the best", "draws in all", "sim-tools", "its draws"
+    yield "options", "chose the best", "draws in all", "sim-tools", "its draws", "by default"
     for name in CHOICES:
         ours, theirs = each(partial(chose, name)), each(partial(_they_chose, name), PEERS_RUNS)
         cells = (
             (f"{x[:, 0].mean():.3f}", f"{round(x[:, 1].mean(), -1):,.0f}") for x in (ours, theirs)
         )
-        yield name, *(cell for pair in cells for cell in pair)
+        usual = each(partial(chose, name, min_n=None), 100)[:, 0].mean()
+        yield name, *(cell for pair in cells for cell in pair), f"{usual:.2f}"
 
 
 #: Each output's draws, its mean and its standard deviation.
@@ -94,9 +95,8 @@ def decided(name: str, gap: float, tol: float, seed: int, **keywords: Any) -> tu
 
 def verdicts() -> Rows:
     yield "output", "verdicts on the threshold", "draws if 0.1 above", "if 0.1 below", "if 1 above"
-    cases = {name: partial(decided, name) for name in OUTPUTS}
-    cases["the same, with `min_n=1000`"] = partial(decided, list(OUTPUTS)[-1], min_n=1000)
-    for name, run in cases.items():
+    for name in OUTPUTS:
+        run = partial(decided, name, min_n=1024)  # the first look of a model that is not vectorised
         false = each(partial(run, 0, 0.005), 2000)[:, 0].astype(bool).mean()
         # A standard deviation below the event's chance is below zero, where no threshold may be.
         gaps = (0.1, -0.1) if name == "5% event" else (0.1, -0.1, 1)

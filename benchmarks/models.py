@@ -43,6 +43,11 @@ ZOO = {
         math.sqrt(1999),
     ),
     "lognormal, σ = 2": _lognormal(2),
+    "0, or with chance 0.01 a lognormal of σ = 1.5": Animal(
+        lambda rng, size: (rng.random(size) < 0.01) * rng.lognormal(0, 1.5, size),
+        0.01 * math.exp(1.125),
+        math.sqrt(0.01 * math.exp(4.5) - 1e-4 * math.exp(2.25)),
+    ),
     "normal, plus 1,000 with chance 1e-4": Animal(
         lambda rng, size: rng.normal(size=size) + 1000 * (rng.random(size) < 1e-4),
         0.1,

@@ -58,7 +58,10 @@ def gaps() -> Rows:
         ("> 2", math.exp(-2), 0.12),
     ):
         asked = {"statistics": name, "rtol": rtol, "missing": "omit"}
-        yield f"`{name}`", *(_cell(model, truth, 1000, **asked) for model in designs.values())
+        yield (
+            f"`{name}`",
+            *(_cell(x, truth, 400 if k == "chain" else 1000, **asked) for k, x in designs.items()),
+        )
 
 
 def _walks(rng: np.random.Generator, size: int) -> Any:
@@ -94,7 +97,7 @@ def curves() -> Rows:
         ),
     ):
         model = mc.vectorized(draw)
-        early = _cell(model, truth, tol=5 * tol, min_n=20)
+        early = _cell(mc.vectorized(draw, max_size=8), truth, tol=5 * tol, min_n=20)
         yield name, tol, _cell(model, truth, tol=tol), f"{5 * tol:g}", early
 
 

@@ -76,6 +76,10 @@ def _asking(names: list[str]) -> dict[str, Any]:
     return {"statistics": plain or None, "derived": derived if plain != names else None}
 
 
+def _runs(design: str) -> int:
+    return 400 if design == "chain" else 1000
+
+
 def _cell(found: mc.Calibration) -> str:
     return f"{found.coverage:.3f} at {found.mean_n / 1000:.0f}k"
 
@@ -91,7 +95,10 @@ def statistics() -> Rows:
             for design, scale in DESIGNS.items():
                 tol = {x: scale * z * known[x][1] / math.sqrt(ORACLE_N) for x in names}
                 truth = {x: known[x][0] for x in names}
-                cells.append(_cell(calibrate(sampler(design, f), truth, tol=tol, **_asking(names))))
+                found = calibrate(
+                    sampler(design, f), truth, _runs(design), tol=tol, **_asking(names)
+                )
+                cells.append(_cell(found))
             yield model, f"`{names[0]}`" if len(names) == 1 else "all seven at once", *cells
 
 
@@ -156,14 +163,14 @@ def costs() -> Rows:
 
 
 def heavy() -> Rows:
-    """Converged with no warning. The tolerances are loose, so that it rests on the guards."""
+    """The tolerances are loose, so that it rests on the guards."""
     yield "Pareto's α", "statistic", "`rtol`", *DESIGNS
     for alpha, name, rtol in ((1.5, "shortfall 95%", 0.5), (3, "variance", 0.5)):
         cells = []
         for design in DESIGNS:
             model = sampler(design, lambda z, alpha=alpha: special.ndtr(-z) ** (-1 / alpha))
-            found = calibrate(model, 0, statistics=name, rtol=rtol, max_n=2**16)
-            cells.append(f"{found.share_converged:.1%}, {found.share_trusted:.1%}")
+            found = calibrate(model, 0, _runs(design), statistics=name, rtol=rtol, max_n=2**16)
+            cells.append(f"{found.share_converged:.1%}")
         yield alpha, f"`{name}`", rtol, *cells
 
 

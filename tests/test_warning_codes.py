@@ -12,8 +12,8 @@ from scipy import stats
 import mcstats as mc
 from mcstats.runtime.warning_codes import Code
 from mcstats.storage.schema import SCHEMA
-from tests.formats.make_samples import HERE, jackpot
-from tests.support import ROOT, craps, exponential, normal, queue
+from tests.formats.make_samples import HERE
+from tests.support import ROOT, craps, exponential, normal
 
 QUICK = {"n_resamples": 299, "seed": 1}
 X = np.random.default_rng(1).exponential(size=200)
@@ -31,10 +31,8 @@ CASES = {
     "mean_near_zero": lambda: mc.estimate(normal, rtol=0.1, seed=1),
     "below_resolution": lambda: mc.estimate(lambda rng: 1e15 + rng.normal(), tol=0.01, seed=1),
     "not_enough_data": lambda: mc.analyze(X, tol=0.01),
-    "uncertain_variance": lambda: mc.analyze(X[:9]),
-    "run_extended": lambda: mc.estimate(jackpot, tol=0.1, seed=1),
     "heavy_tail": lambda: mc.estimate(PARETO, n=10_000, seed=1),
-    "correlated": lambda: mc.analyze({"wave": WAVE, "again": WAVE}),
+    "correlated": lambda: mc.bootstrap(WAVE, **QUICK),
     "not_independent": lambda: mc.ecdf(mc.estimate(mc.Integrand(np.exp, 1, "sobol"), n=128)),
     "constant": lambda: mc.analyze([1.5, 1.5]),
     "event_not_seen": lambda: mc.estimate(
@@ -45,7 +43,6 @@ CASES = {
         {"a": WAVE, "b": 0 * WAVE}, ratios={"r": ("a", "b")}
     ),
     "not_smooth": lambda: mc.analyze(X, derived={"gap": lambda s: abs(s["mean"] - X.mean())}),
-    "series_too_short": lambda: mc.estimate(queue(0.5), n=50, seed=1),
     "unsettled": lambda: mc.analyze(np.arange(5000), correlated=True),
     "chains_disagree": lambda: mc.analyze([X, X[::-1] + 9], correlated=True),
     "level_shift": lambda: mc.analyze(np.concatenate([X + 9, X, X[::-1], X]), correlated=True),
@@ -55,12 +52,11 @@ CASES = {
         controls={"x": 0.05 + mc.estimate(mc.vectorized(controlled), n=10_000, seed=1).value},
         seed=1,
     ),
-    "rng_unused": lambda: mc.estimate(lambda rng: np.random.default_rng().random(), n=50),
+    "not_repeatable": lambda: mc.estimate(lambda rng: np.random.default_rng().random(), n=50),
+    "divergences": lambda: mc.analyze({"x": X, "divergent__": X > 3}),
     "point_failed": lambda: mc.sweep(lambda k: 1 / k, {"k": [0]}, n=5),
     "extreme_statistic": lambda: mc.bootstrap(X, max, **QUICK),
-    "resamples_tied": lambda: mc.bootstrap([1] * 20, **QUICK),
     "resamples_undefined": lambda: mc.bootstrap([0, 0, 1], "skewness", **QUICK),
-    "percentile_fallback": lambda: mc.bootstrap([0, 0, 0, 1], method="studentized", **QUICK),
     "few_resamples": lambda: mc.bootstrap(X, n_resamples=20, seed=1),
     "ties": lambda: mc.goodness_of_fit(X.round(1), stats.expon(), **QUICK),
     "rounding": lambda: mc.two_sample_test([0.3] * 9, [0.1 + 0.2] * 9, **QUICK),
@@ -107,7 +103,8 @@ LATER = {
     "not_smooth",
     "below_resolution",
     "not_independent",
-    "rng_unused",
+    "not_repeatable",
+    "divergences",
     "extreme_statistic",
     "rounding",
 }

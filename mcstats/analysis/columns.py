@@ -2,8 +2,9 @@
 
 import itertools
 import os
+import re
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +12,19 @@ from numpy.typing import NDArray
 from mcstats.analysis import data as samples
 from mcstats.runtime.keywords import in_command, keyword, option
 from mcstats.runtime.text import listing
+from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.columns import SOLE_OUTPUT, of_name
 
 MOST_CHAINS = 10_000
 _DRAW_NUMBERS = {"draw", ".draw", "iteration", ".iteration"}
+_RUN_NUMBER = re.compile(
+    r"\W*(((random|rng|run)[ _.-]?)?seed|id|index|Unnamed: 0|"
+    r"(run|rep|replicate|replication|trial|iteration|draw)([ _.-]?(id|no|number))?)\W*",
+    re.IGNORECASE,
+)
+_DIVERGENT = "divergent__"
+
+T = TypeVar("T")
 
 
 class Columns(NamedTuple):
@@ -22,10 +32,36 @@ class Columns(NamedTuple):
     notes: list[str]
     #: Each chain's length by its name, if the data came as chains.
     chains: dict[str, int] | None = None
+    #: What the sampler that made the data said against them.
+    doubts: Sequence[str] = ()
 
 
 def columns_of(data: Any, correlated: bool, chain: Hashable | None, has_gaps: bool) -> Columns:
     """From any of the forms that `analyze` takes."""
+    found = _columns_of(data, correlated, chain, has_gaps)
+    diverging = getattr(getattr(data, "sample_stats", None), "diverging", None)
+    values, doubts = without_divergences(found.values)
+    return found._replace(values=values, doubts=doubts or _divergences(diverging))
+
+
+def without_divergences(columns: dict[str, T]) -> tuple[dict[str, T], list[str]]:
+    """The columns but Stan's record of divergences; and a warning, if there were any."""
+    rest = {name: x for name, x in columns.items() if name != _DIVERGENT}
+    return rest or columns, _divergences(columns.get(_DIVERGENT))
+
+
+def _divergences(flags: Any) -> list[str]:
+    if flags is None or not (count := np.count_nonzero(np.asarray(flags, float) > 0)):
+        return []
+    text = (
+        f"The sampler diverged in {count:,} of {np.size(flags):,} draws, so it may have missed "
+        "part of the distribution. Running longer will not help: reparameterise the model, or "
+        "raise the sampler's target acceptance rate."
+    )
+    return [Coded("divergences", text)]
+
+
+def _columns_of(data: Any, correlated: bool, chain: Hashable | None, has_gaps: bool) -> Columns:
     if isinstance(data, str | os.PathLike):
         raise ValueError(f"data must be numbers, got {data!r}: for a file, give mc.read(path)")
     data = samples.in_pandas(data)
@@ -66,11 +102,19 @@ def bookkeeping(
             )
 
     def is_of_sampler(name: str) -> bool:
-        is_telling = name == "lp__" or (name == "divergent__" and values[name].any())
-        return are_chains and name.endswith("__") and not is_telling
+        return are_chains and name.endswith("__") and name not in ("lp__", _DIVERGENT)
 
     found = [k for k, x in values.items() if is_of_sampler(k) or _is_counter(x, rows_of_each)]
     return found if len(found) < len(values) else []
+
+
+def identifies_runs(name: str, values: NDArray[Any]) -> bool:
+    """Whether a column has the name of a run's number or seed, and a whole number for each row."""
+    if not _RUN_NUMBER.fullmatch(name) or values.dtype.kind not in "iuf" or len(values) < 2:
+        return False
+    if "seed" in name.lower():
+        return bool((values % 1 == 0).all() and len(np.unique(values)) == len(values))
+    return bool((np.diff(values) == 1).all())
 
 
 def chain_hint(names: Collection[Any]) -> list[str]:
@@ -81,7 +125,7 @@ def chain_hint(names: Collection[Any]) -> list[str]:
 
 
 def bookkeeping_note(names: Sequence[str]) -> list[str]:
-    text = f"Left out, as they only count the draws or describe the sampler: {listing(names)}."
+    text = f"Left out, as they only identify the draws or describe the sampler: {listing(names)}."
     return [text] if names else []
 
 

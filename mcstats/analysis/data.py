@@ -10,16 +10,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.designs.diagnostics import clear_autocorrelation
+from mcstats.designs import autocorrelation
+from mcstats.designs.order import is_dependent, is_sorted, repeated_stretch
 from mcstats.results.estimates import Estimate, RetainedSample, holding_draws, output_of
 from mcstats.runtime.errors import DrawError
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.returned import table_columns
-from mcstats.summaries.column import whole_numbers
+from mcstats.summaries.column import FIRST_DRAWS, whole_numbers
 from mcstats.summaries.counts import Counts
 
 _CELLS_SEEN = 1000
+# How seldom independent values get a warning about their order.
+_FALSE_ALARM = 1e-4
 
 
 def as_sample(data: Any, what: str = "data") -> RetainedSample:
@@ -103,8 +106,8 @@ def dependence_warnings(
     `what` names the thing at stake, such as "band". `advice` follows a warning of correlation.
     """
     cause = _known_dependence(data)
-    in_order_drawn = sample.counts is None and (even_if_sorted or not _is_sorted(sample.values))
-    if cause is None and in_order_drawn and clear_autocorrelation(sample.values):
+    in_order_drawn = sample.counts is None and (even_if_sorted or not is_sorted(sample.values))
+    if cause is None and in_order_drawn and is_dependent(sample.values, _FALSE_ALARM):
         cause = Coded("correlated", "Neighbouring values are correlated")
     if cause is None:
         return []
@@ -117,7 +120,8 @@ def _known_dependence(data: Any) -> Coded | None:
     if not isinstance(data, Estimate):
         return None
     output = holding_draws(data)
-    if output.dropped is not None or "correlated" in output.warning_codes:
+    is_series = output.dropped is not None or autocorrelation.METHOD in output.method
+    if is_series or "correlated" in output.warning_codes:
         return Coded("correlated", "The run's draws are correlated")
     if output.n_observations is not None:
         return Coded("not_independent", "The observations of one draw may depend on one another")
@@ -126,8 +130,15 @@ def _known_dependence(data: Any) -> Coded | None:
     return None
 
 
-def _is_sorted(values: NDArray[Any]) -> bool:
-    return bool((values[1:] >= values[:-1]).all() or (values[1:] <= values[:-1]).all())
+def repeat_warnings(sample: RetainedSample) -> list[str]:
+    """A warning if the values come round again, as those of a generator of short period do."""
+    if sample.counts is not None or not (places := repeated_stretch(sample.values[:FIRST_DRAWS])):
+        return []
+    text = (
+        f"The values repeat: those from number {places[1] + 1:,} on are those from number "
+        f"{places[0] + 1:,} again. They are not independent, so the p-value means nothing."
+    )
+    return [Coded("not_independent", text)]
 
 
 def constant_warnings(counts: Counts) -> list[str]:

@@ -65,7 +65,7 @@ class Description(BaseResult):
     def quantiles(self) -> dict[float, float]:
         return _ByLevel({pair[0]: pair[1] for pair in self.quantile_pairs})
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         mean, std, low, high = map(significant, (self.mean, self.std, self.minimum, self.maximum))
         return f"The {self.n:,} values run from {low} to {high}, with mean {mean} and std {std}."
 

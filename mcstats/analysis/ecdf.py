@@ -68,7 +68,7 @@ class Ecdf(BaseResult):
         shares = np.append(0, self.cdf)[self.x.searchsorted(places, side="right")]
         return np.where(places != places, np.nan, shares)[()]  # NaN sorts last
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         return (
             f"With {percent(self.confidence_level)} confidence, the true distribution function is "
             f"everywhere within {self.half_width:.2g} of that of these {self.n:,} values."

@@ -78,7 +78,7 @@ class WarmUp(BaseResult):
         """The mean after the warm-up."""
         return float(np.nanmean(self.mean[self.steps :]))
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         whose = of_name(self.name)
         if "unsettled" in self.warning_codes:
             return f"The curve{whose} has not settled within its {len(self.x):,} points."

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
+from mcstats.analysis.columns import columns_of
 from mcstats.cli.command import Outcome
 from mcstats.cli.files import Rows, read_rows
 from mcstats.cli.fitting import check_families, with_fits
-from mcstats.engine.analyze import analyze as analyze_columns
+from mcstats.designs.ordered import dependence_note
+from mcstats.engine.analyze import analyzed
 from mcstats.engine.specification import Specification
 from mcstats.reporting.document import Figure, Section
 from mcstats.reporting.folder import previous_files
@@ -52,7 +54,9 @@ def analyze(args: Namespace) -> Outcome:
     data = read_rows(args)
 
     parts = list(_parts(data, _estimands(specification, list(data.columns)), args))
+    parts = _with_constants_noted(parts)
     judged = [x for x in parts if x.result.stop_reason != "n" or not has_tolerance]
+    judged = [x for x in judged if x.result.targets]
     judged = [x for x in judged if (x.group is None) != bool(data.groups)] or judged or parts
     result = _combined(parts, judged, data, args)
     table = _table(parts, has_tolerance)
@@ -77,6 +81,17 @@ def analyze(args: Namespace) -> Outcome:
     shown = [table] if len(table.rows) > 1 else []
     outcome = Outcome(result, None, [*shown, *verdict], sections, headline)
     return with_fits(outcome, args, result.seed)
+
+
+def _with_constants_noted(parts: list[_Part]) -> list[_Part]:
+    """Beside a column that varies, a constant one is no target, and gets only a note."""
+    varying = {x.column for x in parts if "constant" not in x.result.warning_codes}
+
+    def noted(part: _Part) -> _Part:
+        outputs = {k: replace(x, warnings=[]) for k, x in part.result.outputs.items()}
+        return replace(part, result=replace(part.result, outputs=outputs, targets=[]))
+
+    return [x if x.column in varying or not varying else noted(x) for x in parts]
 
 
 def _on_agreement(parts: list[_Part]) -> str:
@@ -119,6 +134,7 @@ def _keywords(name: str, estimands: list[Estimand], args: Namespace) -> dict[str
 def _parts(data: Rows, estimands: dict[str, list[Estimand]], args: Namespace) -> Iterator[_Part]:
     # A chain's rows from different groups make no one series.
     everything = {} if data.groups and data.chains is not None else {(): slice(None)}
+    series_tested = len(estimands) * max(len(data.groups), 1)
     for column, asked in estimands.items():
         for values, rows in (everything | data.groups).items():
             own, group = data.columns[column].iloc[rows], ", ".join(values) or None
@@ -141,7 +157,11 @@ def _parts(data: Rows, estimands: dict[str, list[Estimand]], args: Namespace) ->
                 chain = f"the {name}" if data.chains.name == name else str(data.chains.name)
                 table[chain] = data.chains.to_numpy()[rows][present]
             keywords = _keywords(name, asked, args) | {"confidence_level": args.confidence}
-            result = analyze_columns(table, args.correlated, chain=chain, **keywords)
+            # Rows that come group by group are bound to resemble their neighbours.
+            is_mixed = bool(data.groups) and group is None and args.correlated is None
+            correlated = False if is_mixed else args.correlated
+            columns = columns_of(table, bool(correlated), chain, has_gaps=False)
+            result = analyzed(columns, correlated, series_tested, keywords)
             yield _Part(column, group, int(gaps.sum()), result)
 
 
@@ -151,7 +171,7 @@ def _combined(parts: list[_Part], judged: list[_Part], data: Rows, args: Namespa
         for name, x in part.result.outputs.items():
             is_drawn = index < MOST_OUTPUTS_DRAWN  # the rest would only swell results.json
             outputs[name] = x if is_drawn else replace(x, draws=None, trace=None, traces=None)
-    lead = parts[0].result
+    lead = next(x.result for x in parts if x.result.targets)
     gaps = [
         Coded(
             "missing_values",
@@ -172,13 +192,23 @@ def _combined(parts: list[_Part], judged: list[_Part], data: Rows, args: Namespa
         stop_reason="data" if short else judged[0].result.stop_reason,
         seed=None if args.fit is None else resolve_seed(args.seed),
         warnings=[*data.warnings, *gaps * (not is_meant), *gathered(outputs)],
-        notes=data.notes + omitted * is_meant + (lead.notes if len(parts) == 1 else []),
-    )
+        notes=data.notes + omitted * is_meant + (lead.notes if len(parts) == 1 else _notes(parts)),
+    )._judged()
+
+
+def _notes(parts: list[_Part]) -> list[str]:
+    """What the table of several parts does not show."""
+    found = []
+    if widened := [x.result.name for x in parts if dependence_note("") in x.result.notes]:
+        found.append(dependence_note(f" of {listing(widened, 5)}"))
+    if constant := dict.fromkeys(x.column for x in parts if not x.result.targets):
+        found.append(f"These never varied, so they have no interval: {listing(constant, 5)}.")
+    return found
 
 
 def _more_needed(result: Result) -> int | None:
-    if result.converged:
-        return 0
+    if result.stop_reason == "tolerance":  # more runs would not lift any doubt that is left
+        return 0 if result.converged else None
     return None if result.n_needed is None else max(result.n_needed - result.n, 1)
 
 
@@ -186,7 +216,7 @@ def _sufficiency(estimate: Estimate, result: Result) -> list[Any]:
     """Whether there are enough runs for one estimate, and how many more it needs."""
     if estimate.name not in result.targets or result.stop_reason == "n":
         return [None, None]
-    if result.converged or len(result.targets) == 1:
+    if result.stop_reason == "tolerance" or len(result.targets) == 1:
         return [result.converged, _more_needed(result)]
     if estimate.n_needed is None:
         return [False, None]

@@ -24,7 +24,7 @@ from mcstats.runtime.warning_codes import Coded
 if TYPE_CHECKING:
     from mcstats.reporting.document import Section
 
-DONE, MODEL_FAILED, BAD_INPUT, STOPPED_SHORT, INTERRUPTED = 0, 1, 2, 3, 130
+DONE, MODEL_FAILED, BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 0, 1, 2, 3, 130
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,8 @@ class Outcome:
         ``sections(brief)`` makes the report's sections, and is not called under ``--no-report``.
         `brief` is true when the user has run out of time or patience: do nothing slow then.
     headline : str, optional
-        The answer in a sentence, in place of the result's own.
+        The answer in a sentence, in place of the result's own. If that is not converged, the
+        reason is put before it.
     afterwards : callable, optional
         Work to do once the result is printed and reported, such as `save_draws`, so that its
         failure loses neither. It is skipped after Ctrl-C.
@@ -119,6 +120,7 @@ def _run_study(
                 args.workers = _open_pool(args, stack)
             outcome = study(args)
             assert outcome is not None
+            outcome = _with_caution(outcome)
             _print_summary(outcome, out)
         vars(args).pop(UNSHOWN, None)
         code = _exit_code(outcome.result)
@@ -138,6 +140,16 @@ def _run_study(
     return _after_output(out, code, is_only_copy=args.json and args.no_report)
 
 
+def _with_caution(outcome: Outcome) -> Outcome:
+    """A study's own headline, like the result's, first says why it is not converged."""
+    from mcstats.results.base import caution
+
+    if outcome.headline is None:
+        return outcome
+    opening = caution(outcome.result)
+    return replace(outcome, headline=opening + outcome.headline.removeprefix(opening))
+
+
 def _after_output(out: Output, code: int, *, is_only_copy: bool) -> int:
     """The exit code, which a reader that has seen enough does not change."""
     out.flush()
@@ -154,7 +166,7 @@ def _failure(parser: argparse.ArgumentParser, error: Exception, args: argparse.N
             print_own_traceback(error.__cause__)
         return _fail(parser, str(error), MODEL_FAILED)
     if isinstance(error, NothingDrawn):
-        return _fail(parser, str(error), STOPPED_SHORT)
+        return _fail(parser, str(error), NOT_CONVERGED)
     if isinstance(error, MemoryError):
         return _fail(parser, "there is not enough memory for this", BAD_INPUT)
     if isinstance(error, ValueError | OSError):
@@ -225,13 +237,14 @@ def _essentials(outcome: Outcome) -> list[str]:
 
 
 def _exit_code(result: Any) -> int:
-    from mcstats.results.estimates import FINISHED
+    from mcstats.results.base import FINISHED
 
     if "draws_not_saved" in getattr(result, "warning_codes", ()):
         return BAD_INPUT
     reason = getattr(result, "stop_reason", "n")
-    codes = dict.fromkeys(FINISHED, DONE) | {"failed": MODEL_FAILED, "interrupted": INTERRUPTED}
-    return codes.get(reason, STOPPED_SHORT)
+    if reason in FINISHED and getattr(result, "converged", True):
+        return DONE
+    return {"failed": MODEL_FAILED, "interrupted": INTERRUPTED}.get(reason, NOT_CONVERGED)
 
 
 def _report(outcome: Outcome, args: argparse.Namespace, command: str) -> int | None:

@@ -71,7 +71,7 @@ def estimate(
     keywords = run_keywords(args) | more
     how = {name: keywords.pop(name) for name in HOW}
     specification, answer = question(**keywords)
-    model, spool = specification.sampler(sampler), None
+    model, spool = specification.sampler(sampler, how["checkpoint"]), None
     if path := save_to or keep_for:
         from mcstats.cli.spooling import Spool
 
@@ -108,6 +108,7 @@ def save_draws(sampler: Any, path: Path, result: "Result", args: argparse.Namesp
     101
     """
     from mcstats.engine import sample
+    from mcstats.engine.specification import Specification
 
     assert result.seed is not None
     of_run, spool = vars(args).pop(_SPOOLED, (None, None))
@@ -116,8 +117,9 @@ def save_draws(sampler: Any, path: Path, result: "Result", args: argparse.Namesp
         if spool and of_run == (sampler, path, result.seed, result.n):
             spool.save(result.n, **how)
         else:
-            missing = result.settings.get("missing", "raise")
-            sample.save_draws(sampler, path, result.n, missing=missing, progress=True, **how)
+            missing, chains = result.settings.get("missing"), result.settings.get("chains", 1)
+            asked = Specification.checked(n=result.n, missing=missing, chains=chains)
+            sample.save_draws(asked.sampler(sampler), path, result.n, progress=True, **how)
     except OSError as error:
         reason = error.strerror or error
         raise ValueError(f"the draws could not be saved to {path}: {reason}") from None
@@ -126,7 +128,8 @@ def save_draws(sampler: Any, path: Path, result: "Result", args: argparse.Namesp
 def interrupted(result: "Result", before: str) -> "Result":
     """`result`, marked as having been cut short in the work that followed it."""
     warning = Coded("interrupted", f"The command was interrupted before {before}.")
-    return replace(result, stop_reason="interrupted", warnings=[*result.warnings, warning])
+    warnings = [*result.warnings, warning]
+    return replace(result, stop_reason="interrupted", converged=False, warnings=warnings)
 
 
 def so_far(call: Callable[..., T], *args: Any, **keywords: Any) -> T:

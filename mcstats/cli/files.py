@@ -10,7 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcstats.analysis.columns import bookkeeping, bookkeeping_note, chain_hint
+from mcstats.analysis.columns import (
+    bookkeeping,
+    bookkeeping_note,
+    chain_hint,
+    identifies_runs,
+    without_divergences,
+)
 from mcstats.reading.read import read_data
 from mcstats.reading.sheet import Options, Sheet
 from mcstats.runtime.text import listing
@@ -67,17 +73,23 @@ def read_rows(args: Namespace) -> Rows:
             f"The rows of the {len(each):,} files were pooled. If each file is one long run, "
             "--correlated makes it a chain."
         )
+    left_out = []
     if chains is not None or args.correlated:
         labels = [x for x in (chains, *(frame[x] for x in by)) if x is not None]
         rows = list(_rows_by_group(labels).values()) if labels else [slice(None)]
         left_out = bookkeeping(
             {k: x.to_numpy() for k, x in columns.items()}, rows, chains is not None
         )
-        columns = {k: x for k, x in columns.items() if k not in left_out}
-        notes += bookkeeping_note(left_out) + chain_hint(() if labels else frame.columns)
+        notes += chain_hint(() if labels else frame.columns)
+    elif args.column is None:
+        left_out = [k for k in columns if identifies_runs(k, first.frame[k].to_numpy())]
+        left_out = left_out if len(left_out) < len(columns) else []
+    columns = {k: x for k, x in columns.items() if k not in left_out}
+    notes += bookkeeping_note(left_out)
+    columns, diverged = without_divergences(columns)
     groups = _rows_by_group([frame[x] for x in by]) if by else {}
     title = f"{name} and {len(others):,} more" if others else name
-    return Rows(title, columns, by, groups, chains, notes, _merged(each, "warnings"))
+    return Rows(title, columns, by, groups, chains, notes, _merged(each, "warnings") + diverged)
 
 
 def _by_name(paths: list[str], each: list[Sheet]) -> dict[str, Sheet]:

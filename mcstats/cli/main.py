@@ -131,6 +131,7 @@ def _compare(parser: argparse.ArgumentParser) -> None:
     add_statistics(parser)
     _add_quantile(parser)
     _add_target(parser)
+    _add_chains(parser)
     options.add_stopping_options(parser, None)
     options.add_worker_options(parser)
     options.add_output_options(parser, "reports/comparison")
@@ -208,7 +209,13 @@ def _analyze(parser: argparse.ArgumentParser) -> None:
     )
     explained = "also analyse each group of rows that share these columns"
     add("--by", nargs="+", action=_Columns, metavar="NAME", help=explained)
-    add("--correlated", action="store_true", help="each file is one long run, or chain, in order")
+    order = parser.add_mutually_exclusive_group()
+    explained = "each file is one long run, or chain, in order (default: test the order)"
+    order.add_argument("--correlated", action="store_true", default=None, help=explained)
+    explained = "the rows are independent runs, whatever their order"
+    order.add_argument(
+        "--independent", action="store_false", default=None, dest="correlated", help=explained
+    )
     add("--chain", metavar="NAME", help="the column that says which chain a row is from")
     options.add_named_tolerances(parser, "say whether there are enough runs for this half-width")
     add_statistics(parser, ratios=False, joint=False)
@@ -299,9 +306,13 @@ def _add_question(parser: argparse.ArgumentParser) -> Any:
     )
     explained = "stop as soon as the target is shown to be above or below this"
     group.add_argument("--threshold", type=float, metavar="X", help=explained)
-    explained = "of an mc.Chain: run this many, until they agree (default: 1)"
-    group.add_argument("--chains", type=options.count, metavar="K", help=explained)
+    _add_chains(group)
     return group
+
+
+def _add_chains(group: Any) -> None:
+    explained = "of an mc.Chain: run this many, until they agree (default: up to 8)"
+    group.add_argument("--chains", type=options.count, metavar="K", help=explained)
 
 
 def _add_quantile(group: Any) -> None:

@@ -11,7 +11,7 @@ from mcstats.runtime import checks
 from mcstats.runtime.text import printable
 
 EXIT_CODES = """exit codes:
-  0 done, 1 the model failed, 2 bad input, 3 stopped short of the tolerance, 130 interrupted"""
+  0 done, 1 the model failed, 2 bad input, 3 not converged, 130 interrupted"""
 
 
 class Parser(argparse.ArgumentParser):

@@ -34,7 +34,7 @@ def of_distributions(chains: Sequence[Floats]) -> Agreement:
     halves = _halves([chains[i] for i in places])
     values, cuts = np.concatenate(halves), np.cumsum([len(x) for x in halves])[:-1]
     found = []
-    for scores in map(_normal_scores, (values, np.abs(values - np.median(values)))):
+    for scores in map(normal_scores, (values, np.abs(values - np.median(values)))):
         if scores.min() < scores.max():
             parts = np.split(scores, cuts)
             r_hat = _r_hat(parts)
@@ -65,7 +65,7 @@ def _halves(chains: Sequence[Floats]) -> list[Floats]:
     return [half for x in chains for half in (x[: len(x) // 2], x[-(len(x) // 2) :])]
 
 
-def _normal_scores(values: Floats) -> Floats:
+def normal_scores(values: Floats) -> Floats:
     """Blom's, with ties at their average rank."""
     from scipy.special import ndtri
 

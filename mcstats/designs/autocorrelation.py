@@ -14,19 +14,22 @@ from mcstats.runtime.warning_codes import Coded
 from mcstats.statistics.intervals import (
     Reading,
     ends_around,
-    skewness_shift,
+    skewness_allowance,
     t_quantile,
     variance_error,
 )
+from mcstats.summaries.batches import batched
 
 METHOD = "autocorrelations"
 #: Series are trusted once they span this many autocorrelation times between them.
-LEAST_SPAN = 180
+LEAST_SPAN = 120
 
 # Under this span the autocorrelation time is far too low, and the shape of the series unknown.
 _LEAST_TO_JUDGE = 20
 # Averages over this many autocorrelation times stand for independent draws.
 _WINDOW = 3
+# By chance, six batch means scatter by 1.5 times what the error implies once in twenty series.
+_LONG_BATCHES, _MOST_SCATTER = 6, 1.5
 
 
 class LongRun(NamedTuple):
@@ -78,19 +81,25 @@ def reading(
 
     # A series that missed its long excursions has both a low mean and a low variance.
     width = min(math.ceil(_WINDOW * max(found.time, 1)), max(map(len, deviations)))
-    skewness, kurtosis = _shape([_moving_sums(x, width) for x in deviations])
+    skewness, kurtosis = shape_of([_moving_sums(x, width) for x in deviations])
     units, span, t = found.n / width, found.n / found.time, t_quantile(found.degrees, level)
-    shift = float(skewness_shift(skewness, units, t)) * error * (span >= _LEAST_TO_JUDGE)
+    allowance = error * float(skewness_allowance(skewness, units, t))
     margin = t * error * math.sqrt(1 + math.sqrt(max(kurtosis - 3, 0) / units))
+
+    # Geyer's rule cuts off correlations that are small but long, and long batches still show those.
+    long_means = batched(everything - centre, len(everything) // _LONG_BATCHES) / scale
+    scatter = scale * float(long_means.std(ddof=1)) / math.sqrt(len(long_means))
+    if scatter > _MOST_SCATTER * error:
+        margin = max(margin, t_quantile(len(long_means) - 1, level) * scatter)
 
     doubt, spans = None, f"it spans about {span:.0f} autocorrelation times, and needs {LEAST_SPAN}"
     if span < _LEAST_TO_JUDGE:
         doubt = Coded("unsettled", f"the series has not settled, or is far too short: {spans}")
     elif span < LEAST_SPAN - 0.5:
-        doubt = Coded("series_too_short", f"the series is too short to judge well: {spans}")
+        doubt = Coded("unsettled", f"the series is too short to judge well: {spans}")
     return Reading(
-        *(label, value, *ends_around(value + shift, margin), error, math.nan, METHOD),
-        variance_error=variance_error(_shape(deviations)[1], found.n),
+        *(label, value, *ends_around(value, margin, allowance), error, math.nan, METHOD),
+        variance_error=variance_error(shape_of(deviations)[1], found.n),
         doubt=doubt,
         least_n=n * LEAST_SPAN / span if doubt and span >= _LEAST_TO_JUDGE else 0.0,
     )
@@ -101,7 +110,7 @@ def _moving_sums(x: Floats, width: int) -> Floats:
     return np.asarray(sums[width:] - sums[:-width])
 
 
-def _shape(deviations: Sequence[Floats]) -> tuple[float, float]:
+def shape_of(deviations: Sequence[Floats]) -> tuple[float, float]:
     """Their skewness and kurtosis."""
     x = np.concatenate(deviations)
     squares = x * x

@@ -27,7 +27,7 @@ from mcstats.statistics.pooled import Pooled
 from mcstats.statistics.ranked import Ranked
 from mcstats.statistics.request import Request
 from mcstats.statistics.selection import Selection
-from mcstats.statistics.smooth import Linear, Mean, Smooth
+from mcstats.statistics.smooth import Linear, Mean, Ratio, Smooth
 from mcstats.summaries.column import Column
 from mcstats.summaries.counts import Counts
 from mcstats.summaries.moments import Moments
@@ -120,6 +120,10 @@ class Design(ABC):
             return found.replaced(method=self.method_prefix + found.method)
         return found
 
+    def checked(self, total: Tally, statistic: Statistic, found: Reading) -> Reading:
+        """With any doubt that takes long to find. It is sought only where a run would stop."""
+        return found
+
     def ranked(self, total: Tally, statistic: Ranked, level: float) -> Reading:
         window, mean, _ = self.influence(total, statistic, level)
         if mean is None:
@@ -148,7 +152,8 @@ class Design(ABC):
             return found.low if value else found.high
 
         found, linear = self.delta_method(total, statistic, level, bound)
-        if not (linear.doubt or linear.slack or statistic.is_nonnegative):
+        is_nonnegative = statistic.is_nonnegative or self._is_ratio_of_amounts(total, statistic)
+        if not (linear.doubt or linear.slack or is_nonnegative):
             return found
         # A tangent may be flat although the draws vary: at a corner, or for two values' variance.
         has_varied = code_of(linear.doubt or "") == "not_smooth"
@@ -159,8 +164,14 @@ class Design(ABC):
             constant=found.constant and not has_varied,
             doubt=linear.doubt if math.isnan(linear.value) else found.doubt or linear.doubt,
             failure=linear.failure,
-            is_nonnegative=statistic.is_nonnegative,
+            is_nonnegative=is_nonnegative,
         )
+
+    def _is_ratio_of_amounts(self, total: Tally, statistic: Smooth) -> bool:
+        """Whether it divides outputs that are never negative, as a rate of errors does."""
+        columns = (total.columns.get(x) for x in statistic.outputs)
+        are_amounts = (isinstance(x, Column) and x.moments.minimum >= 0 for x in columns)
+        return isinstance(statistic, Ratio) and all(are_amounts)
 
     def _as_probability(
         self, total: Tally, statistic: Smooth, found: Reading, level: float
@@ -198,6 +209,12 @@ class Design(ABC):
         if self.model.is_vectorized:
             return VECTORIZED_FIRST_LOOK
         return self.guard_from * self.model.n_chains
+
+    def constant(self, total: Tally, outputs: Sequence[str]) -> tuple[str, ...]:
+        """Those of the `outputs` that are known never to have varied."""
+        each = ((name, total.columns.get(name)) for name in outputs)
+        moments = ((name, x.moments) for name, x in each if isinstance(x, Column))
+        return tuple(name for name, x in moments if x.minimum == x.maximum)
 
     def tuning(self) -> Any:
         """Whatever of the criteria has shaped the tally, which is then of no use for others."""

@@ -11,20 +11,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mcstats.designs.autocorrelation import shape_of
 from mcstats.designs.base import Bound, Design, Influence
 from mcstats.designs.independent import length_of
 from mcstats.designs.sketching import sketched
 from mcstats.designs.tally import Needs, Tally
-from mcstats.designs.transients import common_truncation, early_level
+from mcstats.designs.transients import common_truncation, level_shift
 from mcstats.results.estimates import RetainedSample, Trace
 from mcstats.runtime.arrays import Floats
-from mcstats.runtime.text import about
 from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.columns import values_of
 from mcstats.statistics.base import Key, Rows, Statistic
 from mcstats.statistics.intervals import (
     Reading,
     ends_around,
+    skewness_allowance,
     t_quantile,
     unbounded,
     unvaried,
@@ -55,7 +56,7 @@ _LEAST_TO_JUDGE = MOST_BATCHES // 4
 _MOST_JOINED = 16
 # Batch means this alike from one to the next are those of a trend or a random walk.
 _NONSTATIONARY_LAG_ONE = 0.95
-_TOO_SHORT = Coded("series_too_short", "the series is too short to judge how long it remembers")
+_TOO_SHORT = Coded("unsettled", "the series is too short to judge how long it remembers")
 
 #: The batch means of each chain.
 Series = Sequence[Floats]
@@ -90,14 +91,14 @@ class BatchMeans(Design):
         return self.extended(total, block, needs)
 
     def extended(self, chain: Tally | None, block: Tally, needs: Needs, size: int = 1) -> Tally:
-        """One chain's tally with one more block. Its batches begin at this `size`."""
+        """One chain's tally with one more block. Its batches are at least of this `size`."""
         columns = dict(chain.columns) if chain else {}
         recent = kept_of_each(len(block.raw) - len(needs.terms), RECENT_VALUES)
         recent = max(recent // self.model.n_chains, 1)
         for key, column in block.raw.items():
             if len(values := values_of(column)):
-                before = columns.get(key) or Batches.empty(size)
-                columns[key] = before.add(values, recent if isinstance(key, str) else 1)
+                before = columns.get(key) or Batches.empty()
+                columns[key] = before.add(values, recent if isinstance(key, str) else 1, size)
         sketches = sketched(chain, block, needs.ranked, needs, size)
         return Tally(block.n + (chain.n if chain else 0), columns, sketches=sketches)
 
@@ -110,7 +111,8 @@ class BatchMeans(Design):
     ) -> Reading:
         """The interval for a `value` that errs as the average of these batch means does."""
         joined = min(len(series), _MOST_JOINED)
-        means = np.array([batched(x, joined) for x in series])
+        length = min(map(len, series))  # one chain may be a step ahead of another
+        means = np.array([batched(x[:length], joined) for x in series])
         if (found := self.without_interval(label, value, means.ravel(), settled)) is not None:
             return found
         z = (means - means.mean()) / np.ptp(means)
@@ -131,10 +133,13 @@ class BatchMeans(Design):
         coarse = np.concatenate([batched(x, width := len(x) // each) for x in z])
         spread = float(coarse.std(ddof=1)) * float(np.ptp(means))
         error = spread * math.sqrt(width * joined * settled.size / settled.n)
-        margin = WIDENING * t_quantile(len(coarse) - 1, level) * error
-        kurtosis = z.size * float(np.sum((z * z) ** 2)) / squares**2
+        t = t_quantile(len(coarse) - 1, level)
+        # The short batches show the skewness of the mean with less noise than the long ones do.
+        skewness, kurtosis = shape_of([z.ravel()])
+        allowance = error * float(skewness_allowance(skewness, z.size, t))
+        low, high = ends_around(value, WIDENING * t * error, allowance)
         return Reading(
-            *(label, value, *ends_around(value, margin), error, math.nan, _METHOD),
+            *(label, value, low, high, error, math.nan, _METHOD),
             variance_error=variance_error(kurtosis, z.size),
             doubt=doubt,
             nonstationary=lag_one > _NONSTATIONARY_LAG_ONE,
@@ -203,30 +208,30 @@ class BatchMeans(Design):
     ) -> tuple[Settled, list[float], list[Series]]:
         """After the longest of these columns' warm-ups: each one's mean, and its batches' means."""
         columns = [batches_of(total, key) for key in keys]
-        longest = max(map(self._warm_up_of, columns))
+        longest = max(self._warm_up_of(total, key) for key in keys)
         settled = Settled.after(longest, [x.full for x in columns[0]], columns[0][0].size, total.n)
         kept = [list(zip(column, settled.firsts, strict=True)) for column in columns]
         values = [pooled([x.after(first) for x, first in each])[1] for each in kept]
         return settled, values, [[x.means[first : x.full] for x, first in each] for each in kept]
 
-    def _warm_up_of(self, column: Sequence[Batches]) -> int:
-        memo, key = column[0].memo, type(self)
-        if key not in memo:
-            memo[key] = self.warm_up([x.means[: x.full] for x in column])
-        return int(memo[key])
+    def _warm_up_of(self, total: Tally, key: Key) -> int:
+        column = batches_of(total, key)
+        if total.missing and isinstance(key, tuple) and (own := batches_of(total, key[0])):
+            # A gap is a zero in a term, which MSER would take for the end of a transient.
+            share = self._warm_up_of(total, key[0]) / max(own[0].full, 1)
+            return math.ceil(share * column[0].full)
+        memo = column[0].memo
+        if type(self) not in memo:
+            memo[type(self)] = self.warm_up([x.means[: x.full] for x in column])
+        return int(memo[type(self)])
 
     def level_shift(self, total: Tally, output: str) -> Coded | None:
-        """A doubt, if a chain's start sits at another level. MSER would take it for warm-up."""
+        """That of the first chain that has one."""
         for place, chain in enumerate(chains_of(total)):
             x = chain.columns.get(output)
-            if x is not None and (end := early_level(x.means[: x.full])):
-                whose = self.model.chain_names[place] if total.units else "the series"
-                return Coded(
-                    "level_shift",
-                    f"{whose} sits at another level for about its first {about(end * x.size)} "
-                    "values, and then jumps: it may have several modes, or be runs joined end to "
-                    "end",
-                )
+            whose = self.model.chain_names[place] if total.units else "the series"
+            if x is not None and (doubt := level_shift(x.means[: x.full], x.size, whose)):
+                return doubt
         return None
 
     def output_warnings(self, total: Tally, output: str) -> list[str]:

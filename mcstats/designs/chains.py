@@ -41,31 +41,25 @@ _FEWEST_FOR_WARM_UP = 32
 class SeveralChains(BatchMeans):
     """The tally's `units` are the chains' own tallies, and theirs are their `Thinned` columns."""
 
-    #: How many of a chain's values are kept for R-hat.
-    most_kept: float = MOST_BATCHES
-
     def merge(self, total: Tally | None, block: Tally, needs: Needs) -> Tally:
         if self.model.n_chains == 1:
             return super().merge(total, block, needs)
         lengths = self.model.chain_lengths(block.n)
         parts = {key: split(column, lengths) for key, column in block.raw.items()}
-        size, chains = Batches.size_for(max(lengths)), []  # one size, whatever their lengths
+        longest = max(lengths) + (total.units[0].n if total else 0)
+        size, chains = Batches.size_for(longest), []  # one size, whatever their lengths
+        for_r_hat = math.inf if self.model.is_data else MOST_BATCHES
         for place, length in enumerate(lengths):
             before = total.units[place] if total else None
             rows = {key: each[place] for key, each in parts.items()}
             kept = before.units if before else dict.fromkeys(rows, Thinned.empty())
-            kept = {key: kept[key].add(values_of(x), self.most_kept) for key, x in rows.items()}
+            kept = {key: kept[key].add(values_of(x), for_r_hat) for key, x in rows.items()}
             chain = self.extended(before, Tally(length, raw=rows), needs, size)
             chains.append(replace(chain, units=kept))
         return Tally(sum(x.n for x in chains), units=chains)
 
-    def interval(self, total: Tally, statistic: Statistic, level: float) -> Reading:
-        found = super().interval(total, statistic, level)
-        return found if found.is_absent else self.checked(total, statistic, found)
-
     def checked(self, total: Tally, statistic: Statistic, found: Reading) -> Reading:
-        """With any doubt about the outputs that it is made of."""
-        for output in statistic.outputs:
+        for output in () if found.is_absent else statistic.outputs:
             if total.units:
                 found = self._if_apart(found, self._agreement(total, output))
             if doubt := self._copies(total, output):
@@ -175,18 +169,10 @@ class SeveralChains(BatchMeans):
 
 
 class ExistingChains(SeveralChains):
-    """One chain or several that cannot go on. Most are too short for batches to be independent."""
+    """One chain or several that cannot go on: existing data, or a run of fixed size.
 
-    most_kept = math.inf
-
-    def interval(self, total: Tally, statistic: Statistic, level: float) -> Reading:
-        if not total.units:  # a series that is long enough gets the very result of a `Chain`
-            found = BatchMeans(self.model, self.sequential).interval(total, statistic, level)
-            if total.n < self.model.size:  # a look on the way, for the history
-                return found
-            if code_of(found.doubt or "") not in ("series_too_short", "unsettled"):
-                return found if found.is_absent else self.checked(total, statistic, found)
-        return super().interval(total, statistic, level)
+    Most are too short for batches to be independent.
+    """
 
     def warm_up(self, series: Series) -> int:
         if max(map(len, series)) < _FEWEST_FOR_WARM_UP:

@@ -1,15 +1,11 @@
 """The design that suits a model."""
 
-import math
 from collections.abc import Mapping
 
 from mcstats.designs.base import Design
 from mcstats.designs.independent import Independent
 from mcstats.samplers.base import Dependence, SamplerInfo
 from mcstats.summaries.column import FIRST_DRAWS
-
-#: A run that may stop this early allows for skewness.
-_LOW_MIN_N = 100
 
 
 def design_for(
@@ -19,7 +15,6 @@ def design_for(
     controls: Mapping[str, float] | None = None,
     named: tuple[str, ...] = (),
     retains_draws: bool = True,
-    min_n: int | None = None,
 ) -> Design:
     """`named` are the keys of the run's tolerances. Only the design that is chosen is loaded."""
     if controls and model.dependence is not Dependence.ANTITHETIC:
@@ -33,21 +28,24 @@ def design_for(
             from mcstats.designs.regenerative import Regenerative
 
             return Regenerative(model, sequential)
-        case Dependence.CHAIN if model.is_data or model.n_chains > 1:
-            from mcstats.designs.chains import ExistingChains, SeveralChains
+        case Dependence.CHAIN if model.is_data or not sequential:
+            from mcstats.designs.chains import ExistingChains
 
-            return (ExistingChains if model.is_data else SeveralChains)(model, sequential)
+            return ExistingChains(model, sequential)
+        case Dependence.CHAIN if model.n_chains > 1:
+            from mcstats.designs.chains import SeveralChains
+
+            return SeveralChains(model, sequential)
         case Dependence.CHAIN:
             from mcstats.designs.batch_means import BatchMeans
 
             return BatchMeans(model, sequential)
     first_draws = FIRST_DRAWS if retains_draws else 0
-    shifts = sequential and (min_n or math.inf) <= _LOW_MIN_N
-    units = Independent(model, sequential, first_draws, shifts)
+    units = Independent(model, sequential, first_draws)
     if controls:
         from mcstats.designs.controls import Controlled
 
-        units = Controlled(model, sequential, first_draws, shifts, dict(controls), named)
+        units = Controlled(model, sequential, first_draws, dict(controls), named)
     if model.dependence is Dependence.ANTITHETIC:
         from mcstats.designs.antithetic import Antithetic
 

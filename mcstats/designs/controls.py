@@ -64,13 +64,12 @@ class Controlled(Independent):
             strayed = joint.mean[row, :-1] - np.array(list(self.controls.values())) / scale[:-1]
         strayed[~np.isfinite(strayed) | ~joint.sums[row, 0, 0].diagonal()[1:-1].astype(bool)] = 0
         value = float((joint.mean[row, -1] - slopes @ strayed) * scale[-1])
-        spread, kurtosis = joint.scaled_spread(key, [*(-slopes).tolist(), 1.0])
+        spread, skewness, kurtosis = joint.scaled_spread(key, [*(-slopes).tolist(), 1.0])
         # The slopes are estimates too, and their error grows with the distance extrapolated.
         leverage = n * float(strayed @ inverse(joint.sums[row, 0, 0, 1:-1, 1:-1]) @ strayed)
         std = spread * math.sqrt((1 + leverage) / max(n - fitted, 1)) * float(scale[-1])
-        found = t_reading(
-            "mean", value, std, kurtosis, n, level, sequential=self.sequential, fitted=fitted
-        )
+        figures = value, std, skewness, kurtosis, n
+        found = t_reading("mean", *figures, level, sequential=self.sequential, fitted=fitted)
         own_std = super().mean(total, key, level).std
         statistic = "controlled mean" if found.constant and own_std else "mean"
         method = f"control variates, {found.method}"

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.runtime.keywords import can_set, in_command
 from mcstats.runtime.warning_codes import Coded
 from mcstats.statistics.base import MomentCondition
 from mcstats.summaries.column import Column
@@ -17,9 +16,11 @@ from mcstats.summaries.tails import MOST_KEPT
 # for an exponential, in about 5% of runs at 256 draws, and under 0.1% at 1,000.
 LEAST_FOR_TAIL_INDEX = 1000
 _LEAST_EXCEEDANCES = 8
-# The index under which a moment of each order is in doubt. Hill's runs low for a light tail: an
-# exponential's is under 4 in one run in twenty of 10,000 draws, and under 3.5 in one in 1,000.
-_LEAST_INDEX = {2: 2.0, 4: 3.5}
+# The index that a moment of each order needs. The fourth's is less than theory's 4, as Hill's index
+# runs low for a light tail.
+_LEAST_INDEX = {2: 2.0, 4: 3.3}
+# In standard errors of the index. It splits 8,192 draws of Pareto 1.5 from those of Pareto 2.5.
+_BENEFIT_OF_DOUBT = 0.8
 
 # Independent draws pass this many standard errors about once in 100,000 runs.
 _CORRELATION_Z = 4.4
@@ -28,10 +29,10 @@ _CORRELATION_THAT_MATTERS = 0.05
 
 
 def tail_index(column: Column, side: int = 0) -> float:
-    """Hill's (1975) index on the largest √n of ``|x - median|``; infinite if it cannot be told.
+    """Hill's (1975) index on the largest √n of ``|x - median|``, raised to allow for its noise.
 
-    Moments of lower order than the index exist, so the variance does only above 2. With
-    a `side` of 1 or -1, it is that of the upper or the lower tail alone.
+    It is infinite if it cannot be told. Moments of lower order than the index exist. With a `side`
+    of 1 or -1, it is that of the upper or the lower tail alone.
     """
     if column.moments.n < LEAST_FOR_TAIL_INDEX or not column.first:
         return math.inf
@@ -47,9 +48,13 @@ def tail_index(column: Column, side: int = 0) -> float:
     largest = distances[-min(math.isqrt(int(informative)) + 2, MOST_KEPT) :]
     # Whole numbers tie at the threshold, which would make the step above it look like a tail.
     largest = largest[largest > max(largest[0], 0)]
-    if len(largest) < _LEAST_EXCEEDANCES or largest[-1] == largest[0]:
+    if len(largest) < _LEAST_EXCEEDANCES:
         return math.inf
-    return 1 / float(np.mean(np.log(largest[1:] / largest[0])))
+    # Of a power law, these are independent and exponential. A bounded spike makes just one large.
+    spacings = np.sort(np.diff(np.log(largest)) * np.arange(len(largest) - 1, 0, -1))[:-1]
+    if not spacings.any():
+        return math.inf
+    return (1 + _BENEFIT_OF_DOUBT / math.sqrt(len(spacings))) / float(spacings.mean())
 
 
 def clear_autocorrelation(values: NDArray[Any]) -> Any:
@@ -82,14 +87,9 @@ def tail_warnings(column: Column, condition: MomentCondition) -> list[str]:
 def correlation_warnings(column: Column) -> list[str]:
     if not (correlation := column.of_first(clear_autocorrelation)):
         return []
-    if not in_command():
-        advice = "Simulate them as an mc.Chain, or analyse them with correlated=True."
-    elif can_set("correlated"):
-        advice = "If the rows are one long run, give --correlated."
-    else:
-        advice = "Write the model as an mc.Chain."
     text = (
         f"The draws are correlated (lag-1 autocorrelation {correlation:.2f}) but were taken as "
-        f"independent, so the interval is too {'narrow' if correlation > 0 else 'wide'}. {advice}"
+        f"independent, so the interval is too {'narrow' if correlation > 0 else 'wide'}. If the "
+        "model keeps state from one draw to the next, write it as an mc.Chain."
     )
     return [Coded("correlated", text)]

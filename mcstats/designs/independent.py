@@ -19,14 +19,21 @@ from mcstats.samplers.columns import (
     owner_of,
     values_of,
 )
+from mcstats.samplers.paired import ALONE
 from mcstats.statistics.base import Key, Rows, Statistic, column_of
-from mcstats.statistics.intervals import Reading, event_reading, shifted_for, t_reading, unbounded
-from mcstats.statistics.pooled import Pooled
+from mcstats.statistics.differences import SmoothDifference
+from mcstats.statistics.intervals import (
+    Reading,
+    event_reading,
+    paired_event_reading,
+    t_reading,
+    unbounded,
+)
 from mcstats.statistics.quantile import Quantile
 from mcstats.statistics.ranked import Ranked
 from mcstats.statistics.smooth import Linear, Mean, Means, Smooth
 from mcstats.summaries.column import FIRST_DRAWS, Column, kept_of_each
-from mcstats.summaries.counts import LabelCounts
+from mcstats.summaries.counts import Counts, LabelCounts
 from mcstats.summaries.moments import Moments
 from mcstats.summaries.regressions import Regressions
 from mcstats.summaries.windows import Window
@@ -39,8 +46,6 @@ _LEAST_STACKED = 8
 class Independent(Design):
     #: How many of each output's first draws to keep.
     first_draws: int = FIRST_DRAWS
-    #: Whether the run may stop after so few draws that their skewness must be allowed for.
-    shifts: bool = False
 
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
         columns = columns_of(rows, start, needs, self.first_draws)
@@ -79,8 +84,8 @@ class Independent(Design):
         if successes is not None and (column.is_boolean or not self.model.signed):
             return event_reading(successes, moments.n, level)
         found = mean_reading(moments, level, self.sequential)
-        if self.shifts and found.standard_error > 0:
-            return shifted_for(moments.skewness, found, moments.n, level)
+        if self.model.signed and self._is_of_paired_events(total, key):
+            return paired_event_reading(found, moments.n, level)
         return found
 
     def delta_method(
@@ -88,10 +93,17 @@ class Independent(Design):
     ) -> tuple[Reading, Linear]:
         joint, keys = total.joint[len(statistic.keys)], statistic.keys
         found, linear = delta_reading(joint, keys, statistic, level, self.sequential, bound)
-        # For a ratio of two outputs, the skewness of the linear part is only half the story.
-        if self.shifts and isinstance(statistic, Pooled) and found.standard_error > 0:
-            found = shifted_for(joint.skewness(keys, linear.gradient), found, joint.n, level)
+        is_of_events = isinstance(statistic, SmoothDifference) and statistic.is_of_events
+        if is_of_events and self.model.is_independent:
+            return paired_event_reading(found, joint.n, level), linear
         return found, linear
+
+    def _is_of_paired_events(self, total: Tally, key: Key) -> bool:
+        """Whether this column is one rival's event less another's."""
+        own, gaps = total.columns.get(f"{key}{ALONE}"), total.columns[key]
+        if not (isinstance(own, Column) and own.is_event and isinstance(gaps.shape, Counts)):
+            return False
+        return bool(gaps.moments.minimum >= -1 and gaps.moments.maximum <= 1)
 
     def ranked(self, total: Tally, statistic: Ranked, level: float) -> Reading:
         if isinstance(statistic, Quantile) and statistic.output not in total.observations:
@@ -128,8 +140,9 @@ class Independent(Design):
 
     def output_warnings(self, total: Tally, output: str) -> list[str]:
         column = total.columns.get(output)
-        is_single = isinstance(column, Column) and output not in total.observations
-        return diagnostics.correlation_warnings(column) if is_single else []  # type: ignore[arg-type]
+        if self.model.is_data or output in total.observations or not isinstance(column, Column):
+            return []
+        return diagnostics.correlation_warnings(column)
 
     def fields(self, total: Tally, statistic: Statistic, reading: Reading) -> dict[str, Any]:
         return {}
@@ -172,7 +185,7 @@ def joint_moments(
 
 
 def mean_reading(moments: Moments, level: float, sequential: bool) -> Reading:
-    figures = moments.mean, moments.std, moments.kurtosis, moments.n
+    figures = moments.mean, moments.std, moments.skewness, moments.kurtosis, moments.n
     return t_reading("mean", *figures, level, sequential=sequential)
 
 
@@ -188,9 +201,9 @@ def delta_reading(
     linear = statistic.linearise(Means(joint.means(row), error, n, bound))
     if math.isnan(linear.value):
         return unbounded(statistic.label, linear.value), linear
-    spread, kurtosis = joint.spread(row, linear.gradient)
-    std = spread / math.sqrt(max(n - 1, 1))
-    found = t_reading(statistic.label, linear.value, std, kurtosis, n, level, sequential=sequential)
+    spread, skewness, kurtosis = joint.spread(row, linear.gradient)
+    figures = linear.value, spread / math.sqrt(max(n - 1, 1)), skewness, kurtosis, n
+    found = t_reading(statistic.label, *figures, level, sequential=sequential)
     return found.replaced(method=f"delta method, {found.method}"), linear
 
 

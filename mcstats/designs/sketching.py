@@ -16,7 +16,7 @@ def unshared(rows: Rows, outputs: Sequence[str]) -> dict[Key, Any]:
 def sketched(
     total: Tally | None, block: Tally, outputs: Sequence[str], needs: Needs, size: int = 1
 ) -> dict[str, Any]:
-    """Each of these outputs' sketch with the block added. Its batches begin at this `size`."""
+    """Each of these outputs' sketch with the block added. Its batches are at least `size`."""
     if not outputs:
         return {}
     from mcstats.summaries.ragged_sketches import RaggedSketch
@@ -29,4 +29,4 @@ def sketched(
             return RaggedSketch.empty(size, total.n if total else 0)
         return Sketch.empty(size)
 
-    return {x: before(x).add(block.raw[x]) for x in outputs}
+    return {x: before(x).add(block.raw[x], size) for x in outputs}

@@ -21,7 +21,6 @@ from mcstats.samplers.columns import every
 from mcstats.samplers.integrand import REPLICATES
 from mcstats.statistics.base import Key, Rows, column_of
 from mcstats.statistics.intervals import Reading, variance_error
-from mcstats.statistics.pooled import is_ratio
 from mcstats.statistics.ranked import Ranked
 from mcstats.statistics.smooth import Linear, Smooth
 from mcstats.summaries.column import FIRST_DRAWS, Column
@@ -29,10 +28,6 @@ from mcstats.summaries.moments import Moments
 from mcstats.summaries.regressions import Regressions
 from mcstats.summaries.replicates import ReplicateMeans
 from mcstats.summaries.windows import Window
-
-# The error of a replicate's variance or shortfall is mostly that of its one most extreme point. It
-# is so skewed that a plain t interval covers about 0.91.
-_WIDENING = 1.25
 
 
 class Sobol(Design):
@@ -73,7 +68,6 @@ class Sobol(Design):
         keys = statistic.keys
         joint = Regressions.of({keys: [total.units.means[key] for key in keys]})
         found, linear = delta_reading(joint, keys, statistic, level, self.sequential, bound)
-        found = found if is_ratio(statistic) else found.widened(_WIDENING)
         return _guarded(found, [total.columns[key].moments for key in keys]), linear
 
     def influence(self, total: Tally, statistic: Ranked, level: float) -> Influence:
@@ -86,12 +80,10 @@ class Sobol(Design):
         points, sizes = reduce(Moments.merge, each), np.array([x.n for x in windows])
         series = np.full(REPLICATES, points.mean)
         series[sizes > 0] = [x.mean for x in each]
-        if np.ptp(
-            sizes
-        ):  # with gaps the mean is a ratio of totals, and these its linearised values
+        if np.ptp(sizes):
+            # With gaps the mean is a ratio of totals, and these are its linearised values.
             series = points.mean + (series - points.mean) * sizes / sizes.mean()
         mean = mean_reading(Moments.of(series), level, self.sequential)
-        mean = mean if excess.sign_only else mean.widened(_WIDENING)
         # The replicates may agree exactly, as in one dimension, though the points do vary.
         mean = mean.replaced(constant=points.minimum == points.maximum)
         return Influence(window, _guarded(mean, [points]), lambda: series)

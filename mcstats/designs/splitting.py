@@ -10,8 +10,8 @@ from mcstats.samplers.splitting import PARTICLES, PROBABILITY
 from mcstats.statistics.base import Key, Statistic
 from mcstats.statistics.intervals import Reading, event_reading
 
-# The usual guard on the variance would take hundreds of replicates. The t multiplier and the shift
-# allow for a rough one, so it need catch only an estimate that rests on a few replicates.
+# The usual guard on the variance would take hundreds of replicates. The interval allows for a
+# rough one, so it need catch only an estimate that rests on a few replicates.
 _LENIENCE = 2.5
 
 

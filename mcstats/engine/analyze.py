@@ -6,12 +6,18 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from mcstats.analysis.columns import columns_of
+import numpy as np
+from numpy.typing import NDArray
+
+from mcstats.analysis.columns import Columns, columns_of, identifies_runs
+from mcstats.designs.order import is_dependent, is_sorted
+from mcstats.designs.ordered import Ordered, dependence_note
 from mcstats.engine.run import Run
 from mcstats.engine.source import Source
 from mcstats.engine.specification import Specification
 from mcstats.results.estimates import Result
 from mcstats.runtime.streams import Schedule
+from mcstats.runtime.text import listing
 from mcstats.samplers.data import Data
 from mcstats.statistics.request import Statistics, omits
 from mcstats.stopping.criteria import Tol
@@ -21,11 +27,13 @@ from mcstats.stopping.precision import ExistingData
 _GROWING = Schedule(first=8, largest=2**17, parts=4)
 _WHOLE = Schedule(first=2**17, largest=2**17)
 _WIDE, _VERY_WIDE = 20, 1000
+# How seldom a table of independent rows is taken for a series.
+_FALSE_ALARM = 0.01
 
 
 def analyze(
     data: Any,
-    correlated: bool = False,
+    correlated: bool | None = None,
     *,
     chain: Hashable | None = None,
     tol: Tol = None,
@@ -47,13 +55,15 @@ def analyze(
         One output, or several of the same length. Of a pandas, polars or Arrow table, the columns
         of numbers are used, and a note names the rest. Several chains may be an array of chains ×
         draws, a list of arrays of any lengths, a dict of either, a list of tables, or ArviZ's data.
-    correlated : bool
-        Whether the values are a long run, or several, in which each depends on those before. If
-        not, and they clearly are, the result warns. `chain` and ArviZ's data imply it.
+    correlated : bool, optional
+        Whether the values are a long run, or several, in which each depends on those before. Such
+        a run's warm-up is dropped. `chain` and ArviZ's data imply it. By default the rows' order
+        is tested: if it shows dependence, the interval is widened, and no row is dropped.
     chain : str, optional
         The column of a table that says which chain each row is from.
     tol, rtol : float or dict, optional
         If given, ``converged`` says whether the data meet it, and ``n_needed`` how many would.
+        The interval then stays valid if you add runs and ask again, until there are enough.
     statistics, derived, quantile, target, confidence_level, joint, ratios, missing
         As for `estimate`. Each interval stands alone, unless `joint` or `target` is given.
 
@@ -70,37 +80,70 @@ def analyze(
     >>> mc.analyze(draws, correlated=True).warning_codes
     ['chains_disagree']
     """
-    columns, notes, chains = columns_of(data, correlated, chain, omits(missing))
-    correlated = correlated or chains is not None
+    columns = columns_of(data, bool(correlated), chain, omits(missing))
+    keywords = {
+        "tol": tol,
+        "rtol": rtol,
+        "statistics": statistics,
+        "derived": derived,
+        "quantile": quantile,
+        "target": target,
+        "confidence_level": confidence_level,
+        "joint": joint,
+        "ratios": ratios,
+        "missing": missing,
+    }
+    return analyzed(columns, correlated, len(columns.values), keywords)
+
+
+def analyzed(
+    given: Columns, correlated: bool | None, series_tested: int, keywords: dict[str, Any]
+) -> Result:
+    """A false alarm about the rows' order is as rare for so many series as it is for one."""
+    columns, notes, chains, doubts = given
+    correlated = True if chains is not None else correlated
     chains = chains if len(chains or ()) > 1 else None
     n = len(next(iter(columns.values())))
-    has_tolerance = tol is not None or rtol is not None
-    specification = Specification.checked(
-        tol=tol,
-        rtol=rtol,
-        n=None if has_tolerance else n,
-        statistics=statistics,
-        derived=derived,
-        quantile=quantile,
-        target=target,
-        confidence_level=confidence_level,
-        joint=joint,
-        ratios=ratios,
-        missing=missing,
-    )
+    has_tolerance = keywords["tol"] is not None or keywords["rtol"] is not None
+    specification = Specification.checked(**keywords, n=None if has_tolerance else n)
     settings = {k: x for k, x in specification.settings.items() if k != "n"}
-    settings |= {"correlated": True} if correlated else {}
+    settings |= {} if correlated is None else {"correlated": bool(correlated)}
     settings |= {"chains": len(chains)} if chains else {}
+
+    dependent = _dependent(columns, series_tested) if correlated is None else []
     schedule = _WHOLE if len(columns) > _WIDE else _GROWING
-    if chains or specification.request.has_ranks:  # a window would lose track of sorted data
+    # A window would lose track of sorted data.
+    if chains or dependent or specification.request.has_ranks:
         schedule = Schedule(n, n)
-    sampler = specification.sampler(Data(columns, correlated, schedule, chains or {}))
-    estimator = specification.estimator(sampler, sequential=False)
+    data = Data(columns, bool(correlated), schedule, chains or {})
+    sampler = data.omitting() if specification.request.omits else data
+    # Whoever asks again after each batch of runs is stopping on the interval's width.
+    estimator = specification.estimator(sampler)
+    if dependent:
+        design = Ordered(sampler, has_tolerance, dependent=frozenset(dependent))
+        estimator = dataclasses.replace(estimator, design=design)
+        whose = f" of {listing(dependent, 5)}" if len(columns) > 1 else ""
+        notes = [*notes, dependence_note(whose)]
     rule = ExistingData(dataclasses.replace(estimator.criteria, cap=n), first_look=n)
     about = {"seed": None, "settings": settings, "notes": specification.notes(sampler) + notes}
     with _collector_paused() if len(columns) > _VERY_WIDE else nullcontext():
         (result,) = Run(Source(sampler, 0), estimator, rule).results(False, False, **about)
-    return result
+    if not doubts:
+        return result
+    return dataclasses.replace(result, warnings=[*doubts, *result.warnings])._judged()
+
+
+def _dependent(columns: dict[str, NDArray[Any]], series_tested: int) -> list[str]:
+    """The columns whose order shows dependence. That of sorted values says nothing."""
+    found = []
+    for name, column in columns.items():
+        values = column.astype(float, copy=False)
+        values = values[~np.isnan(values)]
+        if is_sorted(values) or identifies_runs(name, values):
+            continue
+        if is_dependent(values, _FALSE_ALARM / series_tested):
+            found.append(name)
+    return found
 
 
 @contextmanager

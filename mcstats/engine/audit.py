@@ -1,6 +1,5 @@
 """Whether a model's chance comes from its `rng`, as repeatable, independent draws require."""
 
-import math
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -8,16 +7,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mcstats.engine.digests import comparable, digest
+from mcstats.designs.order import repeated_stretch
+from mcstats.engine.digests import comparable
 from mcstats.engine.source import Source
 from mcstats.runtime.errors import SamplerError
 from mcstats.runtime.streams import MAIN_SERIES, Block
 from mcstats.runtime.warning_codes import Coded, code_of
 from mcstats.runtime.watching import WatchedBlock
 from mcstats.samplers.base import Sampler
-from mcstats.samplers.columns import Draws, copied, of_name
+from mcstats.samplers.columns import AnyColumn, Draws, copied, of_name
 from mcstats.summaries.column import Column
 from mcstats.summaries.counts import LabelCounts
 
@@ -27,10 +26,6 @@ AUDITED_DRAWS = 8
 
 # A worker makes an audited block twice, unless it took longer than this.
 _MOST_SECONDS_REDRAWN = 1.0
-# How seldom independent draws would be taken to repeat.
-_FALSE_ALARM = 1e-9
-# A series that is this correlated may linger on one value, which is not a repeat.
-_STICKY = 0.5
 
 _REMEDY = "Take every random number from rng, as in rng.normal() or dist.rvs(random_state=rng)."
 
@@ -40,7 +35,12 @@ class Audit:
     """What was seen of a run's first draws. `unused` names the models that ignored their `rng`."""
 
     unused: tuple[str, ...] = ()
-    repeatable: bool = True
+    #: The outputs that came out differently when a draw was made again.
+    changed: tuple[str, ...] = ()
+
+    def is_repeatable(self, parts: Mapping[str, Any]) -> bool:
+        """In the outputs that are estimated, which a counter is not."""
+        return not any(name in parts for name in self.changed)
 
     def warnings(self, sampler: Sampler, parts: Mapping[str, Any]) -> list[str]:
         """`parts` are the summaries of the outputs, which say whether they varied."""
@@ -55,8 +55,8 @@ class Audit:
                     f"{name} never used rng, and gave the same every time. If it is meant to be "
                     "random, it may be making a generator of its own from a fixed seed."
                 )
-                found.append(Coded("rng_unused", text))
-        if not (self.repeatable or found) and sampler.is_seeded:
+                found.append(Coded("not_repeatable", text))
+        if not (self.is_repeatable(parts) or found) and sampler.is_seeded:
             text = (
                 "The model gave two answers for the same seed, so this run cannot be repeated, and "
                 "its draws may not be independent. Look for a generator that is not seeded, such "
@@ -64,7 +64,7 @@ class Audit:
                 "next, and for an output that reads the clock."
             )
             found.append(Coded("not_repeatable", text))
-        elif not (self.repeatable or found):
+        elif not (self.is_repeatable(parts) or found):
             text = (
                 "The model gave two answers for the same rng, so the seed will not repeat this "
                 "run. If it holds a generator of its own, each worker has a copy, and the interval "
@@ -81,7 +81,7 @@ class Audit:
 
     def check_for_repeats(self, sampler: Sampler, parts: Mapping[str, Any]) -> None:
         """Raise `SamplerError` if a model that is in doubt made the same draws twice."""
-        for name in self.unused if self.repeatable else sampler.models:
+        for name in self.unused if self.is_repeatable(parts) else sampler.models:
             for output in sampler.outputs_of(name, parts):
                 column = parts[output]
                 is_kept = isinstance(column, Column) and column.first
@@ -124,14 +124,16 @@ def audited_draw(
             # A mean over a list that is never cleared is the same if the same draw is added again.
             with suppress(SamplerError):
                 source.draw(replace(block, start=1), state, deadline)
-        if digest(source.draw(block, state, deadline)[0]) != digest(draws):
-            audit = replace(audit or Audit(tuple(sampler.models)), repeatable=False)
+        again = source.draw(block, state, deadline)[0]
+        changed = [k for k, x in draws.items() if k not in again or _differ(x, again[k])]
+        if changed:
+            audit = replace(audit or Audit(tuple(sampler.models)), changed=tuple(changed))
     return draws, after, audit
 
 
 def among(warnings: list[str]) -> list[str]:
     """Those of a run's `warnings` that came from its audit, and so hold for a study of it too."""
-    return [x for x in warnings if code_of(x) in ("rng_unused", "not_repeatable")]
+    return [x for x in warnings if code_of(x) == "not_repeatable"]
 
 
 def merged(one: Audit | None, other: Audit | None) -> Audit | None:
@@ -139,7 +141,7 @@ def merged(one: Audit | None, other: Audit | None) -> Audit | None:
     if one is None or other is None:
         return one or other
     unused = tuple(name for name in one.unused if name in other.unused)
-    return Audit(unused, one.repeatable and other.repeatable)
+    return Audit(unused, tuple(dict.fromkeys(one.changed + other.changed)))
 
 
 def unused_rng(name: str) -> Coded:
@@ -148,28 +150,11 @@ def unused_rng(name: str) -> Coded:
         f"draws may repeat one another, above all on workers. {_REMEDY} If it uses the "
         "global generators of random or NumPy, mc.seeded(f), or --seeded, seeds those instead."
     )
-    return Coded("rng_unused", text)
+    return Coded("not_repeatable", text)
 
 
-def repeated_stretch(values: NDArray[Any]) -> tuple[int, int] | None:
-    """Two places at which the same stretch starts, if it is too long to have recurred by chance."""
-    n = len(values)
-    _, ranks, counts = np.unique(values, return_inverse=True, return_counts=True)
-    if len(counts) in (1, n) or np.corrcoef(ranks, np.roll(ranks, 1))[0, 1] > _STICKY:
-        return None
-    # Two stretches of length L match with a chance of at most (the commonest value's share) ** L.
-    needed = math.log(n * n / _FALSE_ALARM) / math.log(n / counts.max())
-    length = 1
-    while length < needed:  # ranks[i] stands for the stretch of this length that starts at i
-        if 2 * length >= len(ranks) or counts.max() == 1:
-            return None
-        pairs = ranks[:-length] * n + ranks[length:]
-        _, ranks, counts = np.unique(pairs, return_inverse=True, return_counts=True)
-        length *= 2
-    if counts.max() == 1:
-        return None
-    first, second = np.flatnonzero(ranks == ranks[np.argmax(counts[ranks] > 1)])[:2].tolist()
-    return first, second
+def _differ(one: AnyColumn, other: AnyColumn) -> bool:
+    return not np.array_equal(comparable(one), comparable(other))
 
 
 def _varies(part: Any) -> bool:

@@ -10,12 +10,11 @@ import numpy as np
 
 from mcstats.engine.source import START, Source
 from mcstats.runtime.errors import SamplerError
-from mcstats.runtime.keywords import keyword
+from mcstats.runtime.keywords import keyword, option
 from mcstats.runtime.streams import Block, Purpose, Schedule
 from mcstats.runtime.watching import WatchedBlock
 from mcstats.runtime.workers import ALONE, START_SECONDS, Pool, SentTask
 from mcstats.samplers.base import Sampler
-from mcstats.samplers.chain import Chain
 from mcstats.samplers.columns import Draws, Labels, concatenated, copied
 
 _WATCHED_BLOCKS = 8
@@ -28,13 +27,14 @@ class Chains(Sampler):
     shares_out = True
 
     def __init__(self, chain: Sampler, count: int, pool: Pool = ALONE) -> None:
-        if not isinstance(chain, Chain):
+        if not chain.is_stateful:
             raise ValueError(
                 f"{keyword('chains')} is for an mc.Chain, and {chain.name} is not one: its run "
                 f"needs only {keyword('workers')} to be spread"
             )
         self.chain, self.pool, self.name, self.omits = chain, pool, chain.name, chain.omits
-        self.dependence = chain.dependence
+        self.dependence, self.signed = chain.dependence, chain.signed
+        self.replayed_as = chain.replayed_as
         self.chain_names = tuple(f"chain {number}" for number in range(1, count + 1))
         self._sent: dict[int, SentTask] = {}
 
@@ -58,7 +58,10 @@ class Chains(Sampler):
     def usable(self, n: int) -> int:
         if n < self.n_chains:
             raise ValueError(f"{n:,} steps in all are too few for {self.n_chains:,} chains")
-        return n - n % self.n_chains
+        return n
+
+    def is_auxiliary(self, name: str) -> bool:
+        return self.chain.is_auxiliary(name)
 
     def draw_block(
         self, block: Block, seed: int, state: Any, deadline: float | None
@@ -69,6 +72,7 @@ class Chains(Sampler):
             self._sent[seed] = self.pool.sent(_Advance(source, travels))
         states = state or [None] * self.n_chains
         items = [(self._own(block, i), _packed(x) if travels else x) for i, x in enumerate(states)]
+        items = items[: block.keep]  # a run's last block may not have a step for every chain
         if deadline and block.index == 0:
             deadline = max(deadline, time.time() + START_SECONDS)
         parts, states, before = [], [], START
@@ -80,8 +84,9 @@ class Chains(Sampler):
         return {name: concatenated([x[name] for x in parts]) for name in parts[0]}, states
 
     def origin(self, block: Block, offset: int | None) -> tuple[Block, int | None]:
-        place, within = divmod(offset or 0, block.keep // self.n_chains)
-        return self._own(block, place), None if offset is None else within
+        starts = np.cumsum([0, *self.chain_lengths(block.keep)])
+        place = int(starts.searchsorted(offset or 0, "right")) - 1
+        return self._own(block, place), None if offset is None else offset - int(starts[place])
 
     def as_saved(self, draws: Draws, block: Block, seed: int) -> Draws:
         codes = np.repeat(np.arange(self.n_chains), self.chain_lengths(self.length(draws)))
@@ -90,8 +95,9 @@ class Chains(Sampler):
 
     def _own(self, block: Block, place: int) -> Block:
         """One chain's part of a block."""
-        extent = [x // self.n_chains for x in (block.start, block.size, block.keep)]
-        return Block((int(Purpose.CHAIN), place + 1), block.index, *extent)
+        start, size = block.start // self.n_chains, block.size // self.n_chains
+        keep = self.chain_lengths(block.keep)[place]
+        return Block((int(Purpose.CHAIN), place + 1), block.index, start, size, keep)
 
 
 @dataclass(frozen=True)
@@ -126,5 +132,5 @@ def _packed(state: Any) -> bytes:
     except Exception as error:
         raise ValueError(
             f"the chain's state cannot be sent to other processes ({error}): keep only plain data "
-            "in it, or run it without workers"
+            f"in it, run it without workers, or give {option('chains', 1)}"
         ) from None

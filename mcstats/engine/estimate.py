@@ -30,7 +30,7 @@ def estimate(
     ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
     controls: Mapping[str, float] | None = None,
     missing: str = "raise",
-    chains: int = 1,
+    chains: int | None = None,
     min_n: int | None = None,
     max_n: int | None = None,
     max_time: float | None = None,
@@ -82,13 +82,14 @@ def estimate(
     missing : {"raise", "omit"}
         Whether NaN or None is an error, or leaves that output out of that draw. Its estimate is
         then conditional on its being present.
-    chains : int
-        For a `Chain`, how many independent ones to run, each from its own ``start(rng)``. The run
-        does not stop while they disagree. `n`, `min_n` and `max_n` count the steps of all of them.
+    chains : int, optional
+        For a `Chain`, how many independent ones to run, each from its own ``start(rng)``. By
+        default 8; or with a fixed `n`, one for each 5,000 steps, up to 8. The run does not stop
+        while they disagree. `n`, `min_n` and `max_n` count the steps of all of them.
     min_n : int, optional
-        The draws before the first look; 1,024 by default, or 8 with `bounds`. Under 1,024, a poorly
-        known variance gets a warning but does not hold the run, which suits slow models. At 100 or
-        less, a mean's interval is also shifted to allow for skewness.
+        The draws before the first look: by default 1,024 (in each chain), 8,192 for a vectorised
+        model, or 8 with `bounds`. Under 1,024, a poorly known variance widens the interval but
+        does not hold the run, which suits slow models.
     max_n : int, optional
         The most draws to make; 10**10 by default. A run that is seen to need over ten times as
         many stops early, and says how many it would take.
@@ -109,7 +110,7 @@ def estimate(
     Returns
     -------
     Result
-        Check its ``converged`` and ``warnings``.
+        Check its ``converged``.
 
     Raises
     ------
@@ -152,7 +153,7 @@ def estimate(
         max_time=max_time,
     )
     how = {"seed": seed, "workers": workers, "checkpoint": checkpoint, "progress": progress}
-    return final_result(specification.sampler(sampler), specification, **how)
+    return final_result(specification.sampler(sampler, checkpoint), specification, **how)
 
 
 def iter_estimates(sampler: SamplerLike, **keywords: Any) -> Iterator[Result]:
@@ -170,4 +171,5 @@ def iter_estimates(sampler: SamplerLike, **keywords: Any) -> Iterator[Result]:
     """
     how = {name: keywords.pop(name) for name in HOW if name in keywords}
     specification = Specification.checked(**keywords)
-    return results(specification.sampler(sampler), specification, at_each_look=True, **how)
+    model = specification.sampler(sampler, how.get("checkpoint"))
+    return results(model, specification, at_each_look=True, **how)

@@ -1,7 +1,7 @@
 """A list of statistics under one design."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -44,6 +44,8 @@ class Estimator:
     selection: Selection
     criteria: Criteria
     joint: bool
+    #: A study's own check of the draws, made at the first look.
+    on_first_look: Callable[[Summary], None] | None = field(default=None, kw_only=True)
     _lists: dict[Outputs, Estimands] = field(default_factory=dict, init=False)
 
     def estimands(self, outputs: Outputs) -> Estimands:
@@ -79,11 +81,12 @@ class Estimator:
             ).most_common(1)
             if count > MOST_CATEGORIES:
                 raise DrawError(too_many_categories(str(name)))
-        estimands = self.estimands(outputs)
-        tally = self.design.merge(total and total.tally, block.tally, estimands.needs)
+        tally = self.design.merge(total and total.tally, block.tally, self.estimands(outputs).needs)
+        if outputs.labels:
+            outputs = outputs._replace(constant=self.design.constant(tally, outputs.numeric))
         if block.tally.is_ragged or (total and total.tally.is_ragged):
             tally = tally.with_counts_of([total.tally, block.tally] if total else [block.tally])
-        if not estimands.targets:
+        if not self.estimands(outputs).targets:
             raise ValueError(self.selection.why_no_target(tally.n))
         return Summary(tally, outputs, block.origins)
 
@@ -96,16 +99,22 @@ class Estimator:
     def read_targets(self, total: Summary, *, only_first: bool = False) -> Readings:
         targets = self.estimands(total.outputs).targets
         level = self.target_level(len(targets))
-        targets = targets[:1] if only_first and not total.tally.is_ragged else targets
-        found = {x: self.design.interval(total.tally, x.statistic, level) for x in targets}
-        # The first is the result's headline, which one that has had no value cannot be.
-        if total.tally.is_ragged:
-            return dict(sorted(found.items(), key=lambda x: x[1].is_absent))
-        return found
+        found: Readings = {}
+        for target in targets:
+            found[target] = self.design.interval(total.tally, target.statistic, level)
+            if only_first and not found[target].constant:
+                break
+        # The first is the result's headline, so it is one that has varied, or at least had a value.
+        return dict(sorted(found.items(), key=lambda x: (x[1].constant, x[1].is_absent)))
+
+    def checked(self, total: Summary, readings: Readings) -> Readings:
+        return {k: self.design.checked(total.tally, k.statistic, x) for k, x in readings.items()}
 
     def read(self, total: Summary, estimand: Estimand) -> Reading:
         """The interval of one that is not a target."""
-        return self.design.interval(total.tally, estimand.statistic, self.criteria.confidence_level)
+        tally, statistic = total.tally, estimand.statistic
+        found = self.design.interval(tally, statistic, self.criteria.confidence_level)
+        return self.design.checked(tally, statistic, found)
 
     def check(self, total: Summary, readings: Readings) -> None:
         """Raise `ValueError` if the draws contradict the caller, or a function has no value."""

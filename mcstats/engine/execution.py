@@ -37,7 +37,8 @@ def concluded(
     try:
         return conclude(final_result(sampler, specification, **how))
     except Interrupted as interrupt:
-        raise Interrupted(interrupt.result and conclude(interrupt.result)) from None
+        so_far = interrupt.result
+        raise Interrupted(None if so_far is None else conclude(so_far)) from None
 
 
 def results(
@@ -74,15 +75,17 @@ def results(
                 notes.append(
                     f"A chain is one run, step after step, so the workers were not used.{several}"
                 )
-            entry = None
+            entry, chains = None, {"chains": sampler.n_chains} if sampler.n_chains > 1 else {}
             if saved.path:
                 from mcstats.engine.resuming import CheckpointEntry
 
-                entry = CheckpointEntry(saved, name, source, specification.fixed, pool, max_time)
+                question = specification.fixed | chains
+                entry = CheckpointEntry(saved, name, source, question, pool, max_time)
             run = Run(source, chosen, rule or precision_rule(chosen), pool, entry, sink=sink)
             run.notice = (notice or SlowNotice()).begun() if chosen.criteria.tolerances else None
             run.deadline = max_time and time.time() + max_time
-            about = {"seed": source.seed, "settings": specification.settings, "notes": notes}
+            settings = specification.settings | chains
+            about = {"seed": source.seed, "settings": settings, "notes": notes}
             for result in run.results(at_each_look, progress, **about):
                 if not result.stop_reason:
                     yield result

@@ -16,7 +16,7 @@ from mcstats.runtime.streams import Block, Purpose, Schedule
 from mcstats.runtime.text import listing
 from mcstats.runtime.workers import ALONE, Pool, SentTask
 from mcstats.samplers.base import Sampler
-from mcstats.samplers.columns import Categories, Draws, Ragged
+from mcstats.samplers.columns import Categories, Draws, Observed, Ragged, missing_in
 from mcstats.statistics.base import Statistic
 from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.pooled import Pooled
@@ -31,6 +31,7 @@ class Options(Sampler):
     """Its state is the places of the options that draw, and `n` counts the draws of them all.
 
     A block has a row for each: the numerators and denominators of its target, and its flags.
+    If it `omits`, it also has every option's count of gaps.
     """
 
     is_replayable = False
@@ -38,8 +39,11 @@ class Options(Sampler):
     has_exact_blocks = False
     is_audited = False  # each option is, by itself
 
-    def __init__(self, name: str, options: dict[str, Sampler], specification: Specification):
+    def __init__(
+        self, name: str, options: dict[str, Sampler], specification: Specification, first_stage: int
+    ) -> None:
         self.name, self.options, self.pool = name, options, ALONE
+        self.first_stage, self.omits = first_stage, specification.request.omits
         self._estimators = [specification.estimator(x) for x in options.values()]
         self._schedules = [x.schedule for x in options.values()]
         self._sent: dict[int, SentTask] = {}
@@ -51,7 +55,10 @@ class Options(Sampler):
 
     @property
     def schedule(self) -> Schedule:
-        return Schedule(LEAST_BLOCK, min(2**22 // len(self.options), 8192), parts=20)
+        largest = min(2**22 // len(self.options), 8192)
+        are_cheap = all(x.is_vectorized for x in self.options.values())
+        until = self.first_stage if are_cheap else 0
+        return Schedule(LEAST_BLOCK, largest, parts=20, doubling_until=until)
 
     @property
     def definition(self) -> dict[str, Any]:
@@ -83,10 +90,13 @@ class Options(Sampler):
         done: Iterator[Any] = self.pool.map(
             self._sent[seed], items, lambda item: item[3].size, deadline
         )
-        for (row, _, start, part, _), (own, found) in done:
+        gaps = np.zeros(len(self.options), np.int64)
+        for (row, place, start, part, _), (own, found, missing) in done:
             totals[:, row, start : start + part.size] = own
             flags[row] &= found
-        return {"numerators": totals[0], "denominators": totals[1], "flags": flags}, state
+            gaps[place] += missing
+        draws: Draws = {"numerators": totals[0], "denominators": totals[1], "flags": flags}
+        return draws | {"gaps": gaps} if self.omits else draws, state
 
     def _parts(self, block: Block, place: int, running: int) -> Iterator[tuple[int, Block]]:
         """One option's own blocks, each with its start. Each part is a series that can replay."""
@@ -106,7 +116,10 @@ class _Totals:
     sources: list[Source]
     estimators: list[Estimator]
 
-    def __call__(self, item: tuple[int, int, int, Block, float | None]) -> tuple[Any, list[bool]]:
+    def __call__(
+        self, item: tuple[int, int, int, Block, float | None]
+    ) -> tuple[Any, list[bool], int]:
+        """Its totals, its flags, and how many of its draws had no value."""
         _, place, _, block, deadline = item
         source, is_first = self.sources[place], (*block.series[2:], block.index) == (0, 0, 0)
         if is_first:
@@ -120,7 +133,9 @@ class _Totals:
         totals, flags = _totals(statistic, draws)
         # Flags are joined by "and", so a block that was not audited must leave this one alone.
         flags.insert(IGNORES_RNG, bool(audit and audit.unused) or not is_first)
-        return totals, flags
+        columns = (draws[x] for x in statistic.outputs if x in draws)
+        gaps = max((missing_in(x) for x in columns if not isinstance(x, Observed)), default=0)
+        return totals, flags, gaps
 
 
 def _target(estimator: Estimator, draws: Draws) -> Statistic:

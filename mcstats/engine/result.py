@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from mcstats.analysis.columns import bookkeeping_note
 from mcstats.designs.base import Inspection
 from mcstats.engine.counts import counts_of, notes_on_counts
 from mcstats.engine.estimator import Estimator, Summary
-from mcstats.results.estimates import Estimate, Result, gathered
+from mcstats.results.estimates import Estimate, Result, by_sentence, gathered
 from mcstats.results.names import key_text
 from mcstats.runtime.text import percent
 from mcstats.runtime.warning_codes import Coded
@@ -14,7 +15,7 @@ from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.selection import Estimand
 from mcstats.statistics.smooth import Category
 from mcstats.stopping import explanations
-from mcstats.stopping.precision import Readings, RuleState, StoppingRule
+from mcstats.stopping.precision import Readings, RuleState, StoppingRule, is_all_constant
 
 _OF_EACH_POINT = ("x", "x_name", "value", "low", "high", "standard_error", "std")
 
@@ -32,20 +33,27 @@ def result_of(
     model, n, level = estimator.design.model, total.tally.n, rule.criteria.confidence_level
     if rule.criteria.has_compound_target(estimator.estimands(total.outputs).all):
         about["settings"] = about["settings"] | {"target": [key_text(rule.criteria.targets)]}
-    outputs = _estimates(estimator, rule, total, state, targets, is_last=stop_reason is not None)
+    outputs, remarks = _estimates(estimator, rule, total, state, targets, stop_reason is not None)
     lead, needed = outputs[next(iter(targets)).name], rule.draws_needed(state, targets, n)
     is_joint = estimator.joint and len(targets) > 1
-    notes = list(about.pop("notes"))
+    notes, shown_outputs = list(about.pop("notes")), {x.output for x in outputs.values()}
     is_itemised = bool(estimator.selection.request.statistics) and len(outputs) > 1
     is_named = is_itemised or (model.n_chains > 1 and len(outputs) > 1)
-    notes += [f"{lead.name!r}: " * is_named + note for note in lead.notes]
+    of_lead = [note for note in lead.notes if note not in remarks[lead.name]]
+    notes += [f"{lead.name!r}: {note}" if is_named else note for note in of_lead]
+    notes += by_sentence(remarks)
     notes += ["Low and high bound each statistic's true value, not single outcomes."] * is_itemised
     notes += explanations.on_unseen(targets, model)
+    notes += explanations.on_endings(rule, targets, model, total.outputs.labels)
+    notes += bookkeeping_note([x for x in total.outputs.bookkeeping if x not in shown_outputs])
     notes += notes_on_counts(total.tally, model, estimator.estimands(total.outputs).all)
     if is_joint:
         shown = sum(not model.is_auxiliary(name) for name in outputs)
         whose = "" if len(targets) == shown else "targets' "
         notes.append(f"The {len(targets)} {whose}intervals hold all at once, at {percent(level)}.")
+    notes += explanations.on_holding(state, model.unit, stop_reason)
+    if rule.criteria.tolerances or model.signed or "threshold" in about["settings"]:
+        notes += explanations.on_early_look(rule.first_look, rule.usual, n, model.unit)
     stopping = explanations.why_it_stopped(rule, state, targets, n, model.unit, stop_reason)
     figures: dict[str, Any] = vars(lead) | {
         "confidence_level": level,
@@ -78,13 +86,15 @@ def _estimates(
     total: Summary,
     state: RuleState,
     targets: Readings,
-    *,
     is_last: bool,
-) -> dict[str, Estimate]:
+) -> tuple[dict[str, Estimate], dict[str, list[str]]]:
+    """Each estimate; and those of its notes that the result shows, whichever estimate leads it."""
     design, tally, level = estimator.design, total.tally, rule.criteria.confidence_level
     by_name = {x.name: reading for x, reading in targets.items()}
     readings: Readings = {}
     for x in estimator.estimands(total.outputs).all:
+        if x.output in total.outputs.bookkeeping and not x.is_target:
+            continue
         reading = by_name.get(x.name) or estimator.read(total, x)
         std = design.std(tally, x.statistic, reading)
         readings[x] = reading if std == reading.std else reading.replaced(std=std)
@@ -92,7 +102,8 @@ def _estimates(
     if is_last:
         inspections = list(design.inspect(tally, [(k.statistic, x) for k, x in readings.items()]))
 
-    found = {}
+    found, remarks = {}, {}
+    some_target_varies = not is_all_constant(targets)
     # An output's first estimate holds its draws.
     unshown = set(total.outputs.numeric) if is_last else set()
     for (x, reading), (warnings, fields) in zip(readings.items(), inspections, strict=True):
@@ -111,7 +122,14 @@ def _estimates(
         if band := reading.band:
             figures |= {name: getattr(band, name) for name in _OF_EACH_POINT}
             figures["notes"] = band.notes()
-        caveats = explanations.caveats(reading, design.model, figures["n"] or tally.n, level)
+        # At a fixed n, the bound on an event that independent draws never showed is the answer.
+        is_bound = reading.low < reading.high and reading.is_probability
+        is_answer = is_bound and design.model.is_independent and not design.sequential
+        may_be_constant = some_target_varies or is_answer or not x.is_target
+        caveats, remarks[x.name] = explanations.caveats(
+            reading, design.model, figures["n"] or tally.n, level, may_be_constant
+        )
+        figures["notes"] = figures.get("notes", []) + remarks[x.name]
         found[x.name] = _kind(Estimate, reading)(
             name=x.name,
             statistic=reading.statistic,
@@ -123,7 +141,7 @@ def _estimates(
             warnings=caveats + warnings,
             **figures,
         )
-    return found
+    return found, remarks
 
 
 def _if_misspelt(estimand: Estimand, outputs: Outputs) -> list[str]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from mcstats.engine.audit import Audit, merged
 from mcstats.engine.blocks import Job, draw_blocks, nothing_drawn
+from mcstats.engine.bookkeeping import TELLING_DRAWS, with_bookkeeping
 from mcstats.engine.estimator import Estimator, Summary
 from mcstats.engine.result import result_of
 from mcstats.engine.source import Position, Source
@@ -121,12 +122,18 @@ class Run:
         except DrawError as error:
             assert position.last is not None
             raise self.source.failure(position.last, error.problem, error.offset) from None
+        if self._can_first_tell_bookkeeping(position.n):
+            total = with_bookkeeping(total, self.source)
         if self.sink and block.draws and position.last:
             self.sink(position.last, state.position.n, block.draws)
         steered = self.estimator.design.steer(total.tally, position.sampler_state)
         if steered is not position.sampler_state:
             position = position._replace(sampler_state=steered)
         self.state = RunState(position, total, state.rule, state.history)
+
+    def _can_first_tell_bookkeeping(self, n: int) -> bool:
+        is_due = self.state.position.n < min(TELLING_DRAWS, self.rule.criteria.cap) <= n
+        return is_due and self.source.sampler.is_independent and self.series == MAIN_SERIES
 
     def _is_after_whole_block(self) -> bool:
         last, n, *_ = self.state.position
@@ -143,8 +150,13 @@ class Run:
         n = state.position.n
         self.readings = self.estimator.read_targets(total, only_first=self._is_for_history(n))
         rule_state, stop_reason = self.rule.look(state.rule, self.readings, n)
+        if stop_reason:
+            self.readings = self.estimator.checked(total, self.readings)
+            rule_state, stop_reason = self.rule.look(state.rule, self.readings, n)
         if n >= self.rule.first_look:
             self.estimator.check(total, self.readings)
+        if state.rule.n < self.rule.first_look <= n and self.estimator.on_first_look:
+            self.estimator.on_first_look(total)
         lead = next(iter(self.readings.values())).clipped()
         is_same_lead = not before or next(iter(before)).name == next(iter(self.readings)).name
         history = [*(state.history if is_same_lead else ()), (n, lead.value, lead.low, lead.high)]
@@ -166,14 +178,15 @@ class Run:
 
     def _columns(self) -> dict[str, Any]:
         """The summaries of the outputs, without those of the terms."""
-        columns = self.state.total.tally.columns if self.state.total else {}
-        return {key: x for key, x in columns.items() if isinstance(key, str)}
+        columns, left_out = self._total.tally.columns, self._total.outputs.bookkeeping
+        return {k: x for k, x in columns.items() if isinstance(k, str) and k not in left_out}
 
     def _result(self, stop_reason: str | None, about: dict[str, Any]) -> Result:
         total, state = self._total, self.state
         n = state.position.n
-        is_read = self.readings and state.rule.n == n and not self._is_for_history(n)
-        readings = self.readings if is_read else self.estimator.read_targets(total)
+        readings = self.readings
+        if stop_reason in ("max_time", "interrupted") or self._is_for_history(n):
+            readings = self.estimator.checked(total, self.estimator.read_targets(total))
         parts = self.estimator, self.rule, total, state.rule, readings, stop_reason
         result = result_of(*parts, history=list(state.history), **about)
         if stop_reason and self.source.sampler.has_named_inputs:
@@ -183,7 +196,20 @@ class Run:
         audit, drawn = self.audit or Audit(), (self.source.sampler, self._columns())
         warnings = result.warnings + audit.warnings(*drawn)
         warnings += self.entry.warnings if self.entry else []
-        return replace(result, warnings=warnings, notes=result.notes + audit.notes(*drawn))
+        notes = result.notes + audit.notes(*drawn) + self._notes_on_schedule()
+        return replace(result, warnings=warnings, notes=notes)._judged()
+
+    def _notes_on_schedule(self) -> list[str]:
+        last, width = self.state.position.last, self.state.position.width
+        if not (self.entry and self.entry.saved and last):
+            return []
+        *_, usual = self.source.schedule(width, self.series).blocks(last.start + 1, self.series)
+        if (usual.index, usual.start, usual.size) == (last.index, last.start, last.size):
+            return []
+        return [
+            "An earlier version began this run, in blocks of other sizes. The result is valid, "
+            "but its seed alone does not give the same draws again."
+        ]
 
     def _show(self, bar: ProgressBar, total: Summary) -> None:
         readings, n = self.estimator.read_targets(total), total.tally.n

@@ -20,6 +20,7 @@ from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.statistics.request import Request
 from mcstats.stopping.criteria import Criteria
 from mcstats.stopping.precision import StoppingRule
+from mcstats.storage.checkpoints import Checkpoint, PathLike, begun_with
 from mcstats.storage.records import encode
 
 _WHEN = list(inspect.signature(Criteria.checked).parameters)
@@ -28,6 +29,9 @@ _WHAT = list(inspect.signature(Request.checked).parameters)
 HOW = ("seed", "workers", "checkpoint", "progress")
 _KEYWORDS = [*_WHEN, *_WHAT, "bounds", "chains", *HOW]
 MOST_CHAINS = 1000
+_USUAL_CHAINS = 8
+# By default, each chain has at least so many of the steps that a run is allowed.
+_LEAST_STEPS, _LEAST_STEPS_OF_FIXED_N = 128, 5000
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class Specification:
         for name in ("tol", "rtol"):
             if isinstance(given.get(name), Mapping):
                 settings[name] = {key_text(k): x for k, x in given[name].items()}
-        for name, default in (("confidence_level", 0.95), ("missing", "raise"), ("chains", 1)):
+        for name, default in (("confidence_level", 0.95), ("missing", "raise")):
             if settings.get(name) == default:
                 del settings[name]
         return cls(request, criteria, bounds, encode(settings))
@@ -63,38 +67,48 @@ class Specification:
     @property
     def fixed(self) -> dict[str, Any]:
         """The settings that a resumed run cannot change."""
-        return {
-            k: x for k, x in self.settings.items() if k in (*_WHAT, "bounds", "target", "chains")
-        }
+        return {k: x for k, x in self.settings.items() if k in (*_WHAT, "bounds", "target")}
 
-    def sampler(self, given: SamplerLike) -> Sampler:
-        """What a caller gave, ready for this run."""
+    def sampler(
+        self,
+        given: SamplerLike,
+        checkpoint: PathLike | Checkpoint | None = None,
+        name: str = "estimate",
+    ) -> Sampler:
+        """What a caller gave, ready for this run, which the `checkpoint` may hold by `name`."""
         sampler = as_sampler(given, self.request.omits)
-        if "chains" not in self.settings:
+        count = self.settings.get("chains")
+        if count is None and sampler.is_stateful and not sampler.shares_out:
+            begun = begun_with(checkpoint, name, "question")
+            count = self._usual_chains() if begun is None else begun.get("chains", 1)
+        if count in (None, 1):
             return sampler
         from mcstats.engine.chains import Chains
 
-        return Chains(sampler, self.settings["chains"])
+        return Chains(sampler, count)
 
-    def estimator(
-        self, model: SamplerInfo, *, sequential: bool | None = None, **how: Any
-    ) -> Estimator:
+    def _usual_chains(self) -> int:
+        # Short chains from far off are mostly warm-up, and a fixed n cannot go on to mend that.
+        least = _LEAST_STEPS if self.criteria.tolerances else _LEAST_STEPS_OF_FIXED_N
+        return min(max(self.criteria.cap // least, 1), _USUAL_CHAINS)
+
+    def estimator(self, model: SamplerInfo, **how: Any) -> Estimator:
         """Raises `ValueError` if the model cannot give what is asked."""
         criteria = replace(self.criteria, cap=model.usable(self.criteria.cap))
-        sequential = criteria.tolerances is not None if sequential is None else sequential
+        sequential = criteria.tolerances is not None
         design = self._design(model, criteria, sequential, how)
         joint = criteria.joint
         if joint is None:
-            # At a fixed n each interval is the one that a user would work out by hand.
-            joint = sequential or criteria.targets is not None or design.is_joint or model.signed
+            # At a fixed n, each interval is at the level that a user would give it by hand.
+            is_run = sequential and not model.is_data
+            joint = is_run or criteria.targets is not None or design.is_joint or model.signed
         return Estimator(design, design.selection(self.request), criteria, joint)
 
     def notes(self, model: SamplerInfo) -> list[str]:
         found, tolerances = list(model.notes), self.criteria.tolerances
         if tolerances is None:
             if (cap := model.usable(self.criteria.cap)) != self.criteria.cap:
-                what = f"{model.n_chains:,} chains" if model.chain_names else model.dependence.value
-                found.append(f"To suit {what}, n was cut to {cap:,}.")
+                found.append(f"To suit {model.dependence.value}, n was cut to {cap:,}.")
             return found
         each = filter(None, [tolerances.default, *tolerances.named.values()])
         if (rtol := max(x.relative for x in each)) >= 1:
@@ -111,7 +125,7 @@ class Specification:
             require_independent(model, "bounds", "its guarantee holds only for those")
             return Betting(model, sequential, bounds=self.bounds, criteria=criteria)
         named = tuple(sorted(map(str, criteria.named)))
-        how |= {"controls": self.request.controls, "named": named, "min_n": criteria.min_n}
+        how |= {"controls": self.request.controls, "named": named}
         return design_for(model, sequential, **how)
 
 

@@ -46,9 +46,9 @@ class Calibration(Interval):
         runs together. None without a tolerance.
     share_warned, share_converged : float
     share_trusted : float
-        The runs that converged, or reached their fixed n, with no warning.
+        The runs that converged with no warning at all.
     share_misled : float
-        The runs that did so, and missed.
+        The runs that converged, and missed.
 
     Examples
     --------
@@ -77,7 +77,7 @@ class Calibration(Interval):
     def coverage(self) -> float:
         return self.value
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         cost = "" if self.cost is None else f", {self.cost:.3g} times an oracle's"
         return (
             f"Over {self.repeats:,} runs, the coverage of a {percent(self.nominal)} interval was "
@@ -176,7 +176,7 @@ class _Repeat:
             n=result.n,
             warned=bool(result.warnings),
             converged=result.converged,
-            trusted=result.stop_reason in ("tolerance", "n") and not result.warnings,
+            trusted=result.converged and not result.warnings,
             oracle_n=self._oracle_n(result, pairs),
             audit_warnings=audit.among(result.warnings),
         )
@@ -239,7 +239,7 @@ def _summary(task: _Repeat, runs: list[_Outcome]) -> Calibration:
         share_warned=float(warned.mean()),
         share_converged=float(converged.mean()),
         share_trusted=float(trusted.mean()),
-        share_misled=float((trusted * (1 - covered)).mean()),
+        share_misled=float((converged * (1 - covered)).mean()),
         model=task.sampler.name,
         seed=task.seed,
         settings=task.specification.settings,

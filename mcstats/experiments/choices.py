@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from mcstats.designs.choice import require_independent
@@ -13,32 +14,35 @@ from mcstats.engine.execution import concluded
 from mcstats.engine.options import Options
 from mcstats.engine.specification import Specification
 from mcstats.experiments.grids import combinations_of, shown
+from mcstats.experiments.labels import refuse_unknown_labels
 from mcstats.results.decisions import CHOSEN, RUNNING, TIED, Choice
 from mcstats.results.estimates import Estimate, Result, gathered
-from mcstats.results.names import parsed, split_key
+from mcstats.results.names import key_text, parsed, split_key
 from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, SamplerError, raised
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.progress import SlowNotice
-from mcstats.runtime.streams import Seed
+from mcstats.runtime.streams import FIRST_LOOK, VECTORIZED_FIRST_LOOK, Seed
 from mcstats.runtime.text import listing
-from mcstats.runtime.warning_codes import Coded, code_of
+from mcstats.runtime.warning_codes import Coded, code_of, doubts_among
 from mcstats.runtime.workers import Workers
 from mcstats.samplers import registry
 from mcstats.samplers.base import Sampler, distinct_labels
 from mcstats.samplers.factories import named_factory
 from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.samplers.synchronised import synchronised
+from mcstats.statistics.intervals import event_reading
 from mcstats.statistics.request import Request, Statistics
 from mcstats.statistics.selection import Selection
+from mcstats.stopping.explanations import on_early_look
 from mcstats.stopping.precision import Readings
-from mcstats.stopping.selection import FIRST_STAGE, LEAST_BLOCK, LastStanding, Screening
-from mcstats.storage.checkpoints import PathLike
+from mcstats.stopping.selection import IS_PROBABILITY, LEAST_BLOCK, LastStanding, Screening
+from mcstats.storage.checkpoints import PathLike, begun_with
 
 #: Every pair has a variance, so memory grows as the square of their number.
 MOST_OPTIONS = 2500
-# A formula is cheap, and its inputs often include a risk that is rare but large.
-_FIRST_STAGE_OF_MODELS = 1000
+# Options that go missing equally often are taken to differ about this seldom.
+_FALSE_ALARM = 1e-3
 _OF_THE_CHECKPOINT = ("model_changed", "checkpoint_not_saved")
 
 
@@ -79,8 +83,8 @@ def select_best(
     target, statistics, ratios
         As for `estimate`. They must leave just one mean, probability or ratio.
     min_n : int, optional
-        The draws of each option before any is dropped; at least 10. By default it is 50, or 1,000
-        if every option is a `Model`.
+        The draws of each option before any is dropped; at least 10. By default it is 1,024, or
+        8,192 if every option is vectorised; but no more than half of its share of `max_n`.
     max_n : int, optional
         The most draws of all the options together.
     confidence_level, missing, max_time, seed, workers, checkpoint, progress
@@ -119,9 +123,16 @@ def select_best(
     if asked.criteria.cap < (least := LEAST_BLOCK * len(samplers)):
         raise ValueError(f"max_n must be at least {least:,}, as it counts every option's draws")
 
-    sampler = Options(name, {k: asked.sampler(synchronised(x)) for k, x in samplers.items()}, asked)
+    drawn = {k: asked.sampler(synchronised(x)) for k, x in samplers.items()}
+    usual = VECTORIZED_FIRST_LOOK if all(x.is_vectorized for x in drawn.values()) else FIRST_LOOK
+    tuning = begun_with(checkpoint, "estimate", "state", "tuning") or ()
+    if not first_stage and tuning[:3] == (sign, delta, asked.criteria.confidence_level):
+        first_stage = tuning[3]
+    # A cap must leave some draws for the options that the first stage cannot tell apart.
+    allowed = max(asked.criteria.cap // len(drawn) // 2, LEAST_BLOCK)
+    first_stage = first_stage or min(usual, allowed)
+    sampler = Options(name, drawn, asked, first_stage)
     criteria = replace(asked.criteria, targets=None)
-    are_formulas = all(x.has_named_inputs for x in samplers.values())
     design = Screening(
         sampler,
         sequential=False,
@@ -129,15 +140,28 @@ def select_best(
         sign=sign,
         indifference=delta,
         level=criteria.confidence_level,
-        first_stage=first_stage or (_FIRST_STAGE_OF_MODELS if are_formulas else FIRST_STAGE),
+        first_stage=first_stage,
     )
+    selection = Selection(Request.checked(), sampler)
+    check = partial(_check_label, asked, next(iter(drawn.values())))
     how: dict[str, Any] = {
-        "estimator": _OfRunning(design, Selection(Request.checked(), sampler), criteria, False),
-        "rule": LastStanding(criteria, least),
-        "notice": SlowNotice(is_said=True),
+        "notice": SlowNotice(options=len(drawn)),
+        "estimator": _OfRunning(design, selection, criteria, False, on_first_look=check),
+        "rule": LastStanding(criteria, first_stage * len(drawn)),
     }
     how |= {"seed": seed, "workers": workers, "checkpoint": checkpoint, "progress": progress}
-    return concluded(lambda found: _choice(found, settings, parameters), sampler, asked, **how)
+    notes = on_early_look(first_stage, usual, first_stage, "draws of each option")
+    conclude = partial(_choice, settings=settings, parameters=parameters, notes=notes)
+    return concluded(conclude, sampler, asked, **how)
+
+
+def _check_label(asked: Specification, option: Sampler, total: Summary) -> None:
+    """A misspelt category would look like an event on which all the options tie."""
+    standings, targets = total.tally.units, asked.criteria.targets
+    is_unseen = standings.flags[:, IS_PROBABILITY].all() and not standings.reach.any()
+    if is_unseen and targets and not (asked.request.asked or standings.values.any()):
+        name = key_text(targets if isinstance(targets, tuple) else targets[0])
+        refuse_unknown_labels([name], option, standings.totals.n)
 
 
 class _OfRunning(Estimator):
@@ -186,12 +210,14 @@ def _check_count(count: int) -> None:
         raise ValueError(f"there must be from 2 to {MOST_OPTIONS:,} options, got {count:,}")
 
 
-def _choice(result: Result, settings: dict[str, Any], parameters: dict[str, Any]) -> Choice:
+def _choice(
+    result: Result, settings: dict[str, Any], parameters: dict[str, Any], notes: list[str]
+) -> Choice:
     sign = 1 if settings["best"] == "max" else -1
 
-    def rank(x: Estimate) -> tuple[Any, ...]:
+    def rank(x: Estimate) -> tuple[int, float]:
         order = [CHOSEN, RUNNING, TIED, "ruled out"].index(x.extras["status"])
-        return order, -x.n, math.inf if math.isnan(x.value) else -sign * x.value
+        return order, math.inf if math.isnan(x.value) else -sign * x.value
 
     ranked = sorted(result.outputs.values(), key=rank)
     statuses = {x.name: x.extras["status"] for x in ranked}
@@ -200,6 +226,7 @@ def _choice(result: Result, settings: dict[str, Any], parameters: dict[str, Any]
     reason = "decided" if best else str(result.stop_reason)
     warnings = [] if best else [_cut_short(reason, running)]
     warnings += gathered({best: ranked[0]}) if best else []
+    warnings += _uneven_gaps(ranked)
     if ignoring := [x.name for x in ranked if x.extras["ignores_rng"]]:
         warnings.append(unused_rng(f"The option {listing(ignoring, 3)}"))
     warnings += [x for x in result.warnings if code_of(x) in _OF_THE_CHECKPOINT]
@@ -215,11 +242,33 @@ def _choice(result: Result, settings: dict[str, Any], parameters: dict[str, Any]
         statuses=statuses,
         n=result.n,
         stop_reason=reason,
+        converged=best is not None and not doubts_among(warnings),
         seed=result.seed,
         model=result.model,
         settings=settings,
         warnings=warnings,
+        notes=notes,
     )
+
+
+def _uneven_gaps(options: list[Estimate]) -> list[str]:
+    """A warning, if one option clearly has no value more often than another."""
+    if not any(x.n_missing for x in options):
+        return []
+    level = 1 - _FALSE_ALARM / len(options)
+    shares = {x.name: event_reading(x.n_missing, x.n, level) for x in options}
+    most, least = (
+        max(shares, key=lambda x: shares[x].low),
+        min(shares, key=lambda x: shares[x].high),
+    )
+    if shares[most].low <= shares[least].high:
+        return []
+    text = (
+        f"The option {most!r} had no value in {shares[most].value:.1%} of its draws, and {least!r} "
+        f"in {shares[least].value:.1%}. Only the draws with values were ranked, which may favour "
+        "an option that often fails. Have the model return what a failure is worth."
+    )
+    return [Coded("uneven_gaps", text)]
 
 
 def _cut_short(reason: Any, running: list[str]) -> str:

@@ -4,15 +4,18 @@ import dataclasses
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import product
 from typing import Any
 
 from mcstats.engine.blocks import Job, draw_blocks, unsummarised
+from mcstats.engine.estimator import Summary
 from mcstats.engine.execution import final_result
 from mcstats.engine.source import Source
 from mcstats.engine.specification import Specification
 from mcstats.experiments.comparison_results import Comparison
 from mcstats.experiments.differences import Differences, paired_for
+from mcstats.experiments.labels import refuse_unknown_labels
 from mcstats.results.base import as_row
 from mcstats.results.estimates import Estimate, Result, subject
 from mcstats.runtime.errors import Interrupted, SamplerError
@@ -25,6 +28,7 @@ from mcstats.samplers.paired import ALONE, Paired
 from mcstats.statistics.request import Statistics, omits
 from mcstats.stopping.criteria import Tol, target_keys
 from mcstats.storage.checkpoints import PathLike
+from mcstats.summaries.column import Column
 
 
 def compare(
@@ -41,6 +45,7 @@ def compare(
     confidence_level: float = 0.95,
     joint: bool | None = None,
     missing: str = "raise",
+    chains: int | None = None,
     min_n: int | None = None,
     max_n: int | None = None,
     max_time: float | None = None,
@@ -66,7 +71,9 @@ def compare(
         and the first's is subtracted.
     target : str or list of str, optional
         The outputs to compare. By default all that are numbers.
-    n, confidence_level, joint, missing, min_n, max_n, max_time, seed, workers, checkpoint, progress
+    n, confidence_level, joint, missing, chains, min_n, max_n, max_time
+        As for `estimate`.
+    seed, workers, checkpoint, progress
         As for `estimate`.
 
     Examples
@@ -92,6 +99,7 @@ def compare(
         confidence_level=confidence_level,
         joint=joint,
         missing=missing,
+        chains=chains,
         min_n=min_n,
         max_n=max_n,
         max_time=max_time,
@@ -101,16 +109,34 @@ def compare(
     else:
         paired = paired_for(samplers, specification)
     selection = Differences(specification.request, paired)
-    estimator = specification.estimator(paired)
-    estimator = dataclasses.replace(estimator, selection=selection)
+    model = specification.sampler(paired, checkpoint)
+    estimator = dataclasses.replace(
+        specification.estimator(model),
+        selection=selection,
+        on_first_look=partial(_check_labels, paired),
+    )
     how = {"seed": seed, "checkpoint": checkpoint, "progress": progress}
     try:
         with open_pool(workers) as pool:
-            result = final_result(paired, specification, estimator=estimator, workers=pool, **how)
+            result = final_result(model, specification, estimator=estimator, workers=pool, **how)
             sole = _sole_output(result, paired, pool)
     except Interrupted as interrupt:
-        raise Interrupted(interrupt.result and _comparison(interrupt.result, paired)) from None
+        so_far = interrupt.result
+        raise Interrupted(None if so_far is None else _comparison(so_far, paired)) from None
     return _comparison(result, paired, sole)
+
+
+def _check_labels(paired: Paired, total: Summary) -> None:
+    """A misspelt category would look like an event on which the rivals agree."""
+    columns = total.tally.columns
+    named = [*(paired.outputs or ()), *paired.labels]
+
+    def is_unseen(rival: str, name: str) -> bool:
+        column = columns.get(paired.own_column(rival, name)) or columns.get(rival + ALONE)
+        return isinstance(column, Column) and column.is_boolean and not column.successes
+
+    if unseen := [x for x in named if all(is_unseen(rival, x) for rival in paired.rivals)]:
+        refuse_unknown_labels(unseen, next(iter(paired.rivals.values())), total.tally.n)
 
 
 def _sole_output(result: Result, paired: Paired, pool: Pool) -> str | None:

@@ -55,7 +55,7 @@ class Comparison(Result):
         joined = " ".join(map(str, name)) if isinstance(name, tuple) else name
         return super().__getitem__(joined if joined in self.outputs else name)
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         names = next(iter(by_quantity(self).values()))
         return f"{finding(self, names[0])}, {self._extent()}{the_others(self, names[1:])}"
 

@@ -24,7 +24,7 @@ from mcstats.statistics.tolerance import Tolerance
 from mcstats.stopping import threshold as sequences
 from mcstats.stopping.criteria import Tolerances
 from mcstats.stopping.precision import PATIENCE, Readings
-from mcstats.stopping.threshold import FIRST_LOOK, Threshold, verdict_of
+from mcstats.stopping.threshold import Threshold, verdict_of
 from mcstats.storage.checkpoints import PathLike
 
 
@@ -69,8 +69,7 @@ def decide(
     statistics, derived, quantile, ratios, controls, target
         As for `estimate`. They must leave just one target; by default, the mean of the one output.
     min_n : int, optional
-        The draws before the first look: by default, 100 independent ones. Raise it if a rare
-        outcome could be large enough to change the verdict.
+        The draws before the first look: by default 1,024, or 8,192 for a vectorised model.
     confidence_level, missing, bounds, chains, max_n, max_time, seed, workers, checkpoint, progress
         As for `estimate`.
 
@@ -106,7 +105,7 @@ def decide(
         max_time=max_time,
     )
     how = {"seed": seed, "workers": workers, "checkpoint": checkpoint, "progress": progress}
-    return cast(Decision, answer(specification.sampler(sampler), **how))
+    return cast(Decision, answer(specification.sampler(sampler, checkpoint), **how))
 
 
 def question(
@@ -122,17 +121,13 @@ def question(
     settings, criteria = {"threshold": line} | found.settings, found.criteria
     if is_open:  # a tolerance of zero is never met
         cap = max(PATIENCE, criteria.min_n or 0) if criteria.open_ended else criteria.cap
-        criteria = replace(
-            criteria, tolerances=Tolerances(Tolerance(), {}), cap=cap, open_ended=False
-        )
+        criteria = replace(criteria, tolerances=Tolerances(Tolerance(), {}), cap=cap)
         del settings["tol"]
     found = replace(found, criteria=criteria, settings=settings)
     return found, partial(_decided, asked=found, threshold=line)
 
 
 def _decided(sampler: Sampler, *, asked: Specification, threshold: float, **how: Any) -> Decision:
-    if sampler.is_independent and not (asked.criteria.min_n or asked.bounds):
-        asked = replace(asked, criteria=replace(asked.criteria, min_n=FIRST_LOOK))
     own = asked.estimator(sampler)
     # A fixed n has only one look, and an interval by betting already holds at every look.
     is_watched = asked.criteria.tolerances is not None
@@ -149,7 +144,9 @@ def _decided(sampler: Sampler, *, asked: Specification, threshold: float, **how:
 
 def _with_verdict(result: Result, threshold: float) -> Decision:
     verdict = verdict_of(result.low, result.high, threshold)
-    if result.stop_reason not in ("decided", "n"):  # a guard may have refused a clear interval
+    if result.stop_reason == "decided":  # what has never varied has a value, but no interval
+        verdict = verdict_of(result.value, result.value, threshold)
+    elif result.stop_reason != "n":  # a guard may have refused a clear interval
         verdict = "cannot tell"
     # The other outputs' warnings say nothing of the verdict, and stay with their estimates.
     own: dict[str, Any] = {"warnings": run_warnings(result) + result.outputs[result.name].warnings}

@@ -202,7 +202,7 @@ def _by_name(keyword: str, given: Tol, methods: Methods) -> Tol:
 
 
 def _measures(point: Point) -> Iterable[list[Any]]:
-    for x in point.result.outputs.values() if point.result else ():
+    for x in point.outputs.values():
         error = x.standard_error
         if x.statistic_name == "empirical_se":
             error = standard_error_of_spread(x.value, error, x.n)
@@ -218,7 +218,7 @@ def _messages(point: Point, combination: Combination, methods: Methods) -> Itera
 
 
 def _one_for_each_method(point: Point) -> list[Estimate]:
-    return list(point.result.outputs.values())[:: len(MEASURES)] if point.result else []
+    return list(point.outputs.values())[:: len(MEASURES)]
 
 
 def _warnings(points: list[Point], planned: int) -> list[str]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from mcstats.experiments.grids import Combination, shown
-from mcstats.results.base import BaseResult
-from mcstats.results.estimates import FINISHED, Result
+from mcstats.results.base import FINISHED, BaseResult
+from mcstats.results.estimates import Estimate, Result
 from mcstats.runtime.errors import MODEL_ERRORS, Interrupted, raised
 from mcstats.runtime.progress import SlowNotice
 from mcstats.runtime.streams import Seed
@@ -28,6 +28,14 @@ class Point(Record):
     parameters: dict[str, Any]
     result: Result | None = None
     failure: str | None = None
+
+    @property
+    def outputs(self) -> dict[str, Estimate]:
+        return {} if self.result is None else self.result.outputs
+
+
+def results_in(points: Sequence[Point]) -> list[Result]:
+    return [x.result for x in points if x.result is not None]
 
 
 def run_points(
@@ -63,7 +71,7 @@ def run_points(
                     points.append(Point(each.labels, failure=problem))
         except KeyboardInterrupt as interrupt:
             interrupted = True
-            if partial := getattr(interrupt, "result", None):
+            if (partial := getattr(interrupt, "result", None)) is not None:
                 points.append(_point(each.labels, partial))
     if not interrupted:
         return saved.with_save_warning(conclude(points, _stop_reason(points), saved.seed))
@@ -86,7 +94,7 @@ def _point(labels: dict[str, Any], result: Result) -> Point:
 
 
 def _stop_reason(points: list[Point]) -> str:
-    reasons = [str(point.result.stop_reason) if point.result else "failed" for point in points]
+    reasons = ["failed" if x.result is None else str(x.result.stop_reason) for x in points]
     return max(reasons, key=lambda reason: (reason == "failed", reason not in FINISHED))
 
 

@@ -118,9 +118,7 @@ def rare_event(
         left = deadline and max(deadline - time.time(), 1e-9)
         specification = Specification.checked(target=PROBABILITY, max_time=left, **draws, **shared)
         own = specification.estimator(sampler)
-        design = (Replicates if pilot.levels else PlainTrials)(
-            sampler, own.design.sequential, shifts=True
-        )
+        design = (Replicates if pilot.levels else PlainTrials)(sampler, own.design.sequential)
         how = {"seed": seed, "workers": workers, "checkpoint": saved, "progress": progress}
         conclude = partial(_found, sampler=sampler, fields=fields)
         estimator = replace(own, design=design)
@@ -184,7 +182,7 @@ def _found(result: Result, sampler: Splitting, fields: dict[str, Any]) -> RareEv
         own["warnings"] += _beyond_data(own["at_failure"], sampler.event.response.model)
         own["curve"] = _curve(result[splitting.CURVE], sampler)
     fields = vars(in_evaluations(result, *counting)) | own | fields
-    return RareEvent(**fields, **_of_event(sampler.event, pilot), replicates=result.n)
+    return RareEvent(**fields, **_of_event(sampler.event, pilot), replicates=result.n)._judged()
 
 
 def _curve(found: Estimate, sampler: Splitting) -> Curve | None:

@@ -39,7 +39,7 @@ class Recommendation(BaseResult):
     size: int | None
     unit: str
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         tried = "Use that many, though it is more than any size tried."
         if self.size is not None:
             tried = f"The smallest size tried that is enough is {self.size:,}."
@@ -109,7 +109,7 @@ class ReplicateStudy(BaseResult):
         size = min((level.n for level in self.levels if level.n >= n), default=None)
         return Recommendation(tol=tol, n=n, size=size, unit=self.unit, warnings=self.warnings)
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         if self.slope is None:
             return f"The draws have a standard deviation of {significant(self.std)}."
         return (

@@ -78,7 +78,7 @@ class SampleSize(Interval):
     def power(self) -> float:
         return self.value
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         there = "" if math.isnan(self.value) else f" There, the power is {in_words(self)}."
         if self.n is None:
             largest = self.curve.rows[-1][0]

@@ -7,7 +7,7 @@ from typing import Any
 
 from mcstats.engine.estimator import Estimator, Summary
 from mcstats.engine.execution import concluded
-from mcstats.engine.specification import Specification
+from mcstats.engine.specification import Specification, precision_rule
 from mcstats.experiments.evaluations import about, in_draws, in_evaluations
 from mcstats.results.drivers import Sensitivity
 from mcstats.results.estimates import Estimate, Result, gathered, run_warnings
@@ -22,8 +22,10 @@ from mcstats.samplers.integrand import Integrand
 from mcstats.samplers.model import Model
 from mcstats.samplers.pick_freeze import INDICES, VARIANCE, PickFreeze, part_name
 from mcstats.samplers.response import Response
+from mcstats.statistics.intervals import clopper_pearson
 from mcstats.stopping.criteria import DEFAULT_MAX_N, Criteria
-from mcstats.stopping.precision import Readings
+from mcstats.stopping.explanations import on_early_look
+from mcstats.stopping.precision import Readings, StoppingRule
 from mcstats.storage.checkpoints import PathLike
 
 MOST_INPUTS = 1000
@@ -102,7 +104,7 @@ def sensitivity(
     estimator = _OfVariance(own.design, own.selection, own.criteria, own.joint)
     fields = about(response, **limits, **shared, points=points, joint=joint)
     how = {"seed": seed, "workers": workers, "checkpoint": checkpoint, "progress": progress}
-    conclude = partial(_indices, names=names, fields=fields)
+    conclude = partial(_indices, names=names, fields=fields, rule=precision_rule(estimator))
     return concluded(conclude, sampler, specification, estimator=estimator, **how)
 
 
@@ -141,17 +143,25 @@ def _check_deterministic(response: Response) -> None:
             )
 
 
-def _indices(result: Result, names: list[str], fields: dict[str, Any]) -> Sensitivity:
+def _indices(
+    result: Result, names: list[str], fields: dict[str, Any], rule: StoppingRule
+) -> Sensitivity:
     cost, outputs = len(names) + 2, {}
     inert = [x for x in names if result[f"{x} total"].value == 0]
     for name in names:
         for index in INDICES:
-            found = in_evaluations(result[f"{name} {index}"], cost)
+            found = result[f"{name} {index}"]
+            if found.standard_error == 0:  # it may yet matter at a share of points too small to see
+                unseen = clopper_pearson(0, result.n, found.confidence_level)[1]
+                found = replace(found, low=found.value - unseen, high=found.value + unseen)
+            found = in_evaluations(found, cost)
             outputs[found.name] = _as_index(found, name, index)
     lead = max((outputs[f"{x} total"] for x in names), key=lambda x: x.value)
     notes = [f"Changing {listing(inert)} never changed the output."] * bool(inert)
     if result.joint:
         notes.append(f"All the intervals hold at once, at {percent(result.confidence_level)}.")
+    if rule.criteria.tolerances:
+        notes += on_early_look(rule.first_look, rule.usual, result.n, result.unit)
     stopping = run_warnings(result)
     if "heavy_tail" in result[VARIANCE].warning_codes:
         text = (
@@ -168,7 +178,8 @@ def _indices(result: Result, names: list[str], fields: dict[str, Any]) -> Sensit
         "warnings": stopping + gathered(outputs),
     }
     quantity = next(x for x in result.outputs if x not in outputs)
-    return Sensitivity(**vars(in_evaluations(result, cost)) | figures | fields, quantity=quantity)
+    figures = vars(in_evaluations(result, cost)) | figures | fields
+    return Sensitivity(**figures, quantity=quantity)._judged()
 
 
 def _as_index(found: Estimate, name: str, index: str) -> Estimate:

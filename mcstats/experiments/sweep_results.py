@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcstats.experiments.grids import shown
-from mcstats.experiments.points import Point
-from mcstats.results.base import BaseResult, as_row
+from mcstats.experiments.points import Point, results_in
+from mcstats.results.base import FINISHED, BaseResult, as_row
 from mcstats.results.curves import Curve
-from mcstats.results.estimates import CONVERGED, Estimate, is_category, is_itemised, subject
+from mcstats.results.estimates import Estimate, is_category, is_itemised, subject
 from mcstats.results.tables import Table
 from mcstats.runtime import checks
 from mcstats.runtime.text import listing, rounded, significant
@@ -56,8 +56,13 @@ class Sweep(BaseResult):
 
     @property
     def converged(self) -> bool:
-        """Whether every point met its tolerance, or had its verdict."""
-        return self.stop_reason in CONVERGED
+        """Whether every point converged."""
+        each = (x.result is not None and x.result.converged for x in self.points)
+        return self.stop_reason in FINISHED and all(each)
+
+    def _doubts(self) -> list[str]:
+        found = (x for result in results_in(self.points) for x in result._doubts())
+        return list(dict.fromkeys(found)) or super()._doubts()
 
     def __len__(self) -> int:
         return len(self.points)
@@ -72,8 +77,9 @@ class Sweep(BaseResult):
             raise ValueError("this sweep has no verdicts, as it was given no threshold")
         return next((x.parameters for x in self.points if verdict_at(x) == verdict), None)
 
-    def headline(self) -> str:
-        done = [(x, point.parameters) for point, x in leads(self) if x and not math.isnan(x.value)]
+    def _finding(self) -> str:
+        each_lead = ((x, point.parameters) for point, x in leads(self) if x is not None)
+        done = [(x, at) for x, at in each_lead if not math.isnan(x.value)]
         if not done:
             return "No point of the sweep gave an estimate."
         if "threshold" in self.settings:
@@ -99,7 +105,7 @@ class Sweep(BaseResult):
         for place, (point, lead) in enumerate(leads(self)):
             found = point.result
             row = [getattr(lead, name, None) for name in _FIGURES[:4]]
-            row += [found.n, found.stop_reason] if found else [None, "failed"]
+            row += [found.n, found.stop_reason] if found is not None else [None, "failed"]
             row += [verdict_at(point)] * len(verdict)
             row += [getattr(x[place], figure, None) for x in others for figure in _FIGURES[:3]]
             rows.append([*point.parameters.values(), *row])
@@ -107,8 +113,9 @@ class Sweep(BaseResult):
 
 
 def on_curves(points: Sequence[Point]) -> list[str]:
-    first = next((x.result for x in points if x.result), None)
-    if not (first and (names := [k for k, x in first.outputs.items() if isinstance(x, Curve)])):
+    first = results_in(points)[:1]
+    names = [k for result in first for k, x in result.outputs.items() if isinstance(x, Curve)]
+    if not names:
         return []
     return [
         f"A curve is shown by its peak, which noise pushes outwards when there are few draws. Each "
@@ -161,7 +168,7 @@ def crossings(sweep: Sweep) -> list[str]:
     for point in sweep.points:
         others = shown({k: x for k, x in point.parameters.items() if k != along})
         lines.setdefault(others, []).append(point)
-    what = subject(next(filter(None, estimates_of(sweep, _lead_name(sweep)))))
+    what = subject(next(x for _, x in leads(sweep) if x is not None))
     return [
         (f"With {others}, t{what[1:]} " if others else f"{what} ")
         + _crossing(points, along, sweep.settings["threshold"])
@@ -171,7 +178,7 @@ def crossings(sweep: Sweep) -> list[str]:
 
 def names_in(sweep: Sweep) -> list[str]:
     """The estimates that it shows: the first target, the others, and any other `statistics`."""
-    results = [x.result for x in sweep.points if x.result]
+    results = results_in(sweep.points)
     names = [x.name for x in results[:1]] + [k for x in results for k in x.targets]
     if is_itemised(sweep.settings):
         names += [k for x in results for k in x.outputs]
@@ -185,11 +192,11 @@ def leads(sweep: Sweep) -> list[tuple[Point, Estimate | None]]:
 
 def estimates_of(sweep: Sweep, name: str) -> list[Estimate | None]:
     """At each point. A category that a point never gave has a probability of 0 there."""
-    each = [point.result.outputs if point.result else {} for point in sweep.points]
+    each = [point.outputs for point in sweep.points]
     known = next((outputs[name] for outputs in each if name in outputs), None)
 
     def unseen(outputs: dict[str, Estimate]) -> Estimate | None:
-        siblings = (x for x in outputs.values() if known and x.output == known.output)
+        siblings = (x for x in outputs.values() if known is not None and x.output == known.output)
         if (other := next(filter(is_category, siblings), None)) is None:
             return None
         level = other.confidence_level
@@ -200,7 +207,7 @@ def estimates_of(sweep: Sweep, name: str) -> list[Estimate | None]:
 
 
 def _lead_name(sweep: Sweep) -> str:
-    return next((x.result.name for x in sweep.points if x.result), "")
+    return next((x.name for x in results_in(sweep.points)), "")
 
 
 def _with_error(estimate: Estimate) -> str:

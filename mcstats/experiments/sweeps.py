@@ -70,7 +70,8 @@ def sweep(
 
     def run(point: Combination, seed: int, **how: Any) -> Result:
         built = registry.build(name, make, point.parameters)
-        sampler = specification.sampler(synchronised(built) if shared else built)
+        built = synchronised(built) if shared else built
+        sampler = specification.sampler(built, how["checkpoint"], how["name"])
         return answer(sampler, seed=(NO_PARAMETERS if shared else point).seed(seed), **how)
 
     def conclude(points: list[Point], stop_reason: str, seed: int) -> Sweep:

@@ -88,6 +88,7 @@ class Game(Rules[GameTable]):
     """
 
     unit = "games"
+    outcome: str
 
     def __init__(
         self,

@@ -5,18 +5,23 @@ import importlib
 import math
 from dataclasses import dataclass, field
 from html import escape
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from mcstats.results.tables import Table
 from mcstats.runtime.text import percent, printable, rounded, short_percent
 from mcstats.runtime.version import RESULTS_FORMAT
-from mcstats.runtime.warning_codes import Coded, code_of
+from mcstats.runtime.warning_codes import Coded, code_of, doubts_among
 from mcstats.storage.records import Record, encode
 from mcstats.storage.schema import SCHEMA
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
+
+#: The reasons to stop for which a run has done what was asked.
+FINISHED = ("tolerance", "decided", "n")
+
+_MOST_DOUBTS_SAID = 2
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -26,11 +31,11 @@ class BaseResult(Record):
     Attributes
     ----------
     warnings : list of str
-        Reasons to trust it less.
+        What you need to act on. Most are reasons to doubt it.
     warning_codes : list of str
         A short, stable name for each of `warnings`, for programs to test.
     notes : list of str
-        Remarks on how it was reached.
+        Remarks that call for no action.
     extras : dict
         Data stored beside it: see `with_extras`.
     """
@@ -50,8 +55,14 @@ class BaseResult(Record):
         return dataclasses.replace(self, warnings=[Coded(code, text) for code, text in pairs])
 
     def headline(self) -> str:
-        """The answer in a sentence."""
+        """The answer in a sentence. If it is not ``converged``, the reason comes first."""
+        return caution(self) + self._finding()
+
+    def _finding(self) -> str:
         raise NotImplementedError
+
+    def _doubts(self) -> list[str]:
+        return doubts_among(self.warnings)
 
     def to_table(self) -> Table:
         """The figures, as a table for a report."""
@@ -86,6 +97,12 @@ class BaseResult(Record):
             raise ValueError(f"{taken[0]!r} is already a key of the result")
         return dataclasses.replace(self, extras=self.extras | encode(extras))
 
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            "a result is neither true nor false: test its converged, its verdict or its pvalue, "
+            "or whether it is None"
+        )
+
     def __repr__(self) -> str:
         lines = [printable(self.headline())]
         if len((table := self.to_table()).rows) > 1:
@@ -98,6 +115,16 @@ class BaseResult(Record):
             for text in (self.headline(), *remarks(self))
         )
         return before + self.to_table()._repr_html_() + "".join(after)
+
+
+def caution(result: BaseResult) -> str:
+    """The sentence that opens the headline of a result that is not converged."""
+    if getattr(result, "converged", True):
+        return ""
+    doubts = result._doubts()[:_MOST_DOUBTS_SAID]
+    if not doubts and getattr(result, "stop_reason", None) not in FINISHED:
+        doubts = ["the run is unfinished"]
+    return f"Not converged: {', and '.join(doubts)}. " if doubts else ""
 
 
 def own_keys(result: BaseResult) -> set[str]:
@@ -139,7 +166,7 @@ class Interval(BaseResult):
         """Half of ``high - low``."""
         return self.high / 2 - self.low / 2
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         return f"The {self.name} is {in_words(self)}."
 
     def to_table(self) -> Table:
@@ -161,7 +188,7 @@ def in_words(interval: Interval, confidence_level: float | None = None) -> str:
     size = max(map(abs, figures))
     value, low, high = (f"{x:,.0f}" if whole else rounded(x, width, size) for x in figures)
     if math.isinf(interval.low) and math.isinf(interval.high):
-        return f"{value} (too few draws for an interval)"
+        return f"{value} (with no interval)"
     symmetric = abs(interval.high - interval.value - width) < 0.05 * width
     margin = f" ± {rounded(width, width, size)}" if symmetric and not whole else ""
     level = confidence_level or interval.confidence_level

@@ -62,7 +62,7 @@ class Curve(Estimate):
         }
         return Estimate(**figures)
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         return f"{subject(self)} is {in_a_band(self, self.confidence_level)}."
 
     def to_table(self) -> Table:
@@ -79,7 +79,7 @@ class CurveResult(Curve, Result):
 
     kind = "curve-result"
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         return f"{subject(self)} is {in_a_band(self, self.confidence_level)}, {self._extent()}"
 
     def to_table(self) -> Table:

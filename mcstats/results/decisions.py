@@ -38,7 +38,7 @@ class Decision(Result):
     threshold: float
     verdict: str
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         what, line = subject(self), significant(self.threshold, 12)
         claim = f"{what} is {self.verdict} {line}"
         if self.verdict == "cannot tell":
@@ -62,11 +62,11 @@ class Choice(BaseResult):
     n : int
         The draws of all the options together.
     table : DataFrame
-        Each option's estimate, its own draws `n`, and its `status`; the last to be dropped first.
+        Each option's estimate, its own draws `n`, and its `status`; from best to worst.
     stop_reason : str
         "decided", "max_n", "max_time" or "interrupted".
     converged : bool
-        Whether a choice was made.
+        Whether a choice was made, and nothing casts doubt on it.
 
     Examples
     --------
@@ -91,6 +91,7 @@ class Choice(BaseResult):
     statuses: dict[str, str]
     n: int
     stop_reason: str
+    converged: bool
     seed: int
     model: str
     settings: dict[str, Any]
@@ -99,16 +100,12 @@ class Choice(BaseResult):
     def remaining(self) -> list[str]:
         return [name for name, x in self.statuses.items() if x in (CHOSEN, TIED, RUNNING)]
 
-    @property
-    def converged(self) -> bool:
-        return self.stop_reason == "decided"
-
     def __getitem__(self, name: Hashable) -> Estimate:
         if str(name) not in self.estimates:
             raise KeyError(f"there is no option {name!r}; there are {listing(self.estimates)}")
         return self.estimates[str(name)]
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         leader, *others = self.remaining
         aim = f"the {'lowest' if self.direction == 'min' else 'highest'} {self.quantity}"
         if self.best is None:

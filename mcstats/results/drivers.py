@@ -53,7 +53,7 @@ class Sensitivity(Result):
     def __getitem__(self, name: Hashable) -> Estimate:
         return super().__getitem__(" ".join(map(str, name)) if isinstance(name, tuple) else name)
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         lead, *others = self.ranking
         top = self[lead, "total"]
         rivals = [name for name in others if self[name, "total"].high >= top.low]
@@ -120,7 +120,7 @@ class RareEvent(Result):
     def event(self) -> str:
         return f"{named(self.quantity)} is {self.side} {significant(self.threshold, 12)}"
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         if math.isnan(self.value):
             return f"The probability that {self.event} was not found in {self.n:,} evaluations."
         return f"The probability that {self.event} is {in_words(self)}, {self._extent()}"

@@ -1,27 +1,25 @@
 """The result of a run."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.results.base import Interval, in_words, interval_table
+from mcstats.results.base import FINISHED, Interval, in_words, interval_table
 from mcstats.results.inputs import Inputs
 from mcstats.results.names import Index, StatisticName, parsed
 from mcstats.results.tables import Table
 from mcstats.runtime.text import listing
+from mcstats.runtime.warning_codes import doubts_among
 from mcstats.samplers.columns import SOLE_OUTPUT, of_name
 from mcstats.storage.records import Record, Transient
 
 # One sentence about many estimates names this many of them.
 _MOST_NAMED = 5
-CONVERGED = ("tolerance", "decided")
-#: The reasons to stop for which a run has done what was asked.
-FINISHED = (*CONVERGED, "n")
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +108,7 @@ class Estimate(Interval):
     r_hat: float | None = None
     traces: list[Trace] | None = None
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         return f"{subject(self)} is {in_words(self)}."
 
     def to_table(self) -> Table:
@@ -128,7 +126,8 @@ class Result(Estimate):
         "not_smooth", "interrupted", or "data" where existing data fall short of the tolerance.
         None while running.
     converged : bool
-        Whether the run stopped because it met the tolerance.
+        Whether the run did what was asked, and nothing casts doubt on its targets. If not, the
+        headline says why.
     seed : int
         Given again, it repeats the run.
     targets : list of str
@@ -162,6 +161,7 @@ class Result(Estimate):
     kind = "result"
 
     stop_reason: str | None
+    converged: bool = False
     seed: int | None
     targets: list[str]
     joint: bool = False
@@ -175,9 +175,15 @@ class Result(Estimate):
     #: What solves the rules that were run, for a report.
     solver: Transient = field(default_factory=Transient)
 
-    @property
-    def converged(self) -> bool:
-        return self.stop_reason in CONVERGED
+    def _doubts(self) -> list[str]:
+        of_targets = [x for name in self.targets for x in self.outputs[name].warnings]
+        found = doubts_among(of_targets + run_warnings(self))
+        # The first target is one that has a value, if any has.
+        return found or (["no target had a value"] if np.isnan(self.value).all() else [])
+
+    def _judged(self) -> Self:
+        """With `converged` set from its stop reason and its warnings."""
+        return replace(self, converged=self.stop_reason in FINISHED and not self._doubts())
 
     def __getitem__(self, name: Hashable) -> Estimate:
         """An estimate by its name, or by ``output, statistic``, or by either if that is enough.
@@ -207,16 +213,11 @@ class Result(Estimate):
     def __iter__(self) -> Iterator[str]:
         return iter(self.outputs)
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         return f"{subject(self)} is {in_words(self)}, {self._extent()}"
 
     def _extent(self) -> str:
-        text = f"from {self.n:,} {self.unit if self.n != 1 else self.unit.removesuffix('s')}."
-        if self.stop_reason in FINISHED:
-            return text
-        if self.stop_reason == "data":
-            return f"{text} That is not enough for the tolerance."
-        return f"{text} The run is unfinished."
+        return f"from {self.n:,} {self.unit if self.n != 1 else self.unit.removesuffix('s')}."
 
     def to_table(self) -> Table:
         rows = list(self.outputs.values())
@@ -224,7 +225,7 @@ class Result(Estimate):
         # Beside a row for the standard deviation, a column of that name would only confuse.
         spread = ["std"] * ("statistics" not in self.settings)
         counts = [k for k in ("n_missing", "n_observations") if any(getattr(x, k) for x in rows)]
-        mixing = ["effective_n", "r_hat"] * ("chains" in self.settings)
+        mixing = ["effective_n", "r_hat"] if self.settings.get("chains", 1) > 1 else []
         return interval_table(rows, *spread, "n", *counts, *mixing, *needs)
 
 
@@ -287,16 +288,21 @@ def _with_names(estimate: Estimate) -> Estimate:
 
 def gathered(outputs: dict[str, Estimate]) -> list[str]:
     """Every estimate's warnings, each once, with the names that it is about."""
-    names_by_warning: dict[str, list[str]] = {}
-    for name, estimate in outputs.items():
-        for warning in estimate.warnings:
-            names_by_warning.setdefault(warning, []).append(name)
-    if len(outputs) == 1:
-        return list(names_by_warning)
-    return [f"{listing(names, _MOST_NAMED)}: " + text for text, names in names_by_warning.items()]
+    return by_sentence({name: x.warnings for name, x in outputs.items()})
+
+
+def by_sentence(remarks: Mapping[str, Iterable[str]]) -> list[str]:
+    """Each sentence once, after the names that it is about, unless there is only one name."""
+    names: dict[str, list[str]] = {}
+    for name, sentences in remarks.items():
+        for sentence in sentences:
+            names.setdefault(sentence, []).append(name)
+    if len(remarks) == 1:
+        return list(names)
+    return [f"{listing(x, _MOST_NAMED)}: " + sentence for sentence, x in names.items()]
 
 
 def run_warnings(result: Result) -> list[str]:
     """Those that are about the run as a whole, and not about one of its estimates."""
-    of_estimates = gathered(result.outputs)
+    of_estimates = set(gathered(result.outputs))
     return [x for x in result.warnings if x not in of_estimates]

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from mcstats.results.base import BaseResult
-from mcstats.results.estimates import CONVERGED, FINISHED
+from mcstats.results.base import FINISHED, BaseResult
 from mcstats.results.tables import Table
 from mcstats.runtime.text import percent
 
@@ -70,8 +69,8 @@ class MethodStudy(BaseResult):
 
     @property
     def converged(self) -> bool:
-        """Whether every condition met its tolerances."""
-        return self.stop_reason in CONVERGED
+        """Whether every condition did what was asked, and nothing casts doubt on a measure."""
+        return self.stop_reason in FINISHED and not self._doubts()
 
     @property
     def failures(self) -> "pd.DataFrame":
@@ -81,7 +80,7 @@ class MethodStudy(BaseResult):
         rows = (dict(zip(self.measures.columns, x, strict=True)) for x in self.measures.rows)
         return [row for row in rows if row["measure"] == measure]
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         if not (rows := self.rows_of("coverage")):
             return "No condition of the study gave a result."
         count = len(self.methods)
@@ -89,11 +88,10 @@ class MethodStudy(BaseResult):
         first = ", ".join(f"{name}={rows[0][name]}" for name in self.conditions)
         where = f" at {first}" * bool(first)
         where = f" across {len(rows) // count:,} conditions" if len(rows) > count else where
-        unfinished = " The study is unfinished." * (self.stop_reason not in FINISHED)
         more = ", among others" * (len(self.methods) > _MOST_IN_HEADLINE)
         return (
             f"With intervals that should cover the truth in {percent(self.nominal_level)} of data "
-            f"sets{where}: {'; '.join(parts)}{more}.{unfinished}"
+            f"sets{where}: {'; '.join(parts)}{more}."
         )
 
     def to_table(self) -> Table:

@@ -119,6 +119,8 @@ class Index(Generic[N]):
             tags = [(tag, weight) for tag, weight in tags if tag is not None]
             # These come first, since an output may well be called "mean".
             own = {item.name: 7} | {str(tag): weight for tag, weight in tags if weight < 4}
+            if group := getattr(item, "group", None):
+                own.setdefault(group, 1)
             for name, weight in own.items():
                 self._names.setdefault(name, []).append((weight, item))
             for size in range(1, len(tags) + 1):

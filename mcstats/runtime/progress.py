@@ -18,9 +18,8 @@ _REFRESH_SECONDS = 0.15
 _MOST_TOTAL, _MOST_SECONDS = 1e100, 1e10
 
 _LONG_WAIT = 30
-# The pace is judged over this long, and without the first block, which bears the cost of starting
-# up; unless that alone took longer than any start-up does.
-_SECONDS_TO_JUDGE, _LONGEST_START = 1, 10
+# The pace is judged over this long, and without the first block, which bears the cost of starting.
+_SECONDS_TO_JUDGE = 1
 _LEAST_MIN_N = 20
 
 
@@ -78,34 +77,33 @@ class ProgressBar:
 class SlowNotice:
     """Says once, on standard error, that a run's first look is a long way off."""
 
-    def __init__(self, *, is_said: bool = False) -> None:
-        self._is_said = is_said
+    def __init__(self, *, is_said: bool = False, options: int = 1) -> None:
+        """With several `options`, a run counts all their draws, and ``min_n`` each one's."""
+        self._is_said, self._options = is_said, options
         self.begun()
 
     def begun(self) -> Self:
         """Start timing a run."""
-        self._began = time.monotonic()
         self._first: tuple[int, float] | None = None
         return self
 
     def check(self, n: int, first_look: int, unit: str) -> None:
         """Call it after each block, with the draws so far."""
-        if self._is_said or n >= first_look or first_look <= _LEAST_MIN_N:
+        if self._is_said or n >= first_look or first_look <= _LEAST_MIN_N * self._options:
             return
         now = time.monotonic()
         if self._first is None:
             self._first = n, now
-            pace = (now - self._began) / n if now - self._began > _LONGEST_START else 0.0
-        else:
-            elapsed = now - self._first[1]
-            pace = elapsed / (n - self._first[0]) if elapsed > _SECONDS_TO_JUDGE else 0.0
+        elapsed = now - self._first[1]
+        pace = elapsed / (n - self._first[0]) if elapsed > _SECONDS_TO_JUDGE else 0.0
         if (wait := pace * (first_look - n)) > _LONG_WAIT and can_set("min_n"):
             self._is_said = True
-            fewer = max(int(float(f"{min(_LONG_WAIT / pace, first_look / 2):.0e}")), _LEAST_MIN_N)
+            affordable = min(_LONG_WAIT / pace, first_look / 2) / self._options
+            fewer = max(int(float(f"{affordable:.0e}")), _LEAST_MIN_N)
             setting = f"--min-n {fewer}" if in_command() else f"min_n={fewer}"
             print(
-                f"This model is slow. The run first checks its tolerance after {first_look:,} "
-                f"{unit}, about {_duration(wait)} from now. To check sooner, try {setting}, at "
+                f"This model is slow. The run first looks at its answer after {first_look:,} "
+                f"{unit}, about {_duration(wait)} from now. To look sooner, try {setting}, at "
                 "more risk of missing what is rare.",
                 file=sys.stderr,
                 flush=True,

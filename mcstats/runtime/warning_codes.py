@@ -1,8 +1,9 @@
 """The stable name of each warning. docs/warnings.md says what each means, and what to do."""
 
+from collections.abc import Iterable
 from typing import Literal, Self
 
-#: A code is never renamed or given another meaning, since users' programs match it.
+#: Users' programs match these, so CHANGELOG.md must list any that changes.
 Code = Literal[
     "always_missing",
     "below_resolution",
@@ -15,6 +16,7 @@ Code = Literal[
     "counter_restarts",
     "cut_row",
     "denominator_near_zero",
+    "divergences",
     "doubtful_header",
     "draws_not_saved",
     "event_not_seen",
@@ -39,24 +41,56 @@ Code = Literal[
     "not_repeatable",
     "not_smooth",
     "other",
-    "percentile_fallback",
     "point_failed",
     "poisson_limit",
     "power_not_confirmed",
     "power_not_reached",
     "power_not_smooth",
-    "resamples_tied",
     "resamples_undefined",
-    "rng_unused",
     "rounding",
-    "run_extended",
-    "series_too_short",
     "threshold_not_reached",
     "ties",
     "totals_row",
-    "uncertain_variance",
+    "uneven_gaps",
     "unsettled",
 ]
+
+#: The codes that cast doubt on an estimate, each in the few words that a headline has room for.
+DOUBTS: dict[Code, str] = {
+    "below_resolution": "the numbers are too coarse",
+    "beyond_data": "failures lie at the edge of an input's data",
+    "chains_disagree": "the chains disagree",
+    "constant": "nothing varied",
+    "control_mismatch": "a control's mean looks wrong",
+    "correlated": "the draws are correlated",
+    "counter_restarts": "several runs may have been pooled",
+    "denominator_near_zero": "a denominator is near zero",
+    "divergences": "the sampler diverged",
+    "doubtful_header": "the first row may be a header",
+    "event_not_seen": "an event was never seen",
+    "extreme_statistic": "the statistic rests on extreme values",
+    "few_draws": "there are too few values",
+    "few_resamples": "there are too few resamples",
+    "flat_output": "the output is flat",
+    "heavy_tail": "the tail is too heavy",
+    "interrupted": "the run was interrupted",
+    "level_shift": "the series changes level",
+    "max_n": "the run needs more draws than it was allowed",
+    "max_time": "the time ran out",
+    "mean_near_zero": "the estimate is too near zero for a relative tolerance",
+    "method_failed": "a method often failed",
+    "model_changed": "the model has changed",
+    "no_interval": "there is no interval",
+    "not_enough_data": "the data do not meet the tolerance",
+    "not_independent": "the draws are not independent",
+    "not_repeatable": "the seed does not repeat the model",
+    "not_smooth": "a function is not smooth at the estimate",
+    "point_failed": "the model failed at some point",
+    "resamples_undefined": "the statistic is undefined on some resamples",
+    "threshold_not_reached": "the threshold was not reached",
+    "uneven_gaps": "the options go missing at different rates",
+    "unsettled": "the series is too short, or has not settled",
+}
 
 
 class Coded(str):
@@ -82,3 +116,8 @@ class Coded(str):
 def code_of(warning: str) -> Code:
     """A warning that a study or a user added as plain text is "other"."""
     return warning.code if isinstance(warning, Coded) else "other"
+
+
+def doubts_among(warnings: Iterable[str]) -> list[str]:
+    """Each reason that these warnings give to doubt an estimate, once."""
+    return list(dict.fromkeys(DOUBTS[code] for code in map(code_of, warnings) if code in DOUBTS))

@@ -55,6 +55,8 @@ class SamplerInfo:
     size = 0
     #: What to call each of its chains, if it has several.
     chain_names: tuple[str, ...] = ()
+    #: Of a game, the name that stands for all its endings.
+    outcome: str | None = None
 
     @property
     def n_chains(self) -> int:
@@ -62,7 +64,8 @@ class SamplerInfo:
 
     def chain_lengths(self, n: int) -> list[int]:
         """How many of a block's `n` rows each chain has. They follow one another."""
-        return [n // self.n_chains] * self.n_chains
+        each, rest = divmod(n, self.n_chains)
+        return [each + 1] * rest + [each] * (self.n_chains - rest)
 
     @property
     def is_independent(self) -> bool:
@@ -209,6 +212,10 @@ class Sampler(SamplerInfo, ABC):
     def length(self, draws: Draws) -> int:
         """How much `draws` add to a run's `n`."""
         return len(next(iter(draws.values())))
+
+    def first_seeds(self, seed: int, count: int) -> list[int]:
+        """The seeds that a run's first draws are given, if it `is_seeded`."""
+        return []
 
     def solver(self) -> Callable[[], Any] | None:
         """If it may have an exact law, what finds that later, for the model as it is now."""

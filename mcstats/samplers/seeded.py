@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime
-from mcstats.runtime.streams import Block, Schedule, stream
+from mcstats.runtime.streams import MAIN_SERIES, Block, Schedule, stream
 from mcstats.samplers import outputs
 from mcstats.samplers.base import Sampler, check_clock, name_of
 from mcstats.samplers.columns import Draws
@@ -56,6 +56,9 @@ class SeedSampler(Sampler):
         except DrawError as error:
             problem = error.problem + self.on(seeds[error.offset or 0])
             raise DrawError(problem, error.offset) from error.__cause__
+
+    def first_seeds(self, seed: int, count: int) -> list[int]:
+        return list(seeds_of(Block(MAIN_SERIES, 0, 0, count, count), seed))
 
     def draws_of(self, seeds: list[int], deadline: float | None) -> Draws:
         rows: list[Any] = []

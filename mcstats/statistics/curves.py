@@ -11,10 +11,9 @@ from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded
 from mcstats.statistics.base import MomentCondition, Statistic
 from mcstats.statistics.intervals import (
-    MOST_VARIANCE_ERROR,
     Reading,
     clopper_pearson,
-    skewness_shift,
+    skewness_allowance,
     t_quantile,
 )
 
@@ -40,23 +39,16 @@ class Band(NamedTuple):
     variance_error: Floats
 
     def warnings(self) -> list[str]:
-        found: list[str] = []
-        if (empty := self.n == 0).any():
-            found.append(Coded("always_missing", f"No draw had a value at {self._points(empty)}."))
-        if (rough := self.variance_error > MOST_VARIANCE_ERROR).any():
-            text = (
-                f"The band may be too narrow at {self._points(rough)}, where the variance is known "
-                "only roughly: there are few draws, or a few extreme ones dominate."
-            )
-            found.append(Coded("uncertain_variance", text))
-        return found
+        if not (empty := self.n == 0).any():
+            return []
+        return [Coded("always_missing", f"No draw had a value at {self._points(empty)}.")]
 
     def notes(self) -> list[str]:
         found = []
-        if (still := self.low == self.high).any() and not still.all():
+        if (still := self.std == 0).any() and not still.all():
             found.append(
-                f"The curve never varied at {self._points(still)}, so the band has no width there. "
-                "Something rare may have been missed."
+                f"The curve never varied at {self._points(still)}. The band there allows for a "
+                "rare change as large as any that was seen at another point."
             )
         if (fewest := self.n.min()) < (most := self.n.max()):
             found.append(
@@ -89,13 +81,13 @@ class CurveMean(Statistic):
         widths = np.where(band.n > 0, band.high / 2 - band.low / 2, -1)
         widest = int(widths.argmax())
         peak, margin = float(band.value[np.nanargmax(np.abs(band.value))]), float(widths[widest])
-        # A narrow point is far from deciding when to stop, so it gets a warning and no guard.
+        # A narrow point is far from deciding when to stop, so it gets no guard.
         errors = band.variance_error[widths >= margin / 2]
         return Reading(
             *(self.label, peak, peak - margin, peak + margin),
             *(float(band.standard_error[widest]), float(band.std[widest]), method),
             variance_error=None if curve.is_boolean else float(errors.max()),
-            constant=margin == 0,
+            constant=not curve.is_boolean and band.n.max() > 1 and not (band.std > 0).any(),
             band=band,
         )
 
@@ -118,9 +110,15 @@ def _band(curve: "CurveMoments", level: float, sequential: bool) -> tuple[Band, 
     degrees = int(n[varies].min(initial=max(n.max(), 2))) - 1
     multiplier = band_multiplier(length, max(int(varies.sum()), 1), degrees, level)
     margin = multiplier * error * (np.sqrt(1 + uncertainty) if sequential else 1)
-    centre = value + error * skewness_shift(np.where(varies, skewness, 0), n.clip(1), multiplier)
-    low, high = (np.where(n <= 1, side * math.inf, centre + side * margin) for side in (-1, 1))
-    method = "t band by the tube formula" + ", widened for sequential stopping" * sequential
+    # A point that has never varied may yet, seldom, by as much as any other point has.
+    reach = (moments.maximum - moments.minimum)[varies].max() if varies.any() else math.inf
+    unseen = -np.expm1(math.log((1 - level) / len(n)) / n.clip(1))
+    margin = np.where(n > 1, np.where(varies, margin, unseen * reach), math.inf)
+    allowance = error * skewness_allowance(np.where(varies, skewness, 0), n.clip(1), multiplier)
+    low = np.where(n > 1, value - margin + allowance.clip(max=0), -math.inf)
+    high = np.where(n > 1, value + margin + allowance.clip(min=0), math.inf)
+    method = "t band by the tube formula, allowing for skewness"
+    method += " and sequential stopping" if sequential else ""
     return Band(curve.x.copy(), curve.x_name, value, low, high, error, std, n, uncertainty), method
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mcstats.statistics.base import MomentCondition, Statistic
 from mcstats.statistics.intervals import Reading, unbounded, variance_error
 from mcstats.statistics.ranked import Ranked
-from mcstats.statistics.smooth import Composite, Linear, Means, Smooth, chained
+from mcstats.statistics.smooth import Composite, Linear, Means, Probability, Smooth, chained
 from mcstats.summaries.moments import Moments
 
 
@@ -25,6 +25,10 @@ def difference(rival: Statistic, baseline: Statistic) -> Statistic:
 
 class SmoothDifference(Composite):
     label = "difference"
+
+    @property
+    def is_of_events(self) -> bool:
+        return all(isinstance(part, Probability) for part in self.parts)
 
     def linearise(self, means: Means) -> Linear:
         rival, baseline = parts = self.linearised_parts(means)

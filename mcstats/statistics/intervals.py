@@ -19,8 +19,10 @@ MOST_VARIANCE_ERROR = 0.2
 _BETA_TOLERANCE = 5e-8
 # Within this many floating-point steps of its value, rounding would narrow an interval.
 _FEW_STEPS = 1000
-# The share of its half-width by which an interval may be moved, so that it holds its estimate.
-_MOST_SHIFT = 0.75
+# An end moves out by this many Edgeworth terms, but by no more than this many multipliers.
+_EDGEWORTH_TERMS = 3
+# Until an outcome has happened this often, its interval's width falls faster than 1/√n.
+_COMMON = 25
 
 
 @immutable
@@ -91,12 +93,22 @@ class Reading:
         by = value - self.value
         return self.replaced(value=value, low=self.low + by, high=self.high + by)
 
+    @property
+    def allowance(self) -> float:
+        """How much further it reaches above its value than below."""
+        return (self.high - self.value) - (self.value - self.low)
+
     def widened(self, factor: float) -> "Reading":
         margin = (factor - 1) * self.half_width
         return self.replaced(low=self.low - margin, high=self.high + margin)
 
     def clipped(self) -> "Reading":
-        """Within the values that the statistic can take."""
+        """As it is reported: within the values that the statistic can take.
+
+        What has never varied may hide a value of any size, so nothing else bounds it.
+        """
+        if self.constant and self.low == self.high:
+            return self.replaced(low=-math.inf, high=math.inf).clipped()
         if self.is_nonnegative and self.low < 0:
             return self.replaced(low=0.0)
         if not self.is_probability or (self.low >= 0 and self.high <= 1):
@@ -131,11 +143,14 @@ def absent(statistic: str) -> Reading:
     return replace(unbounded(statistic, math.nan), constant=True, is_absent=True)
 
 
-def ends_around(value: float, margin: float) -> tuple[float, float]:
-    """``value ± margin``, rounded outwards where floats are too coarse for so small a margin."""
+def ends_around(value: float, margin: float, allowance: float = 0.0) -> tuple[float, float]:
+    """``value ± margin``, with a signed `allowance` added to the end that it points to.
+
+    The ends are rounded outwards where floats are too coarse for so small a margin.
+    """
     step = math.ulp(value)
     margin += step if margin < _FEW_STEPS * step else 0
-    return value - margin, value + margin
+    return value - margin + min(allowance, 0), value + margin + max(allowance, 0)
 
 
 @lru_cache(maxsize=256)
@@ -158,26 +173,21 @@ def variance_error(kurtosis: float, n: int) -> float:
     return math.sqrt(max(kurtosis - 1, 0) / n)
 
 
-def skewness_shift(skewness: Any, n: Any, multiplier: float) -> Any:
-    """The standard errors by which to raise both ends of a t interval, by an Edgeworth series.
+def skewness_allowance(skewness: Any, n: Any, multiplier: float) -> Any:
+    """The standard errors by which to move a t interval's end outwards; negative for the lower.
 
-    A sample that misses a long upper tail has both a low mean and a low variance.
+    A sample that misses a long tail has a low mean, a low variance and a low skewness too. So one
+    term of the Edgeworth series is not enough, and the other end must stay where it is.
     """
-    most = _MOST_SHIFT * multiplier
-    return np.clip(skewness * (1 + 2 * multiplier**2) / (6 * np.sqrt(n)), -most, most)
-
-
-def shifted_for(skewness: float, reading: Reading, n: int, level: float) -> Reading:
-    """A t interval from `n` values, moved to allow for their `skewness`."""
-    by = reading.standard_error * float(skewness_shift(skewness, n, t_quantile(n - 1, level)))
-    method = f"{reading.method}, shifted for skewness"
-    return reading.replaced(low=reading.low + by, high=reading.high + by, method=method)
+    term = skewness * (1 + 2 * multiplier**2) / (6 * np.sqrt(n))
+    return _EDGEWORTH_TERMS * np.clip(term, -multiplier, multiplier)
 
 
 def t_reading(
     statistic: str,
     value: float,
     std: float,
+    skewness: float,
     kurtosis: float,
     n: int,
     level: float,
@@ -190,17 +200,15 @@ def t_reading(
     A run that stops when its interval is narrow favours samples whose variance came out low.
     So a `sequential` interval raises the variance by its own standard error.
     """
-    method = "t, widened for sequential stopping" if sequential else "t"
+    method = "t, allowing for skewness" + (" and sequential stopping" if sequential else "")
     if n <= fitted:
         return unbounded(statistic, value)
     if std == 0:
         return unvaried(statistic, value, method)
-    error = std / math.sqrt(n)
+    error, t = std / math.sqrt(n), t_quantile(n - fitted, level)
     uncertainty = variance_error(kurtosis, n)
-    margin = t_quantile(n - fitted, level) * error
-    if sequential:
-        margin *= math.sqrt(1 + uncertainty)
-    low, high = ends_around(value, margin)
+    margin = t * error * (math.sqrt(1 + uncertainty) if sequential else 1)
+    low, high = ends_around(value, margin, error * float(skewness_allowance(skewness, n, t)))
     return Reading(statistic, value, low, high, error, std, method, uncertainty)
 
 
@@ -234,11 +242,33 @@ def event_reading(successes: int, n: int, level: float) -> Reading:
     share = successes / n
     std = math.sqrt(share * (1 - share) * n / (n - 1)) if n > 1 else math.nan
     low, high = clopper_pearson(successes, n, level)
-    # Until both outcomes are common, the width falls faster than 1/√n.
-    predictable = min(successes, n - successes) >= 25
     return Reading(
         *("probability", share, low, high, std / math.sqrt(n), std, "Clopper–Pearson"),
-        predictable=predictable,
+        predictable=min(successes, n - successes) >= _COMMON,
         is_probability=True,
         is_binomial=True,
+    )
+
+
+def paired_event_reading(found: Reading, n: int, level: float) -> Reading:
+    """In place of the t interval `found` for the difference of two events in `n` paired trials.
+
+    The shares of trials with only the one, and only the other, get exact intervals. Those are
+    joined by the method of variance estimates recovery.
+    """
+    unequal = found.value**2 + (found.std**2 * (n - 1) / n if n > 1 else 0)
+    counts = [round(n * (unequal + sign * found.value) / 2) for sign in (1, -1)]
+    gain, loss = (event_reading(count, n, level) for count in counts)
+    odds = counts[0] * counts[1] / max((n - counts[0]) * (n - counts[1]), 1)
+
+    def joined(one: float, other: float) -> float:
+        return math.sqrt(one**2 + other**2 + 2 * math.sqrt(odds) * one * other)
+
+    return found.replaced(
+        low=max(found.value - joined(gain.value - gain.low, loss.high - loss.value), -1.0),
+        high=min(found.value + joined(gain.high - gain.value, loss.value - loss.low), 1.0),
+        method="Clopper–Pearson for paired events",
+        variance_error=None,
+        constant=False,
+        predictable=sum(counts) >= _COMMON,
     )

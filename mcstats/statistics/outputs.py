@@ -26,6 +26,10 @@ class Outputs(NamedTuple):
     texts: tuple[str, ...] = ()
     #: Those that have had no value. Until they do, they count as numeric.
     absent: tuple[str, ...] = ()
+    #: Those that only count the draws, or repeat their seeds.
+    bookkeeping: tuple[str, ...] = ()
+    #: Of a model that has labels, the numeric outputs that have never varied.
+    constant: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, draws: Draws) -> Self:
@@ -44,7 +48,7 @@ class Outputs(NamedTuple):
         return cls(numeric, labels, those(Observed), those(Curves), those(Categories), absent)
 
     def merge(self, other: Self) -> Self:
-        if other == self:
+        if other == self._replace(bookkeeping=(), constant=()):
             return self
         both = type(self)(*(tuple(dict.fromkeys(a + b)) for a, b in zip(self, other, strict=True)))
         return both._replace(

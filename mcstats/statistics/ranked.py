@@ -10,8 +10,8 @@ from mcstats.statistics.base import MomentCondition, Statistic
 from mcstats.statistics.intervals import Reading, ends_around, unbounded
 from mcstats.summaries.windows import Excess, Window
 
-# With fewer draws than this in the tail, no excess is a sign of too few draws, not of a bound.
-_LEAST_IN_TAIL = 10
+#: Fewer draws than this in the tail cannot show how far it reaches.
+LEAST_IN_TAIL = 10
 
 
 class Ranked(Statistic, ABC):
@@ -59,9 +59,16 @@ class Shortfall(Ranked):
     def interval(self, window: Window, mean: Reading, level: float, sequential: bool) -> Reading:
         tail = min(self.level, 1 - self.level)
         value = self.quantile(window) + mean.value / tail
-        if mean.constant and window.n * tail < _LEAST_IN_TAIL:
-            return unbounded(self.label, value)
-        low, high = (value, value) if mean.constant else ends_around(value, mean.half_width / tail)
+        low, high = value, value
+        if math.isinf(mean.half_width):
+            low, high = -math.inf, math.inf
+        elif not mean.constant:
+            margin = mean.half_width - abs(mean.allowance) / 2
+            low, high = ends_around(value, margin / tail, mean.allowance / tail)
+        if round(window.n * tail, 9) < LEAST_IN_TAIL:
+            if mean.constant:
+                return unbounded(self.label, value)
+            low, high = (low, math.inf) if self.side > 0 else (-math.inf, high)
         return mean.replaced(
             statistic=self.label,
             value=value,

@@ -45,6 +45,8 @@ class Estimand:
     #: Until the criteria are applied, whether it is one by default.
     is_target: bool = True
     tolerance: Tolerance | None = None
+    #: A name that picks it together with others, as "outcome" does a game's endings.
+    group: str | None = None
 
     def judged_by(self, is_target: bool, tolerance: Tolerance | None) -> "Estimand":
         if is_target == self.is_target and tolerance is self.tolerance:
@@ -85,11 +87,15 @@ class Selection:
             if name in outputs.curves:
                 found.append(self._of_curve(name, outputs))
             elif name in numeric:
-                found += self.of_output(name, outputs, is_used=self.column(name) in used)
+                each = self.of_output(name, outputs, is_used=self.column(name) in used)
+                is_wanted = name in listed or name not in outputs.bookkeeping
+                found += each if is_wanted else (replace(x, is_target=False) for x in each)
             elif owner := owner_of(name, (*outputs.texts, *outputs.absent)):
                 found.append(self._of_category(name, owner, outputs))
             elif name not in request.ratios:
-                found.append(self.of_label(name))
+                label = self.of_label(name)
+                is_target = label.is_target or self._has_only_labels(outputs)
+                found.append(replace(label, is_target=is_target, group=self.model.outcome))
         names = [x.name for x in found] + [x for x in labels if outputs.texts and x in numeric]
         if clashes := [name for name, k in Counter(names).items() if k > 1]:
             raise ValueError(f"two estimates would be named {clashes[0]!r}: rename one")
@@ -141,10 +147,17 @@ class Selection:
         return "every output is a control, so there is nothing left to estimate"
 
     def _of_category(self, label: str, output: str, outputs: Outputs) -> Estimand:
-        """It is a target by default only if the model gives nothing else."""
         is_sole = not (outputs.numeric or self.request.ratios or self.request.derived)
         asked = [self._only_mean(x, "text", is_sole) for x in (output, label)]
-        return Estimand(label, Category(label, output), output, is_target=is_sole or any(asked))
+        is_target = is_sole or any(asked) or self._has_only_labels(outputs)
+        return Estimand(label, Category(label, output), output, is_target=is_target)
+
+    def _has_only_labels(self, outputs: Outputs) -> bool:
+        """Whether no number varies, and nothing else was asked: labels are then the targets."""
+        request = self.request
+        if request.asked or request.ratios or request.derived:
+            return False
+        return {*outputs.constant, *outputs.bookkeeping}.issuperset(outputs.numeric)
 
     def _of_curve(self, output: str, outputs: Outputs) -> Estimand:
         asked = self._only_mean(output, "a curve", outputs.numeric == outputs.curves)

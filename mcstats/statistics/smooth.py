@@ -17,6 +17,8 @@ from mcstats.statistics.base import Key, MomentCondition, Statistic, Term
 LEAST_DENOMINATOR_Z = 5
 # A variance below this share of the mean square that it was taken from is mostly rounding error.
 _CANCELLATION = 1e-12
+# The squared deviations of fewer values than this are too alike to show a variance's error.
+_FEWEST_FOR_SPREAD = 10
 
 
 class Means(NamedTuple):
@@ -123,6 +125,8 @@ class Variance(Smooth):
         # output with two equally likely values.
         missing = means.error([1.0, 0.0]) ** 2
         missing = 0.0 if math.isnan(missing) else missing
+        if means.units < _FEWEST_FOR_SPREAD:
+            doubt = Coded("few_draws", "so few values say little of their spread")
         return Linear(spread + missing, [-2 * first, 1.0], doubt, slack=missing)
 
 

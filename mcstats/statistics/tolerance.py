@@ -42,5 +42,9 @@ class Tolerance:
             return math.inf
         if reading.draws_for:
             return reading.draws_for(allowed)
-        excess = reading.half_width / allowed
+        # A t interval's allowance for skewness falls as 1/n, and the rest of it as 1/√n.
+        is_skewed = reading.variance_error is not None and reading.quantile is None
+        quick = abs(reading.allowance) / 2 / allowed if is_skewed else 0.0
+        slow = reading.half_width / allowed - quick
+        excess = (slow + math.hypot(slow, 2 * math.sqrt(quick))) / 2
         return max(n * excess * excess, reading.least_n)

@@ -7,6 +7,7 @@ at most α. Solving for m gives a lower bound that holds at every n at once, and
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -124,6 +125,9 @@ class Betting(Independent):
             is_probability=plain.is_probability,
             is_binomial=plain.is_binomial,
         )
+
+    def constant(self, total: Tally, outputs: Sequence[str]) -> tuple[str, ...]:
+        return ()  # the bets must be on the same targets throughout
 
     def tail_sample(self, total: Tally, output: str, is_mean: bool) -> Column | None:
         # The guarantee covers heavy tails.

@@ -1,59 +1,70 @@
 """The sentences that say why a run stopped, and how far to trust each interval."""
 
 import math
+from collections.abc import Sequence
 
 from mcstats.runtime.keywords import can_set, in_command, keyword
-from mcstats.runtime.text import about, percent, significant
+from mcstats.runtime.text import about, listing, percent, significant
 from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.base import SamplerInfo
-from mcstats.statistics.intervals import MOST_VARIANCE_ERROR, Reading
+from mcstats.statistics.intervals import Reading
 from mcstats.stopping.precision import Readings, RuleState, StoppingRule, judged
 
+# Beyond this relative error, a handful of draws make up the variance.
+_DOMINATED = 0.5
 
-def caveats(reading: Reading, model: SamplerInfo, n: int, level: float) -> list[str]:
-    """What is wrong with one interval, from `n` draws."""
-    unit, is_plain = model.unit, model.is_independent and not reading.band
+
+def caveats(
+    reading: Reading, model: SamplerInfo, n: int, level: float, may_be_constant: bool
+) -> tuple[list[str], list[str]]:
+    """The warnings and the notes on one interval, from `n` draws."""
+    if reading.constant and not reading.is_absent:
+        never_varied = _on_constant(reading, model, n, level)
+        return ([], [str(never_varied)]) if may_be_constant else ([never_varied], [])
+    warnings = _warnings(reading, model.unit, n)
+    if warnings or (reading.variance_error or 0) <= _DOMINATED:
+        return warnings, []
+    return [], ["A few extreme values make up most of the variance. The interval allows for that."]
+
+
+def _warnings(reading: Reading, unit: str, n: int) -> list[str]:
     if reading.is_absent:
         text = f"None of the {n:,} {unit} had a value, so there is no estimate."
         return [Coded("always_missing", text)]
-    if reading.band and not reading.constant and math.isfinite(reading.half_width):
-        return list(reading.band.warnings())
-    if reading.constant and reading.is_probability and reading.value in (0, 1):
-        text = (
-            f"The event {'always' if reading.value else 'never'} happened, so the interval is "
-            "only a bound, and does not count towards the tolerance."
-        )
-        return [Coded("event_not_seen", text)]
-    if reading.constant and not (reading.statistic == "mean" and is_plain):
-        text = (
-            f"The {reading.statistic} has never varied from {significant(reading.value)}, so "
-            "the interval means nothing: something rare, of any size, may have been missed."
-        )
-        return [Coded("constant", text)]
-    if reading.constant:
-        rarest = -math.expm1(math.log(1 - level) / n)
-        as_event = "return a bool"
-        if model.is_data:
-            as_event = "write its cells as TRUE and FALSE" if in_command() else "pass bools"
-        # A difference, or a game's output, is a number whatever the user returns.
-        advice = f" If this is an event, {as_event}." * (not model.signed and model.engine is None)
-        text = (
-            f"Every one of the {n:,} {unit} gave {significant(reading.value)}, so the interval "
-            f"means nothing. Another value, of any size, may have a chance of up to {rarest:.2g} "
-            f"and have been missed ({percent(level)} bound).{advice}"
-        )
-        return [Coded("constant", text)]
     if reading.doubt:
         return ["The interval cannot be trusted, because " + reading.doubt + "."]
     if math.isinf(reading.half_width):
-        return [Coded("few_draws", f"There are too few {unit} for an interval.")]
-    if (reading.variance_error or 0) > MOST_VARIANCE_ERROR:
+        return [Coded("few_draws", f"There are too few {unit} to bound the interval.")]
+    return reading.band.warnings() if reading.band else []
+
+
+def _on_constant(reading: Reading, model: SamplerInfo, n: int, level: float) -> Coded:
+    if reading.is_probability and reading.value in (0, 1):
         text = (
-            "The variance is known only roughly, so the interval may be too narrow: there are "
-            "few draws, or a few extreme ones dominate."
+            f"The event {'always' if reading.value else 'never'} happened, so the interval is "
+            "only a bound, and does not count towards a tolerance."
         )
-        return [Coded("uncertain_variance", text)]
-    return []
+        return Coded("event_not_seen", text)
+    value = significant(reading.value)
+    if reading.statistic != "mean" or reading.band or not model.is_independent:
+        text = (
+            f"The {reading.statistic} has never varied from {value}, so it has no interval: "
+            "something rare, of any size, may have been missed."
+        )
+        return Coded("constant", text)
+    rarest = -math.expm1(math.log(1 - level) / n)
+    text = (
+        f"Every one of the {n:,} {model.unit} gave {value}, so there is no interval. Another "
+        f"value, of any size, may have a chance of up to {rarest:.2g} and have been missed "
+        f"({percent(level)} bound)."
+    )
+    # A difference, or a game's output, is a number whatever the user returns.
+    if reading.value in (0, 1) and not model.signed and model.engine is None:
+        as_event = "return a bool"
+        if model.is_data:
+            as_event = "write its cells as TRUE and FALSE" if in_command() else "pass bools"
+        text += f" If this is an event, {as_event}."
+    return Coded("constant", text)
 
 
 def why_it_stopped(
@@ -88,13 +99,28 @@ def why_it_stopped(
         projection = f"It would take about {about(needed)} {unit}{which}." if needed > n else None
         if advice := _advice(readings) or projection:
             sentences[0] += f" {advice}"
-    if state.held_at and reason not in (None, "constant"):
-        text = (
-            f"The interval looked narrow enough after {state.held_at:,} {unit}, but that did "
-            f"not end the run, because {state.held_because}."
-        )
-        sentences.append(Coded("run_extended", text))
     return sentences
+
+
+def on_holding(state: RuleState, unit: str, reason: str | None) -> list[str]:
+    """A note, if a guard kept the run going."""
+    if not state.held_at or reason in (None, "constant"):
+        return []
+    return [
+        f"The interval looked narrow enough after {state.held_at:,} {unit}, but that did not end "
+        f"the run, because {state.held_because}."
+    ]
+
+
+def on_early_look(first_look: int, usual: int, n: int, unit: str) -> list[str]:
+    """A note, if the caller brought the first look forward. The run ended after `n` draws."""
+    if first_look >= usual:
+        return []
+    return [
+        f"This run could stop after only {first_look:,} {unit}, and not the usual {usual:,}. An "
+        f"outcome rarer than about 3 in {max(n, 3):,} may have been missed, and if it is large it "
+        "could change the answer."
+    ]
 
 
 def on_waiting(
@@ -127,6 +153,23 @@ def on_unseen(readings: Readings, model: SamplerInfo) -> list[str]:
     return [
         f"The event{which} was never seen. If it is a Model's or an Integrand's output passing a "
         f"threshold, {call} can estimate a probability as small as 1e-12."
+    ]
+
+
+def on_endings(
+    rule: StoppingRule, readings: Readings, model: SamplerInfo, endings: Sequence[str]
+) -> list[str]:
+    """A note, if by default a game's tolerance leaves out its endings."""
+    criteria, names = rule.criteria, [x.name for x in readings]
+    if not (model.outcome and len(endings) > 1 and criteria.tolerances and can_set("target")):
+        return []
+    is_of_means = all(x.is_mean for x in readings)
+    if criteria.targets or criteria.named or not is_of_means or set(names) & set(endings):
+        return []
+    picks = f"--target {model.outcome}" if in_command() else f'target="{model.outcome}"'
+    return [
+        f"The tolerance is for {listing(names)}, and not for the chances of the endings. "
+        f"{picks} picks those."
     ]
 
 

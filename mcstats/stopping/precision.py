@@ -19,9 +19,10 @@ from mcstats.storage.records import Record
 
 #: A run looks after every block, unless its draws have grown by less than this factor.
 LOOK_GROWTH = 1.01
-#: If the variance was not known at the first look, run this many times as far as it took.
-HOLD_FACTOR = 4
-#: A run whose targets have never varied gives up after this many draws.
+#: A variance that the guard first found poorly known holds the run until its relative error is
+#: down to this, and then for this many times as long.
+ROUGH_VARIANCE_ERROR, HOLD_FACTOR = 0.4, 2
+#: Unless it was given a cap, a run whose targets have never varied gives up after this many draws.
 MOST_CONSTANT_DRAWS = 1_000_000
 #: Unless it was given a cap, one whose targets have had no value gives up at this multiple of its
 #: first look.
@@ -31,6 +32,8 @@ ABSENT_LOOKS = 10
 PATIENCE = 10_000_000
 #: A run gives up once it is seen to need this many times its cap.
 OUT_OF_REACH = 10
+#: Fewer existing values than this must beat the tolerance, by as many times as they are fewer.
+FEW_VALUES = 20
 
 #: Each target's interval at one look.
 Readings = dict[Estimand, Reading]
@@ -83,10 +86,13 @@ class StoppingRule:
         newly_known, unjudged = {}, []
         for target, x in readings.items():
             is_first = not state.n or target.name in state.unjudged
+            error = math.inf if x.variance_error is None else x.variance_error
             if x.is_premature:
-                unjudged += [target.name] * is_first
-            elif x.variance_error is not None and x.variance_error <= MOST_VARIANCE_ERROR:
-                newly_known[target.name] = n if is_first else HOLD_FACTOR * n
+                unjudged += [target.name] if is_first else []
+            elif is_first and error <= MOST_VARIANCE_ERROR:
+                newly_known[target.name] = n
+            elif error <= ROUGH_VARIANCE_ERROR:
+                newly_known[target.name] = HOLD_FACTOR * n
         released_at = newly_known | state.released_at
         state = RuleState(n, released_at, state.held_at, state.held_because, tuple(unjudged))
         at_cap = n >= self.criteria.cap
@@ -95,9 +101,10 @@ class StoppingRule:
 
         varied = judged(readings)
         impatient = self.criteria.open_ended and n >= PATIENCE
-        if _is_all_constant(readings):
-            is_absent = self.criteria.open_ended and all(x.is_absent for x in readings.values())
-            if n >= (ABSENT_LOOKS * self.first_look if is_absent else MOST_CONSTANT_DRAWS):
+        if is_all_constant(readings):
+            is_absent = all(x.is_absent for x in readings.values())
+            most = ABSENT_LOOKS * self.first_look if is_absent else MOST_CONSTANT_DRAWS
+            if self.criteria.open_ended and n >= most:
                 return state, "constant"
             state = _held(state, "no estimate had varied")
         elif impatient and any(x.nonstationary for _, _, x in varied):
@@ -172,13 +179,26 @@ class ExistingData(StoppingRule):
         state = RuleState(n)
         if n < self.criteria.cap or self.criteria.tolerances is None:
             return state, None if n < self.criteria.cap else "n"
-        is_met = all(tolerance.met_by(x) and not x.doubt for _, tolerance, x in judged(readings))
-        enough = is_met and not _is_all_constant(readings)
+        is_met = all(_suffices(tolerance, x, n) for _, tolerance, x in judged(readings))
+        enough = is_met and not is_all_constant(readings)
         return state, "tolerance" if enough else "data"
 
     def can_project(self, state: RuleState, estimand: Estimand, reading: Reading) -> bool:
         # A rough figure is better than none, as no run will go on.
         return not reading.doubt or reading.least_n > 0
+
+    def draws_needed(self, state: RuleState, readings: Readings, n: int) -> int | None:
+        needed = super().draws_needed(state, readings, n)
+        if needed is None or all(_suffices(each, x, n) for _, each, x in judged(readings)):
+            return needed
+        return max(needed, FEW_VALUES)
+
+
+def _suffices(tolerance: Tolerance, reading: Reading, n: int) -> bool:
+    """A few values often look precise by luck, so they must meet the tolerance with room."""
+    if n < FEW_VALUES and reading.variance_error is not None:
+        reading = reading.widened(FEW_VALUES / n)
+    return tolerance.met_by(reading) and not reading.doubt
 
 
 def judged(readings: Readings) -> list[tuple[Estimand, Tolerance, Reading]]:
@@ -186,7 +206,7 @@ def judged(readings: Readings) -> list[tuple[Estimand, Tolerance, Reading]]:
     return [(k, k.tolerance, x) for k, x in readings.items() if k.tolerance and not x.constant]
 
 
-def _is_all_constant(readings: Readings) -> bool:
+def is_all_constant(readings: Readings) -> bool:
     """Whether no target has varied. A constant output's quantile or event is no sign of it."""
     if len(readings) == 1:
         return next(iter(readings.values())).constant

@@ -18,14 +18,15 @@ from mcstats.results.decisions import CHOSEN, RUNNING, TIED
 from mcstats.runtime.arrays import Floats
 from mcstats.samplers.columns import Draws
 from mcstats.statistics.base import Key, Rows, Statistic, Term
-from mcstats.statistics.intervals import Reading, event_reading
+from mcstats.statistics.intervals import Reading, event_reading, t_quantile
 from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.smooth import Ratio
 from mcstats.stopping.precision import ABSENT_LOOKS, Readings, RuleState, StoppingRule
+from mcstats.stopping.threshold import level_at
 from mcstats.summaries.standings import Standings
 
-#: The default draws of each option before any is dropped, and the fewest in a block.
-FIRST_STAGE, LEAST_BLOCK = 50, 10
+#: The fewest draws of each option in a block.
+LEAST_BLOCK = 10
 #: The columns of an option's flags.
 IS_EVENT, IS_PROBABILITY, IGNORES_RNG = range(3)
 
@@ -33,8 +34,8 @@ IS_EVENT, IS_PROBABILITY, IGNORES_RNG = range(3)
 _EXTRA_EXTREMES = 2
 # A difference below this share of the draws' size is rounding error.
 _ROUNDING = 1e-12
-# The rule allows for a rough variance. Beyond this error, a handful of draws make up all of it.
-_MOST_VARIANCE_ERROR = 0.5
+# This share of the risk goes to a second boundary, which drops a bad but noisy option far sooner.
+_RISK_OF_SEQUENCE = 0.1
 _RATIO = Ratio(Term("numerator"), Term("denominator"))
 
 
@@ -53,7 +54,9 @@ class Screening(Independent):
         return Outputs(tuple(self.places))
 
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
-        return Tally(np.size(rows["numerators"]), raw=rows)  # type: ignore[arg-type]
+        gaps = zip(self.places, np.asarray(rows.get("gaps", ())).tolist(), strict=False)
+        missing = {name: count for name, count in gaps if count}
+        return Tally(np.size(rows["numerators"]), raw=rows, missing=missing)  # type: ignore[arg-type]
 
     def merge(self, total: Tally | None, block: Tally, needs: Needs) -> Tally:
         raw = (block.raw[name] for name in ("numerators", "denominators", "flags"))
@@ -106,11 +109,9 @@ class Screening(Independent):
         found, _ = delta_reading(totals, place, _RATIO, self.level, False, lambda *_: None)
         if flags[IS_EVENT]:
             return event_reading(round(found.value * totals.n), totals.n, self.level)
-        error = found.variance_error
         return found.replaced(
             statistic="probability" if flags[IS_PROBABILITY] else "mean",
             is_probability=bool(flags[IS_PROBABILITY]),
-            variance_error=error if error and error > _MOST_VARIANCE_ERROR else None,
             doubt=None,
         )
 
@@ -134,9 +135,13 @@ class Screening(Independent):
         """How far each option may fall behind each other one, and stay."""
         n, delta = standings.totals.n, self.indifference
         risk = (1 - self.level) / (len(self.places) - 1)
-        h_squared = (n - 1) * math.expm1(-2 / (n - 1) * math.log(2 * risk))
+        own_risk = risk * (1 - _RISK_OF_SEQUENCE)
+        h_squared = (n - 1) * math.expm1(-2 / (n - 1) * math.log(2 * own_risk))
         variances = (standings.squares + _EXTRA_EXTREMES * standings.extremes**2) / (n - 1)
-        usual = h_squared * variances / (2 * delta * n) - delta / 2
+        multiplier = t_quantile(n - 1, level_at(n, 1 - 2 * (risk - own_risk)))
+        usual = np.minimum(
+            h_squared * variances / (2 * delta * n) - delta / 2, multiplier * np.sqrt(variances / n)
+        )
         # A difference that has never varied may hide a jump, as large as any that was seen, whose
         # chance is up to log(1 / risk) / n.
         reach = np.where(standings.flags[:, IS_PROBABILITY], 1.0, standings.reach)
@@ -160,6 +165,8 @@ class LastStanding(StoppingRule):
             return RuleState(n), "decided"
         # No block is cut short, so that a run with a higher cap can go on from any other.
         next_block = max(LEAST_BLOCK * len(readings), n // 20)
+        if n < self.first_look:  # none has been dropped, and blocks may still be doubling
+            next_block = max(next_block, min(n, self.first_look - n))
         return RuleState(n), "max_n" if n + next_block > self.criteria.cap else None
 
     def draws_needed(self, state: RuleState, readings: Readings, n: int) -> int | None:

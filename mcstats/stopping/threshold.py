@@ -12,10 +12,8 @@ import numpy as np
 from mcstats.statistics.intervals import MOST_VARIANCE_ERROR, Reading
 from mcstats.stopping.precision import ABSENT_LOOKS, Readings, RuleState, StoppingRule
 
-#: The default `min_n` for independent draws. The mixtures are worth this many draws too, which
-#: makes them narrowest at some thousand.
-FIRST_LOOK = 100
-
+# The mixtures are worth this many draws, which makes them narrowest at some thousand.
+_PRIOR_DRAWS = 100
 # Of the mixture for an event, this share is Jeffreys' prior, and the rest lies near the threshold.
 _SPREAD_OUT = 0.1
 _NEARLY_0, _NEARLY_1 = 1e-300, 1 - 1e-16
@@ -23,8 +21,8 @@ _NEARLY_0, _NEARLY_1 = 1e-300, 1 - 1e-16
 
 def level_at(n: int, level: float) -> float:
     """The level at which an ordinary interval from `n` draws is the normal-mixture boundary."""
-    growth = (n + FIRST_LOOK) / FIRST_LOOK
-    squared = (1 + FIRST_LOOK / n) * math.log(growth / (1 - level) ** 2)
+    growth = (n + _PRIOR_DRAWS) / _PRIOR_DRAWS
+    squared = (1 + _PRIOR_DRAWS / n) * math.log(growth / (1 - level) ** 2)
     return 1 - max(math.erfc(math.sqrt(squared / 2)), 1e-15)
 
 
@@ -34,7 +32,7 @@ def for_event(reading: Reading, n: int, threshold: float, level: float) -> Readi
     from scipy.special import betaln
 
     hits, near = round(reading.value * n), min(max(threshold, 0), 1)
-    a, b = np.array([[1 + FIRST_LOOK * near, 0.5], [1 + FIRST_LOOK * (1 - near), 0.5]])
+    a, b = np.array([[1 + _PRIOR_DRAWS * near, 0.5], [1 + _PRIOR_DRAWS * (1 - near), 0.5]])
     each = betaln(a + hits, b + n - hits) - betaln(a, b) + np.log([1 - _SPREAD_OUT, _SPREAD_OUT])
     least = float(np.logaddexp(*each)) + math.log(1 - level)
     likeliest = min(max(hits / n, _NEARLY_0), _NEARLY_1)
@@ -77,11 +75,14 @@ class Threshold(StoppingRule):
         if n < self.first_look:
             return after, None
         is_clear = verdict_of(reading.low, reading.high, self.threshold) != "cannot tell"
-        if reading.constant and not reading.is_absent:
-            # Its interval means nothing, so it gets a longer time in which to vary.
-            if n >= ABSENT_LOOKS * self.first_look:
-                return replace(after, held_at=None), "decided" if is_clear else "constant"
-            return replace(after, held_at=None), reason
+        if reading.constant:
+            # It has no interval, so it gets longer in which to vary: all of a cap that was given.
+            is_spent = n >= self.criteria.cap
+            is_spent |= self.criteria.open_ended and n >= ABSENT_LOOKS * self.first_look
+            if not is_spent:
+                return replace(after, held_at=None), None
+            is_clear = not reading.is_absent and reading.value != self.threshold
+            return replace(after, held_at=None), "decided" if is_clear else "constant"
         if is_clear and not self.doubt(after, target, reading):
             return after, "decided"
         # A verdict may come long before the tolerance is in reach.

@@ -17,11 +17,15 @@ def upgraded(runs: dict[str, Any], version: int) -> dict[str, Any]:
 def _run_from_2(packed: Any) -> Any:
     """Only the first block has the size that it had, so only its digest can still be checked."""
     run = _items(packed)
-    run["first_draws"] = pack(unpack(run["first_draws"], {})[:1], {})
-    if "tally" in (state := _items(run["state"])):  # and not replicates
+    state, digests = _items(run["state"]), unpack(run["first_draws"], {})[:1]
+    if "tally" in state:  # and not replicates
+        units = _fields(state["tally"]).get("units") or []
+        if "standings" in units[:2] and "missing" in _items(run["question"]):
+            # A block of options now counts its gaps too, so only the model's code is checked.
+            digests, state["keys"] = [], [*state["keys"], "gaps"]
         state.pop("early", None)  # draws that are in the tally too
         run["state"] = _dict({"forms": pack({}, {}), "width": 0} | state)
-    return _dict(run)
+    return _dict(run | {"first_draws": pack(digests, {})})
 
 
 def _run_from_1(packed: Any) -> Any:

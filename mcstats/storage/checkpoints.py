@@ -15,7 +15,7 @@ from mcstats.runtime import files, locks
 from mcstats.runtime.streams import Seed, checked_seed, resolve_seed
 from mcstats.runtime.version import CHECKPOINT_FORMAT
 from mcstats.runtime.warning_codes import Coded
-from mcstats.storage.packing import pack
+from mcstats.storage.packing import pack, unpack
 
 PathLike = str | os.PathLike[str]
 R = TypeVar("R", bound=Any)
@@ -108,6 +108,26 @@ def opened(path: PathLike | Checkpoint | None, model: str, seed: Seed) -> Iterat
         checkpoint = Checkpoint(path, model, seed)
         stack.callback(checkpoint.save)
         yield checkpoint
+
+
+def begun_with(checkpoint: PathLike | Checkpoint | None, run: str, *keys: str) -> Any:
+    """What a saved run holds under these nested keys, or None if there is no such thing.
+
+    A default that the run was begun with must be known before the run can be set up. Whatever is
+    wrong with the file is left for `opened` to say.
+    """
+    if not isinstance(checkpoint, str | os.PathLike | Checkpoint):
+        return None
+    try:
+        if isinstance(checkpoint, Checkpoint):
+            found = checkpoint.runs[run]
+        else:
+            found = _read(Path(checkpoint))["runs"][run]
+        for key in keys:
+            found = dict(found[1:])[key]
+        return unpack(found, {})
+    except (ValueError, LookupError, TypeError):
+        return None
 
 
 def _refusal(path: Path | None, problem: str) -> Refused:

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from mcstats.runtime.warning_codes import Code
 from mcstats.storage.schema import RESULTS
 
 # The first release stored its warnings without codes. These are words from each of its sentences,
 # which can no longer change. The first match wins.
-_FIRST_RELEASE: list[tuple[str, Code]] = [
+_FIRST_RELEASE: list[tuple[str, str]] = [
     (" failed: ", "point_failed"),
     ("looked narrow enough after", "run_extended"),
     ("The run reached max_n", "max_n"),
@@ -21,7 +20,7 @@ _FIRST_RELEASE: list[tuple[str, Code]] = [
     ("have drifted", "unsettled"),
     ("The run gave up", "mean_near_zero"),
     ("do not meet the tolerance", "not_enough_data"),
-    ("too short to judge", "series_too_short"),
+    ("too short to judge", "unsettled"),
     ("that it divides by", "denominator_near_zero"),
     ("the interval means nothing", "constant"),
     ("did not vary at", "constant"),
@@ -37,9 +36,9 @@ _FIRST_RELEASE: list[tuple[str, Code]] = [
     ("No game has ended as", "event_not_seen"),
     ("If the stated mean is wrong", "control_mismatch"),
     ("could not be saved", "checkpoint_not_saved"),
-    ("so the interval has no width", "resamples_tied"),
+    ("so the interval has no width", "few_draws"),
     ("was undefined on", "resamples_undefined"),
-    ("this is the percentile interval", "percentile_fallback"),
+    ("this is the percentile interval", "few_draws"),
     ("under 5 resamples", "few_resamples"),
     ("The data hold ties", "ties"),
     ("the distribution cannot give", "impossible_values"),
@@ -79,5 +78,5 @@ def _with_codes(data: Any) -> Any:
     return coded
 
 
-def _code(text: str) -> Code:
+def _code(text: str) -> str:
     return next((code for words, code in _FIRST_RELEASE if words in text), "other")

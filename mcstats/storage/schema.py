@@ -51,8 +51,8 @@ _ESTIMATE = _INTERVAL.extended(
     added="output statistic_name rival n_needed n_missing n_observations r_hat traces",
 )
 _RESULT = _ESTIMATE.extended(
-    "stop_reason seed targets joint n_needed model unit engine settings history outputs inputs",
-    computed="converged",
+    "stop_reason converged seed targets joint n_needed model unit engine settings history outputs "
+    "inputs",
     added="inputs",
 )
 
@@ -69,8 +69,8 @@ RESULTS = {
     "decision": _RESULT.extended("threshold verdict"),
     "choice": _ANY_RESULT.extended(
         "best parameters quantity direction indifference confidence_level estimates statuses n "
-        "stop_reason seed model settings",
-        computed="remaining converged",
+        "stop_reason converged seed model settings",
+        computed="remaining",
     ),
     "method-study": _ANY_RESULT.extended(
         "model methods conditions measures messages nominal_level stop_reason seed settings"

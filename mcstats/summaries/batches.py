@@ -35,20 +35,21 @@ class Batches(Record):
     is_binary: bool = False
 
     @classmethod
-    def empty(cls, size: int = 1) -> Self:
-        return cls(size, np.empty(0), np.empty(0), np.empty(0), (), True, True)
+    def empty(cls) -> Self:
+        return cls(1, np.empty(0), np.empty(0), np.empty(0), (), True, True)
 
     @staticmethod
     def size_for(n: int) -> int:
         """The size of the batches of so many values."""
         return 1 << (n // (MOST_BATCHES + 1)).bit_length()
 
-    def add(self, values: NDArray[Any], keep_recent: int = RECENT_VALUES) -> Self:
+    def add(self, values: NDArray[Any], keep_recent: int = RECENT_VALUES, size: int = 1) -> Self:
+        """The batches are then at least of this `size`."""
         is_boolean = self.is_boolean and values.dtype == bool
         is_binary = self.is_binary and bool(is_boolean or ((values == 0) | (values == 1)).all())
         values = values.astype(float, copy=False)
         n = int(self.counts.sum())
-        size = max(self.size, self.size_for(n + len(values)))
+        size = max(size, self.size, self.size_for(n + len(values)))
         # Cut the new values where batches end, then pool the pieces, old and new, of each batch.
         firsts = np.arange(-(n % size), len(values), size).clip(0)
         new = _pooled(np.ones(len(values)), values, 0.0, firsts)

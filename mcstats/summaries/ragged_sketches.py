@@ -44,11 +44,11 @@ class RaggedSketch(Record):
     def full(self) -> int:
         return self.n // self.size
 
-    def add(self, block: Ragged | NDArray[Any]) -> Self:
+    def add(self, block: Ragged | NDArray[Any], size: int = 1) -> Self:
         if not isinstance(block, Ragged):
             block = Ragged.where(np.ones(len(block), bool), block)
         values, owners = block.values, block.owners
-        n, size = self.n + len(block), self.size
+        n, size = self.n + len(block), max(size, self.size)
         while n // size > MOST_BATCHES:
             size *= 2
         grown = type(self)(

@@ -85,27 +85,23 @@ class Regressions(Record):
         found: list[float] = (self.mean[row] * self.scale[row]).tolist()
         return found
 
-    def spread(self, name: Hashable, weights: Iterable[float]) -> tuple[float, float]:
-        """The root of the sum of squared deviations, and the kurtosis, of a weighted sum."""
+    def spread(self, name: Hashable, weights: Iterable[float]) -> tuple[float, float, float]:
+        """Of a weighted sum: the root of its squared deviations, its skewness and its kurtosis."""
         return self.scaled_spread(name, self._scaled(name, weights))
 
     def deviation(self, name: Hashable, weights: Iterable[float]) -> float:
         """The first of `spread`, which is quicker to find alone."""
         return self._deviation(self.rows[name], self._scaled(name, weights))[0]
 
-    def skewness(self, name: Hashable, weights: Iterable[float]) -> float:
-        """That of a weighted sum, which must vary."""
-        row = self.rows[name]
-        _, squares, mix = self._deviation(row, self._scaled(name, weights))
-        return float(math.sqrt(self.n) * (self.sums[row, 0] @ mix @ mix @ mix) / squares**1.5)
-
-    def scaled_spread(self, name: Hashable, scaled: list[float]) -> tuple[float, float]:
+    def scaled_spread(self, name: Hashable, scaled: list[float]) -> tuple[float, float, float]:
         """`spread`, for weights on the variables in units of `scale`."""
         row = self.rows[name]
         deviation, squares, mix = self._deviation(row, scaled)
         if mix is None:
-            return deviation, math.nan
-        return deviation, self.n * float(self.sums[row] @ mix @ mix @ mix @ mix) / squares**2
+            return deviation, math.nan, math.nan
+        cubes = self.sums[row] @ mix @ mix @ mix
+        skewness = math.sqrt(self.n) * float(cubes[0]) / squares**1.5
+        return deviation, skewness, self.n * float(cubes @ mix) / squares**2
 
     @cached_property
     def rows(self) -> dict[Hashable, int]:

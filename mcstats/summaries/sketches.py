@@ -47,11 +47,12 @@ class Sketch(Record):
     def full(self) -> int:
         return len(self.values)
 
-    def add(self, values: NDArray[Any]) -> Self:
+    def add(self, values: NDArray[Any], size: int = 1) -> Self:
+        """The batches are then at least of this `size`, which must be all but due."""
         grown = replace(self, pending=(*self.pending, values.astype(float)))
         while sum(map(len, grown.pending)) >= grown.size:
             grown = grown._doubled() if len(grown.values) == MOST_BATCHES else grown._filled()
-        return grown
+        return grown._doubled() if grown.size < size and grown.full == MOST_BATCHES else grown
 
     def window(self, first: int = 0) -> Window:
         """The distribution of everything from this batch on."""

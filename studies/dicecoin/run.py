@@ -49,10 +49,9 @@ class Run:
         value, reach, low, high = map(
             self.shown, (result.value, result.half_width, result.low, result.high)
         )
-        unfinished = "" if result.stop_reason in ("tolerance", "n") else " The run is unfinished."
         return (
             f"A game lasts {value} ± {reach} {self.unit} on average ({self.level} confidence "
-            f"interval {low} to {high}), from {result.n:,} games.{unfinished}"
+            f"interval {low} to {high}), from {result.n:,} games."
         )
 
     def beside_exact(self) -> str:

@@ -29,6 +29,7 @@ _CONTINUOUS_FAMILIES = ("exponential", "gamma", "lognormal", "weibull")
 _FIT_RESAMPLES = 199
 # A family with two parameters and a shift can match any fewer.
 _FEWEST_LENGTHS_FITTED = 4
+_FIGURES = ("name", "output", "statistic", "value", "low", "high", "standard_error", "std")
 
 
 def study(args: Namespace) -> cli.Outcome:
@@ -38,6 +39,8 @@ def study(args: Namespace) -> cli.Outcome:
     law, unsolved = _solve(game, is_own=bool(args.rules))
     only_length: dict[str, Any] = {"target": game.steps} if game.totals else {}
     result = cli.estimate(game, args, keep_for=args.save_games, **only_length)
+    if result.name != game.steps:  # a length that never varies gives way to the endings
+        result = replace(result, **{name: getattr(result[game.steps], name) for name in _FIGURES})
     rules = {"game": args.rules, **settings} if args.rules else settings
     result = replace(result, notes=result.notes + notes).with_extras(
         rules=rules, exact=law and law.mean

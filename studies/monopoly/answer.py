@@ -23,11 +23,10 @@ def headline(result: mc.Result, rules: Rules, squares: list[Square]) -> str:
     properties, colours = properties_of(rules, squares), _colours(rules, squares)
     jail = squares[rules.jail - 1]
     beats = ", more than any other square" if leaders(squares) == [jail] else ""
-    unfinished = "" if result.stop_reason in ("tolerance", "n") else " The run is unfinished."
     return (
         f"{_first(properties, 'property')} {_first(colours, 'colour group')} Jail, which cannot be "
         f"bought, gets {_share(jail)}{beats}. Each ± is a {percent(result.confidence_level)} "
-        f"confidence interval, from {result.n:,} turns.{unfinished}"
+        f"confidence interval, from {result.n:,} turns."
     )
 
 

@@ -69,12 +69,12 @@ def _played_by(args: Namespace, rules: str, engine: str) -> mc.Process:
 
 
 def _no_better_than(result: mc.Result, name: str, stage: mc.Result) -> mc.Result:
-    """A stage that stopped short leaves the whole study unfinished."""
-    if stage.stop_reason in ("tolerance", "n") or stage is result:
+    """The study has converged only if every stage has."""
+    if stage.converged or stage is result:
         return result
     # Adding text to a warning keeps its code.
     warnings = [*result.warnings, f"The stage {name}: " + stage.warnings[0]]
-    return replace(result, stop_reason=stage.stop_reason, warnings=warnings)
+    return replace(result, stop_reason=stage.stop_reason, converged=False, warnings=warnings)
 
 
 def _sections(

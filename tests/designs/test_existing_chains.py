@@ -177,7 +177,7 @@ def test_a_shared_start_that_is_small_beside_single_draws_does_not_bias_the_mean
 
 def test_short_chains_say_how_many_draws_would_do():
     found = analyze(chains(0.9, 4, 400), tol=99)
-    assert "series_too_short" in found.warning_codes
+    assert "unsettled" in found.warning_codes
     assert found.n_needed == pytest.approx(180 * 19, rel=0.6)
 
 

@@ -163,7 +163,7 @@ def test_a_failing_draw_can_be_replayed():
 def test_an_option_that_ignores_its_rng_is_named():
     own = np.random.default_rng(1)
     found = mc.select_best({"a": shifted(9), "b": lambda rng: own.normal()}, **MOST)
-    assert (found.warning_codes, warned(found, "'b' never used rng")) == (["rng_unused"], True)
+    assert (found.warning_codes, warned(found, "'b' never used rng")) == (["not_repeatable"], True)
 
 
 TWO = {"a": never_called, "b": never_called}

@@ -16,6 +16,7 @@ from mcstats.runtime.arrays import Floats
 from mcstats.runtime.errors import raised
 from mcstats.runtime.streams import Purpose, stream
 from mcstats.samplers.functions import accepts, parameters_of
+from mcstats.summaries.counts import Counts
 
 # A function of the user's own needs every value in memory, not just the counts.
 _MOST_EXPANDED = 50_000_000
@@ -38,11 +39,23 @@ class Problem:
     #: The statistic, if it is the user's own.
     evaluate: "_Evaluate | None" = None
 
+    @property
+    def suits_studentizing(self) -> bool:
+        """For other statistics it is erratic, or takes a jackknife of every resample."""
+        is_quick = not isinstance(self.scheme, FunctionScheme)
+        return is_quick and (self.statistic.name == "mean" or self.statistic.is_spread)
+
+    @property
+    def in_tail(self) -> float:
+        """Of a shortfall, how many values the smallest sample has in the tail."""
+        level = self.statistic.shortfall or 0.0
+        return round(min(map(_size, self.samples)) * min(level, 1 - level), 9)
+
     def rests_on_extremes(self, resampled: Floats, level: float) -> bool:
         """Whether the statistic is, in effect, a function of the least and greatest values."""
         least = min(map(_size, self.samples))
-        if (p := self.statistic.shortfall) is not None:
-            return round(least * min(p, 1 - p), 9) < _FEWEST_IN_TAIL
+        if self.statistic.shortfall is not None:
+            return self.in_tail < _FEWEST_IN_TAIL
         if (p := self.statistic.quantile) is not None:
             # The chance that the true quantile lies beyond every value of the smallest sample.
             beyond: float = max(p, 1 - p) ** least
@@ -94,6 +107,9 @@ def set_up(data: Any, statistic: Statistic, paired: bool | None, block_size: int
     if statistic.shortcut and not paired and block_size is None:
         schemes = [statistic.shortcut(samples.tallied(x)) for x in kept]
         return Problem(name, DifferenceScheme(*schemes) if compares else schemes[0], *known)
+    if statistic.shortcut and statistic.name == "mean" and compares and block_size is None:
+        gaps = np.subtract(kept[0].values, kept[1].values, dtype=float)
+        return Problem(name, statistic.shortcut(Counts.of(gaps)), *known)
 
     block_size = (
         1 if block_size is None else checks.whole("block_size", block_size, 1, min(sizes) // 2)

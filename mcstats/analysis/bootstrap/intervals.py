@@ -18,6 +18,7 @@ from mcstats.runtime.keywords import can_set
 from mcstats.runtime.streams import Purpose, Seed, resolve_seed, stream
 from mcstats.runtime.warning_codes import Coded, code_of
 from mcstats.runtime.workers import Workers
+from mcstats.statistics.ranked import LEAST_IN_TAIL
 from mcstats.summaries.moments import Moments
 
 METHODS = ("percentile", "basic", "bca", "studentized")
@@ -42,12 +43,14 @@ _NOT_SEEN = Coded(
 class BootstrapResult(Interval):
     """An interval, with the resamples' `bias`, their number and the `seed` that repeats them.
 
+    It is ``converged`` unless one of its warnings casts doubt on it.
+
     Examples
     --------
     >>> import mcstats as mc
     >>> found = mc.bootstrap([94, 197, 16, 38, 99, 141, 23, 52, 104, 146], seed=1)
     >>> found.value, found.method, found.n_resamples
-    (91.0, 'bca', 9999)
+    (91.0, 'studentized', 9999)
     """
 
     kind = "bootstrap"
@@ -56,11 +59,15 @@ class BootstrapResult(Interval):
     n_resamples: int
     seed: int
 
+    @property
+    def converged(self) -> bool:
+        return not self._doubts()
+
 
 def bootstrap(
     data: Any,
     statistic: str | Callable[..., Any] = "mean",
-    method: str = "bca",
+    method: str | None = None,
     *,
     n_resamples: int = 9999,
     confidence_level: float = 0.95,
@@ -83,7 +90,10 @@ def bootstrap(
         probability such as "> 240", ">= 240", "< 0" or "<= 0", or "shortfall 99%" (see Notes).
         Of two samples, a named statistic gives the first's less the second's. The names are
         fast, and so are NumPy's own `mean`, `median`, `var` and `std`.
-    method : {"bca", "percentile", "basic", "studentized"}
+    method : {"bca", "percentile", "basic", "studentized"}, optional
+        By default "studentized" for a mean, a variance or a standard deviation of independent
+        values, where it covers best, and otherwise "bca". An end that the resamples cannot bound
+        is then infinite. A method that is named is applied just as it was published.
     n_resamples : int
     confidence_level : float
     paired : bool, optional
@@ -122,7 +132,7 @@ def bootstrap(
     >>> mc.bootstrap(days, "> 100", seed=1).value == 4 / 12
     True
     """
-    method = checks.one_of("method", str(method).lower(), METHODS)
+    named = None if method is None else checks.one_of("method", str(method).lower(), METHODS)
     n_resamples = checked_resamples(n_resamples)
     level = checks.fraction("confidence_level", confidence_level)
     seed = resolve_seed(seed)
@@ -132,6 +142,7 @@ def bootstrap(
         scheme = problem.scheme
         if not math.isfinite(scheme.value):
             raise ValueError(f"the {problem.name} of these data is undefined: do they vary?")
+        method = named or ("studentized" if problem.suits_studentizing else "bca")
         task = _Task(scheme, errors=method == "studentized")
         shown_as = problem.name if progress else None
         drawn = resample(
@@ -140,7 +151,12 @@ def bootstrap(
         drawn = drawn[np.isfinite(drawn[:, 0])]
         if len(drawn) < 2:
             raise ValueError(f"the {problem.name} is undefined on nearly every resample")
-        low, high, warnings = _ends(method, scheme, drawn, level, stream(seed, Purpose.START))
+        rng = stream(seed, Purpose.START)
+        if not named and method == "studentized" and not _can_studentize(drawn, level):
+            method = "bca"
+        low, high, warnings = _ends(method, scheme, drawn, level, rng)
+        if not named:
+            low, high = _as_far_as_known(problem, low, high)
         if problem.rests_on_extremes(drawn[:, 0], level):
             # No number of resamples would help.
             warnings = [_EXTREME, *(x for x in warnings if code_of(x) != "few_resamples")]
@@ -185,8 +201,8 @@ def _ends(
 ) -> tuple[float, float, list[str]]:
     values, tails = drawn[:, 0], np.array([1 - level, 1 + level]) / 2
     if values.min() == values.max():
-        warning = "The resamples do not vary, so the interval has no width, whatever the truth."
-        return float(values[0]), float(values[0]), [Coded("resamples_tied", warning)]
+        warning = "The resamples do not vary, so they say nothing of the error."
+        return float(values[0]), float(values[0]), [Coded("few_draws", warning)]
     levels, ends = tails, None
     if method == "bca":
         levels = _bca_levels(values, scheme, tails, rng)
@@ -203,15 +219,34 @@ def _ends(
             f"The {method} interval is undefined for these data, which are few or much tied, so "
             "this is the percentile interval."
         )
-        warnings.append(Coded("percentile_fallback", text))
+        warnings.append(Coded("few_draws", text))
     if min(levels[0], 1 - levels[1]) * len(values) < 5:
         advice = ": raise n_resamples" if can_set("n_resamples") else ""
         text = f"An end of the interval rests on under 5 resamples{advice}."
         warnings.append(Coded("few_resamples", text))
     if ends[0] == ends[1]:
-        text = "Nearly all the resamples tie, so the interval has no width."
-        warnings.append(Coded("resamples_tied", text))
+        text = "Nearly all the resamples tie, so they say little of the error."
+        warnings.append(Coded("few_draws", text))
     return float(ends[0]), float(ends[1]), warnings
+
+
+def _can_studentize(drawn: Floats, level: float) -> bool:
+    """Not if so many resamples have no spread that an end would rest on one of them."""
+    return bool(np.mean(~(drawn[:, 1] > _TIE * np.ptp(drawn[:, 0]))) < (1 - level) / 4)
+
+
+def _as_far_as_known(problem: inputs.Problem, low: float, high: float) -> tuple[float, float]:
+    """The ends, unbounded where resamples cannot bound them, and within what is possible."""
+    statistic = problem.statistic
+    if low == high and statistic.quantile is None:
+        low, high = -math.inf, math.inf
+    if (level := statistic.shortfall) is not None and problem.in_tail < LEAST_IN_TAIL:
+        is_difference = len(problem.samples) > 1
+        low = -math.inf if is_difference or level <= 0.5 else low
+        high = math.inf if is_difference or level > 0.5 else high
+    if statistic.is_spread and len(problem.samples) == 1:
+        low = max(low, 0.0)
+    return low, high
 
 
 def _shares_up_to(values: Floats, estimate: float) -> tuple[float, float]:

@@ -1,6 +1,5 @@
 """The statistics that are known by name, or as NumPy's functions, and so can take a shortcut."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -39,6 +38,8 @@ class Statistic:
     shortfall: float | None = None
     #: Which values count, if it is a probability.
     event: Callable[[Any], Any] | None = None
+    #: Whether it is a variance or a standard deviation.
+    is_spread: bool = False
 
 
 def _spread(means: list[Any]) -> Any:
@@ -67,14 +68,14 @@ def _of_moments(
 
 def _variance(ddof: int) -> Statistic:
     shortcut = _of_moments(2, lambda m, n: _spread(m) * n / (n - ddof), lambda x: (0, x.variance))
-    return Statistic("variance", partial(np.var, ddof=ddof), shortcut)
+    return Statistic("variance", partial(np.var, ddof=ddof), shortcut, is_spread=True)
 
 
 def _std(ddof: int) -> Statistic:
     shortcut = _of_moments(
         2, lambda m, n: np.sqrt(_spread(m) * n / (n - ddof)), lambda x: (0, x.std)
     )
-    return Statistic("standard deviation", partial(np.std, ddof=ddof), shortcut)
+    return Statistic("standard deviation", partial(np.std, ddof=ddof), shortcut, is_spread=True)
 
 
 def _shape(name: str, power: int) -> Statistic:
@@ -138,9 +139,6 @@ def resolve(statistic: str | Callable[..., Any]) -> Statistic:
 
 
 def _named(text: str) -> Statistic:
-    # `parsed` may round a level's last bit otherwise, which would change a seed's resamples.
-    if match := re.fullmatch(r"(\d+(?:\.\d+)?)%", text):
-        return _quantile(float(match[1]) / 100)
     if known := _BY_NAME.get(text.strip()):
         return known
     if (name := parsed(text)) is None:

@@ -1,5 +1,7 @@
 """How far samples lie from a distribution, by each test's measure. The last axis is the sample."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -39,12 +41,16 @@ def of_values(test: str, x: Floats, law: Any) -> Any:
     if test == "ad":
         logs = np.log(np.maximum(below, TINY)) + np.log(np.maximum(law.sf(x), TINY))[..., ::-1]
         return -n - 2 * (middles * logs).sum(axis=-1)
-    # Cells of equal probability, as many as Moore's rule gives and the sample can fill.
-    cells = min(round(2 * n**0.4), n // _LEAST_EXPECTED)
+    cells = cells_for(n)
     _check_cells(cells)
     rows = np.fmin(below * cells, cells - 1).astype(int).reshape(-1, n)
     counts = np.array([np.bincount(row, minlength=cells) for row in rows])
     return ((counts - n / cells) ** 2).sum(axis=-1).reshape(x.shape[:-1]) * cells / n
+
+
+def cells_for(n: int) -> int:
+    """Chi-square's cells of equal probability: as many as Moore's rule gives and `n` can fill."""
+    return min(round(2 * math.pow(n, 0.4)), n // _LEAST_EXPECTED)
 
 
 def of_counts(test: str, counts: Any, chances: Floats, pools: Any) -> Any:
@@ -80,11 +86,12 @@ def pools_for(test: str, expected: Floats) -> Any:
     return np.array(starts)
 
 
-def monte_carlo_pvalue(observed: float, resampled: Floats) -> float:
-    """Counts the data as one more resample, so it is valid, and never zero."""
+def monte_carlo_pvalue(observed: float, resampled: Floats, bound: Callable[[], float]) -> float:
+    """Counts the data as one more resample. If none is as far off, the `bound` may say more."""
     # A resample that could not be fitted (NaN) counts against rejecting, as do ties.
     as_far = np.count_nonzero(~(resampled < observed * (1 - 1e-9)))
-    return (1 + int(as_far)) / (1 + len(resampled))
+    pvalue = (1 + int(as_far)) / (1 + len(resampled))
+    return pvalue if as_far else min(pvalue, max(bound(), TINY))
 
 
 def _check_cells(cells: int) -> None:

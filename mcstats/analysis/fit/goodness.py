@@ -28,11 +28,11 @@ def goodness_of_fit(
     workers: Workers = None,
     progress: bool = True,
 ) -> Fit:
-    """Test whether `data` came from a distribution, with a p-value found by simulation.
+    """Test whether `data` came from a distribution.
 
-    The p-value holds where tables do not: for discrete data, and for fitted parameters, which
-    are fitted again to every resample. A continuous distribution meets whole numbers by being
-    rounded to them.
+    The p-value is simulated where tables do not hold: for discrete data, and for fitted
+    parameters, which are fitted again to every resample. A continuous distribution meets whole
+    numbers by being rounded to them.
 
     Parameters
     ----------
@@ -65,8 +65,8 @@ def goodness_of_fit(
     --------
     >>> import mcstats as mc
     >>> cycles = mc.sample(mc.get_sampler("dicecoin"), 2000, seed=1)["cycles"]
-    >>> mc.goodness_of_fit(cycles, "poisson", seed=1).pvalue
-    0.001
+    >>> mc.goodness_of_fit(cycles, "poisson", seed=1).pvalue < 1e-6
+    True
 
     >>> from scipy import stats
     >>> shares = mc.sample(stats.beta(2, 5), 1000, seed=1)

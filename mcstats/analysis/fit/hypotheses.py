@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from mcstats.analysis.fit import distances
+from mcstats.analysis.fit import distances, tails
 from mcstats.analysis.fit.cells import Cells, whole_quantiles
 from mcstats.analysis.fit.fitting import Fitting
 from mcstats.analysis.fit.laws import CannotFit, Member, floored, is_discrete
 from mcstats.runtime.arrays import Floats
 from mcstats.runtime.warning_codes import Coded
 from mcstats.summaries.counts import Counts
+
+# From this many values on, the tests' limiting distributions are as good as a simulation.
+_LARGE_SAMPLE = 100
 
 
 class Hypothesis(ABC):
@@ -30,6 +33,8 @@ class Hypothesis(ABC):
     width: int
     warnings: list[str]
     notes: list[str]
+    #: Whether `plain_pvalue` is the p-value itself, and not only a bound on it.
+    is_plain = False
 
     def __call__(self, rng: np.random.Generator, count: int) -> Floats:
         with quietly():
@@ -39,6 +44,10 @@ class Hypothesis(ABC):
 
     @abstractmethod
     def _simulated(self, rng: np.random.Generator, count: int) -> tuple[Floats, Any]: ...
+
+    @abstractmethod
+    def plain_pvalue(self) -> float:
+        """By formula, as if the law had not been fitted."""
 
     @abstractmethod
     def at(self, values: Any, levels: Floats) -> tuple[Floats, Floats]:
@@ -52,6 +61,7 @@ class Continuous(Hypothesis):
         self.law = law.to_values(x) if isinstance(law, Fitting) else law
         self.distance = float(distances.of_values(test, x, self.law))
         self.width = len(x)
+        self.is_plain = self._fitting is None and (test == "ks" or len(x) >= _LARGE_SAMPLE)
         self.warnings, self.notes = [], []
         # Rounding to steps this coarse moves the distance by a fair part of its own noise.
         if counts.counts.max() > max(1, 0.2 * np.sqrt(len(x))):
@@ -71,6 +81,10 @@ class Continuous(Hypothesis):
             x = np.sort(self.law.rvs((count, self.width), rng))
             law = self._fitting.to_values(x, self.law)
         return distances.of_values(self._test, x, law), law
+
+    def plain_pvalue(self) -> float:
+        n = self.width
+        return tails.of_values(self._test, self.distance, n, distances.cells_for(n))
 
     def at(self, values: Any, levels: Floats) -> tuple[Floats, Floats]:
         return self.law.cdf(values), self.law.ppf(levels)
@@ -108,6 +122,10 @@ class Discrete(Hypothesis):
         if self._fitting is not None:
             law, chances = self._fitting.to_counts(self._cells, counts, law)
         return distances.of_counts(self._test, counts, chances, self._pools), law
+
+    def plain_pvalue(self) -> float:
+        cells = 0 if self._pools is None else len(self._pools)
+        return tails.of_counts(self._test, self.distance, self._counts.n, cells)
 
     def at(self, values: Any, levels: Floats) -> tuple[Floats, Floats]:
         edges = floored(self.law, values + 0.5)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mcstats.analysis.fit.distances import TESTS
+from mcstats.analysis.fit.distances import TESTS, TINY
 from mcstats.analysis.fit.laws import is_new_style
 from mcstats.results.base import BaseResult
 from mcstats.results.tables import Table
@@ -33,7 +33,9 @@ class Fit(BaseResult):
     statistic : float
         The test's distance. For "ks", the largest gap between the distribution functions.
     pvalue : float
-        From simulation, so never below ``1 / (n_resamples + 1)``.
+        If no resample was as far off as the data, it is an upper bound.
+    n_resamples : int
+        0 if the p-value came from a formula.
     params : dict
         The fitted parameters, under SciPy's names; empty if none was fitted.
     standard_errors : dict
@@ -89,12 +91,12 @@ class Fit(BaseResult):
         family = self.given.value or _in_scipy(self.family)
         return family(**self.params) if family and self.params else self.given.value
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         if self.failure:
             return f"{self.name} cannot fit: {self.failure}."
         fitted = f" ({_listed(self.params)})" if self.params else ""
         # Not "≤", which Windows cannot print to a file.
-        least = "at most " * (self.pvalue * (self.n_resamples + 1) < 1.5)
+        least = "at most " if _is_bound(self) else ""
         verdict = "is rejected" if self.pvalue <= 0.05 else "is not rejected"
         return (
             f"Against {self.name}{fitted}, the {TESTS[self.test]} statistic of the {self.n:,} "
@@ -144,7 +146,7 @@ class Ranking(BaseResult):
         """Why each family that could not be fitted could not."""
         return {fit.name: fit.failure for fit in self.fits if fit.failure}
 
-    def headline(self) -> str:
+    def _finding(self) -> str:
         best = self.fits[0]
         if best.failure:
             return "None of the families can fit these data."
@@ -154,6 +156,12 @@ class Ranking(BaseResult):
 
     def to_table(self) -> Table:
         return _table(self.fits)
+
+
+def _is_bound(fit: Fit) -> bool:
+    if not fit.n_resamples:
+        return fit.pvalue <= TINY
+    return fit.pvalue * (fit.n_resamples + 1) < 1.5
 
 
 def _table(fits: list[Fit]) -> Table:
@@ -167,7 +175,7 @@ def _table(fits: list[Fit]) -> Table:
         )
         for x in fits
     ]
-    floors = [1 / (x.n_resamples + 1) for x in fits]
+    floors = [x.pvalue if _is_bound(x) else 0.0 for x in fits]
     columns = ["family", "statistic", "pvalue", "parameters", "aic"]
     return Table(columns, rows, floors={"pvalue": floors})
 

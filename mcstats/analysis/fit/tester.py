@@ -51,6 +51,7 @@ class Tester:
         self.is_whole = self.counts.values.dtype.kind == "i"
         self.notes = samples.provenance(data, sample)
         self.warnings = samples.dependence_warnings(data, sample, "p-value")
+        self.warnings += samples.repeat_warnings(sample)
         if self.counts.n < 2:
             raise ValueError("a test of fit needs at least 2 values, got 1")
 
@@ -79,11 +80,11 @@ class Tester:
             if not is_general or isinstance(error, CannotFit | SamplerError):
                 raise
             raise CannotFit(f"SciPy {raised(error)}") from error
-        if fit.n_resamples == self.n_resamples:
+        if fit.n_resamples in (0, self.n_resamples):
             return fit
         text = (
             f"There was time for only {fit.n_resamples:,} resamples in {seconds:g} s{advice}, so "
-            f"the p-value is rough, and cannot be below {1 / (fit.n_resamples + 1):.2g}."
+            "the p-value is rough."
         )
         return replace(fit, warnings=[*fit.warnings, Coded("few_resamples", text)])
 
@@ -94,15 +95,20 @@ class Tester:
         if math.isnan(hypothesis.distance):
             raise CannotFit("the distribution gives NaN: check its parameters")
         fitting = law if isinstance(law, Fitting) else None
-        rows = resample(
-            hypothesis,
-            self.n_resamples,
-            width=hypothesis.width if fitting is None or fitting.is_vectorised else None,
-            seed=self.seed,
-            workers=workers,
-            shown_as=candidate.name if self.progress else None,
-            deadline=deadline,
-        )
+        if hypothesis.is_plain:
+            rows, pvalue = np.empty((0, 1)), max(hypothesis.plain_pvalue(), distances.TINY)
+        else:
+            rows = resample(
+                hypothesis,
+                self.n_resamples,
+                width=hypothesis.width if fitting is None or fitting.is_vectorised else None,
+                seed=self.seed,
+                workers=workers,
+                shown_as=candidate.name if self.progress else None,
+                deadline=deadline,
+            )
+            distance, bound = hypothesis.distance, hypothesis.plain_pvalue
+            pvalue = distances.monte_carlo_pvalue(distance, rows[:, 0], bound)
         estimates: dict[str, Any] = {}
         if fitting:
             estimates, on_errors = self._estimates(candidate, fitting, hypothesis, rows[:, 1:])
@@ -110,7 +116,7 @@ class Tester:
         return self._result(
             candidate,
             statistic=hypothesis.distance,
-            pvalue=distances.monte_carlo_pvalue(hypothesis.distance, rows[:, 0]),
+            pvalue=pvalue,
             n_resamples=len(rows),
             log_likelihood=float(log_likelihood(hypothesis.law, counts)),
             points=self._points(hypothesis),

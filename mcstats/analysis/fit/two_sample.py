@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mcstats.analysis import data as samples
-from mcstats.analysis.fit import distances
+from mcstats.analysis.fit import distances, tails
 from mcstats.analysis.fit.results import SECOND_SAMPLE, Fit, plotted_ranks
 from mcstats.analysis.resampling import checked_resamples, resample
 from mcstats.runtime.arrays import Floats
@@ -51,8 +51,8 @@ def two_sample_test(
     >>> import mcstats as mc
     >>> short, long = (mc.get_sampler("dicecoin", coins=coins) for coins in (3, 4))
     >>> a, b = mc.sample(short, 500, seed=1), mc.sample(long, 500, seed=2)
-    >>> mc.two_sample_test(a, b, seed=3).pvalue
-    0.001
+    >>> mc.two_sample_test(a, b, seed=3).pvalue < 1e-6
+    True
     """
     test, n_resamples = distances.test_named(test), checked_resamples(n_resamples)
     seed = resolve_seed(seed)
@@ -62,6 +62,7 @@ def two_sample_test(
     warnings = _rounding_warnings(deal)
     for data, sample in zip((a, b), kept, strict=True):
         warnings += samples.dependence_warnings(data, sample, "p-value")
+        warnings += samples.repeat_warnings(sample)
     if len(deal.pooled.values) == 1:
         statistic, pvalue = 0.0, 1.0
         text = "Both samples hold one and the same value, so there is nothing to test."
@@ -76,7 +77,7 @@ def two_sample_test(
             workers=workers,
             shown_as="" if progress else None,
         )
-        pvalue = distances.monte_carlo_pvalue(statistic, resampled)
+        pvalue = distances.monte_carlo_pvalue(statistic, resampled, deal.plain_pvalue)
     if min(first.n, second.n) == 1:
         text = "A sample has only one value, so the test can hardly find a difference."
         warnings.append(Coded("few_draws", text))
@@ -120,11 +121,16 @@ class _Deal:
         self._chances = self.pooled.counts / self.pooled.n
         # The first sample's gap from the pool is this much smaller than its gap from the second.
         self._dilution = second.n / self.pooled.n
-        varied = len(self._chances) > 1
-        self._pools = varied and distances.pools_for(test, min(first.n, second.n) * self._chances)
+        expected = min(first.n, second.n) * self._chances
+        self._pools = distances.pools_for(test, expected) if len(expected) > 1 else None
 
     def distance(self, counts: Any) -> Any:
         return distances.of_counts(self.test, counts, self._chances, self._pools) / self._dilution
+
+    def plain_pvalue(self) -> float:
+        cells = 0 if self._pools is None else len(self._pools)
+        distance = float(self.distance(self.observed))
+        return tails.of_counts(self.test, distance, self.n * self._dilution, cells)
 
     def __call__(self, rng: np.random.Generator, count: int) -> Floats:
         pool, total = self.pooled.counts, self.pooled.n

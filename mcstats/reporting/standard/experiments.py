@@ -24,7 +24,7 @@ def of_sweep(result: Sweep) -> list[Section]:
     against, sections = ", ".join(parameters), []
     for place, name in enumerate(names_in(result)):
         estimates = estimates_of(result, name)
-        known = next(filter(None, estimates))
+        known = next(x for x in estimates if x is not None)
         rows = [
             [*point.parameters.values(), *(getattr(x, figure, None) for figure in _FIGURES)]
             for point, x in zip(result.points, estimates, strict=True)
@@ -43,7 +43,7 @@ def of_sweep(result: Sweep) -> list[Section]:
     caption = "Every point, with how many draws it took (n) and why it stopped."
     caption += " Each is a run of its own, and the confidence level is for one point at a time."
     if sections:
-        lead = next(filter(None, estimates_of(result, names_in(result)[0])))
+        lead = next(x for x in estimates_of(result, names_in(result)[0]) if x is not None)
         caption += f" The value is {quantity(lead)}."
     caption += " They share their random numbers, and so tend to err in the same direction." * (
         "common_random_numbers" in result.settings

@@ -97,7 +97,7 @@ def of_rare_event(result: RareEvent) -> list[Section]:
     parts: list[Any] = [table]
     if 0 < result.value < 0.1:
         parts.insert(0, f"That is about 1 in {about(float(f'{1 / result.value:.2g}'))}.")
-    if result.curve:
+    if result.curve is not None:
         caption = (
             f"The probability that {named(result.quantity)} is {result.side} each threshold, on a "
             "log scale. The band holds at every threshold at once."

@@ -201,7 +201,7 @@ def _distribution(result: Result, output: Estimate, law: TabulatedLaw | None) ->
         parts.insert(
             0 if output.traces else len(parts), Figure("trace", caption, output=output.name)
         )
-        if described.std > 0 and not output.traces:
+        if described.std > 0 and "chains_disagree" not in output.warning_codes:
             caption = f"How alike {values_of(name)} are when so many steps apart, late in the run."
             parts.append(Figure("autocorrelation", caption, output=output.name))
     elif not is_event and output.n_observations is None:

@@ -115,7 +115,7 @@ def choosing_n(run: Run, study: mc.ReplicateStudy, cut_down: bool) -> mc.Section
             study,
         ),
     ]
-    if slope := study.slope:
+    if (slope := study.slope) is not None:
         agrees = "agrees with" if slope.low <= -1 <= slope.high else "misses"
         caption = "The variance of the replicates against n, beside the σ²/n of theory."
         parts += [

@@ -153,7 +153,7 @@ def fits(run: Run, ranking: mc.Ranking, exact: mc.Fit | None) -> mc.Section:
         f"{verdict} The closest is the {best.name}: its cumulative probabilities are all within "
         f"{best.statistic:.2g} of the games', against {fitted[-1].statistic:.2g} for the worst."
     )
-    if exact:
+    if exact is not None:
         chance = f"is rejected, as it is by chance in {one_run_in(0.95)}"
         passes = "is not rejected" if exact.pvalue > 0.05 else chance
         parts.append(
@@ -204,7 +204,7 @@ def conclusion(run: Run, ranking: mc.Ranking | None) -> mc.Section:
         f"That interval is for the average. Single games vary: nine in ten last from {low:,.0f} to "
         f"{high:,.0f} {run.unit}." + f" {_likeliest(run)}" * (len(_endings(run)) > 1),
     ]
-    if ranking and not (best := ranking[0]).failure:
+    if ranking is not None and not (best := ranking[0]).failure:
         verdict = "fits as far as these games can tell" if best.pvalue > 0.05 else "is not exact"
         parts.append(
             f"Of the standard distributions, the closest is the {best.name}. It {verdict}, "

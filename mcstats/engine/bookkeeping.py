@@ -1,0 +1,39 @@
+"""Outputs that only count a run's draws or repeat their seeds, and so are not estimated."""
+
+import numpy as np
+
+from mcstats.analysis.columns import identifies_runs
+from mcstats.engine.estimator import Summary
+from mcstats.engine.source import Source
+from mcstats.runtime.arrays import Floats
+from mcstats.summaries.column import Column
+
+#: They are told from the other outputs by this many first draws.
+TELLING_DRAWS = 32
+# Fewer draws may rise steadily by chance.
+_FEWEST_COUNTED = 10
+
+
+def with_bookkeeping(total: Summary, source: Source) -> Summary:
+    """`total`, with those of its outputs marked; unless the model gives nothing else."""
+    outputs, found = total.outputs, []
+    seeds = source.sampler.first_seeds(source.seed, min(total.tally.n, TELLING_DRAWS))
+    for name in outputs.numeric:
+        column = total.tally.columns.get(name)
+        if isinstance(column, Column) and column.first and name not in outputs.observed:
+            first = np.concatenate(column.first)[:TELLING_DRAWS]
+            # Existing data may have been sorted, so there only the name can tell.
+            is_counter = not source.sampler.is_data and _is_counter(first)
+            if first.tolist() == seeds or is_counter or identifies_runs(name, first):
+                found.append(name)
+    if len(found) == len(outputs.numeric) and not outputs.labels:
+        return total
+    return total._replace(outputs=outputs._replace(bookkeeping=tuple(found)))
+
+
+def _is_counter(values: Floats) -> bool:
+    """Its steps need not all be equal, since the audit makes some draws twice."""
+    steps = np.diff(values)
+    if len(values) < _FEWEST_COUNTED or not (steps > 0).all():
+        return False
+    return bool(np.mean(steps == steps.min()) > 0.5)
