@@ -59,6 +59,19 @@ def warned(result, words):
     return any(words in warning for warning in result.warnings)
 
 
+def skewed_t_interval(values, level=0.95, widening=1.0):
+    """The documented interval for a mean, from SciPy's own t, error and skewness."""
+    n, mean, error = len(values), np.mean(values), scipy.stats.sem(values)
+    t = scipy.stats.t.isf((1 - level) / 2, n - 1)
+    allowance = scipy.stats.skew(values) * (1 + 2 * t * t) / (2 * np.sqrt(n))
+    margin = t * widening
+    return mean - error * (margin - min(allowance, 0)), mean + error * (margin + max(allowance, 0))
+
+
+def noted(result, words):
+    return any(words in note for note in result.notes)
+
+
 def pvalue_against(lengths, law):
     """A chi-square test of game lengths by SciPy, so that it does not lean on our own tests."""
     tops = np.unique(law.ppf(np.linspace(0, 1, 41)[1:-1]))

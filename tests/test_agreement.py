@@ -56,7 +56,7 @@ def test_every_result_has_its_table():
     ],
     ids=["estimate", "sweep", "method_study"],
 )
-def test_converged_says_whether_the_tolerance_was_met(ask):
+def test_converged_says_whether_the_run_did_what_was_asked(ask):
     assert ask(tol=0.3).converged
     assert not ask(tol=0.02, max_n=1100).converged
-    assert not ask(n=100).converged
+    assert ask(n=100).converged

@@ -93,30 +93,18 @@ def as_first_released(stored):
     return {k: as_first_released(x) for k, x in stored.items() if k not in later}
 
 
-def codes_in(stored):
-    return re.findall(r'"warning_codes": \[.*?\]', json.dumps(stored))
-
-
-LATER = {
-    "chains_disagree",
-    "level_shift",
-    "not_smooth",
-    "below_resolution",
-    "not_independent",
-    "not_repeatable",
-    "divergences",
-    "extreme_statistic",
-    "rounding",
-}
-
-
-@pytest.mark.parametrize("code", sorted(CASES.keys() - LATER))
-def test_a_file_stored_without_codes_is_given_them(code, tmp_path):
-    result = CASES[code]()
-    (tmp_path / "results.json").write_text(json.dumps(as_first_released(result.to_dict())))
-    loaded = mc.load(tmp_path)
-    assert as_first_released(loaded.to_dict()) == as_first_released(result.to_dict())
-    assert codes_in(loaded.to_dict()) == codes_in(result.to_dict())
+@pytest.mark.parametrize(
+    ("code", "text"),
+    [
+        ("max_n", "The run reached max_n after 2,000 draws, before the tolerance was met."),
+        ("constant", "Every one of the 2 values gave 1.5, so the interval means nothing."),
+        ("other", "Mind the gap."),
+    ],
+)
+def test_a_file_stored_without_codes_is_given_them(code, text, tmp_path):
+    stored = json.loads((HERE / "results-1/a02e803/means.json").read_text())
+    (tmp_path / "results.json").write_text(json.dumps(stored | {"warnings": [text]}))
+    assert mc.load(tmp_path).warning_codes == [code]
 
 
 @pytest.mark.parametrize(

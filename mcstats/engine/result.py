@@ -15,7 +15,7 @@ from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.selection import Estimand
 from mcstats.statistics.smooth import Category
 from mcstats.stopping import explanations
-from mcstats.stopping.precision import Readings, RuleState, StoppingRule, is_all_constant
+from mcstats.stopping.precision import Readings, RuleState, StoppingRule
 
 _OF_EACH_POINT = ("x", "x_name", "value", "low", "high", "standard_error", "std")
 
@@ -103,7 +103,7 @@ def _estimates(
         inspections = list(design.inspect(tally, [(k.statistic, x) for k, x in readings.items()]))
 
     found, remarks = {}, {}
-    some_target_varies = not is_all_constant(targets)
+    some_target_varies = any(x.standard_error > 0 for x in targets.values())
     # An output's first estimate holds its draws.
     unshown = set(total.outputs.numeric) if is_last else set()
     for (x, reading), (warnings, fields) in zip(readings.items(), inspections, strict=True):

@@ -101,7 +101,7 @@ class StoppingRule:
 
         varied = judged(readings)
         impatient = self.criteria.open_ended and n >= PATIENCE
-        if is_all_constant(readings):
+        if _is_all_constant(readings):
             is_absent = all(x.is_absent for x in readings.values())
             most = ABSENT_LOOKS * self.first_look if is_absent else MOST_CONSTANT_DRAWS
             if self.criteria.open_ended and n >= most:
@@ -180,7 +180,7 @@ class ExistingData(StoppingRule):
         if n < self.criteria.cap or self.criteria.tolerances is None:
             return state, None if n < self.criteria.cap else "n"
         is_met = all(_suffices(tolerance, x, n) for _, tolerance, x in judged(readings))
-        enough = is_met and not is_all_constant(readings)
+        enough = is_met and not _is_all_constant(readings)
         return state, "tolerance" if enough else "data"
 
     def can_project(self, state: RuleState, estimand: Estimand, reading: Reading) -> bool:
@@ -206,7 +206,7 @@ def judged(readings: Readings) -> list[tuple[Estimand, Tolerance, Reading]]:
     return [(k, k.tolerance, x) for k, x in readings.items() if k.tolerance and not x.constant]
 
 
-def is_all_constant(readings: Readings) -> bool:
+def _is_all_constant(readings: Readings) -> bool:
     """Whether no target has varied. A constant output's quantile or event is no sign of it."""
     if len(readings) == 1:
         return next(iter(readings.values())).constant

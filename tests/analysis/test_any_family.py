@@ -32,7 +32,7 @@ def test_a_true_null_is_rejected_about_one_time_in_twenty(draw, family, test):
 
 
 def test_a_wrong_family_is_rejected():
-    assert mc.goodness_of_fit(X, "uniform", **QUICK).pvalue == 0.05
+    assert mc.goodness_of_fit(X, "uniform", **QUICK).pvalue < 1e-6
 
 
 @pytest.mark.parametrize("name", ["logistic", "gumbel_r", "laplace", "uniform", "t"])

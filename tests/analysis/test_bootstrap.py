@@ -36,7 +36,7 @@ def test_intervals_match_r_s_boot(method, ends):
 
 def test_the_variance_of_the_spatial_data_matches_efron_and_tibshirani():
     scores = pd.read_csv(reference("bootstrap/spatial.csv"))["A"]
-    found = mc.bootstrap(scores, np.var, confidence_level=0.9, n_resamples=200_000, seed=1)
+    found = mc.bootstrap(scores, np.var, "bca", confidence_level=0.9, n_resamples=200_000, seed=1)
     assert (found.low, found.high) == pytest.approx((115.5, 261), rel=0.01)
 
 
@@ -83,7 +83,7 @@ def test_two_samples_match_scipy(statistic):
     rng = np.random.default_rng(1)
     a, b = rng.exponential(3, 20), rng.exponential(1, 35)
     theirs = stats.bootstrap((a, b), lambda a, b, axis: a.mean(axis) - b.mean(axis), random_state=2)
-    assert_same_ends(mc.bootstrap((a, b), statistic, seed=3), theirs)
+    assert_same_ends(mc.bootstrap((a, b), statistic, "bca", seed=3), theirs)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -115,7 +115,7 @@ def test_chi_square_pools_sparse_cells_and_keeps_the_tail():
 
 
 def test_a_p_value_is_never_zero():
-    assert mc.goodness_of_fit(np.linspace(5.1, 6, 50), stats.norm(), seed=1).pvalue == 0.001
+    assert 0 < mc.goodness_of_fit(np.linspace(5.1, 6, 50), stats.norm(), seed=1).pvalue < 1e-100
 
 
 def test_whole_numbers_far_apart_are_fitted():

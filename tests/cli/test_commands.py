@@ -135,7 +135,7 @@ def test_a_model_that_fails_to_import_shows_only_its_own_traceback(run, tmp_path
 
 
 def test_stopping_short_still_writes_the_report(run, tmp_path):
-    assert "unfinished" in run("run queue.py:chain --tol 1e-3 --max-n 5000 --out short", 3)
+    assert "Not converged" in run("run queue.py:chain --tol 1e-3 --max-n 5000 --out short", 3)
     assert (tmp_path / "short" / "figures" / "trace.png").exists()
 
 
@@ -144,7 +144,7 @@ def test_replicates_compare_and_sweep_each_report(run, tmp_path):
     assert found["recommendation"]["size"] == 1000
     found = run("compare queue.py:wait --vary mean=1,2 --tol 0.1 --json --out b")
     assert (found["baseline"], found["verdicts"]) == ("mean=1", {"mean=2": "higher"})
-    found = run("compare a=queue.py:wait queue.py:other_name --n 50 --json --no-report")
+    found = run("compare a=queue.py:wait queue.py:other_name --n 50 --json --no-report", 3)
     assert found["verdicts"] == {"other_name": "cannot tell"}
     found = run("sweep dicecoin --grid coins=1..3 --set pot=0 --tol 0.1 --json --out c")
     assert [x["parameters"] for x in found["points"]] == [{"coins": k} for k in (1, 2, 3)]
@@ -157,7 +157,8 @@ def test_replicates_compare_and_sweep_each_report(run, tmp_path):
 def test_real_files_give_their_figures_with_no_option_but_the_column(run, tmp_path, row):
     file, column, n, mean, sd = pd.read_csv(reference("output/expected.csv")).iloc[row]
     (tmp_path / "real").symlink_to(reference(f"output/{file}"))
-    found = run(f"analyze real --column {column} --json --no-report")
+    # One file's rows come setting by setting, which the test of their order finds.
+    found = run(f"analyze real --column {column} --json --no-report", 3 if row == 1 else 0)
     assert (found["n"], found["value"], found["std"]) == pytest.approx((n, mean, sd), rel=1e-12)
 
 

@@ -51,9 +51,9 @@ def test_a_stuck_file_is_named_and_the_report_overlays_the_chains(analyze, tmp_p
 
 def test_it_says_how_many_more_draws_a_tolerance_takes(analyze):
     found = analyze(f"{FILES} --correlated --tol 0.01 --no-report", code=3)
-    assert found["more_needed"] == pytest.approx(
-        1200 * ((found["half_width"] / 0.01) ** 2 - 1), abs=1
-    )
+    shorter_side = min(found["high"] - found["value"], found["value"] - found["low"])
+    least, most = (1200 * ((x / 0.01) ** 2 - 1) for x in (shorter_side, found["half_width"]))
+    assert least <= found["more_needed"] <= most + 1
 
 
 def test_the_time_of_one_long_run_is_left_out_unless_asked_for(analyze):

@@ -172,10 +172,10 @@ def test_a_commands_warnings_name_its_options(capfd):
         return capfd.readouterr().out
 
     Path("runs.csv").write_text("walk,none\n" + "".join(f"{x % 50},0\n" for x in range(500)))
-    analysed = printed("analyze runs.csv")
-    assert ("give --correlated" in analysed, "as TRUE and FALSE" in analysed) == (True, True)
+    analysed = printed("analyze runs.csv") + printed("analyze runs.csv --column none")
+    assert ("--correlated" in analysed, "as TRUE and FALSE" in analysed) == (True, True)
     assert ("correlated=True" in analysed, "return a bool" in analysed) == (False, False)
-    assert "gave up on --max-n" in printed(SHORT)
+    assert "reached --max-n" in printed(SHORT)
     assert "reached --max-time" in printed("run dicecoin --tol 1e-3 --max-time 1e-9")
     assert "lower --min-n" in printed("run dicecoin --tol 9 --seed 1")
     assert "min" not in printed("--tol 9 --seed 1", dicecoin)  # which has no such option
@@ -186,8 +186,8 @@ def test_a_commands_warnings_name_its_options(capfd):
 
 def test_every_result_prints_in_the_windows_code_page():
     fit = mc.goodness_of_fit(range(99), "poisson", n_resamples=99, seed=1)
-    assert "is at most 0.01" in str(fit).encode("cp1252").decode("cp1252")
-    for path in Path(__file__).parents[1].glob("formats/results-*/*"):
+    assert "is at most" in str(fit).encode("cp1252").decode("cp1252")
+    for path in Path(__file__).parents[1].glob("formats/results-*/*/*"):
         assert str(mc.load(path)).encode("cp1252")
 
 

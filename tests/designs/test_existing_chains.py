@@ -182,7 +182,7 @@ def test_short_chains_say_how_many_draws_would_do():
 
 
 def test_one_long_series_gets_the_result_of_its_run():
-    run = mc.estimate(autoregression(0.5), n=50_000, seed=1)
+    run = mc.estimate(autoregression(0.5), n=50_000, chains=1, seed=1)
     found = analyze(mc.sample(autoregression(0.5), 50_000, seed=1))
     assert (found.low, found.high) == pytest.approx((run.low, run.high))
     assert found.r_hat is None

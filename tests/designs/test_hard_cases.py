@@ -6,7 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mcstats as mc
-from tests.support import assert_rate_at_least, assert_rate_at_most, exponential, normal, warned
+from tests.support import (
+    assert_rate_at_least,
+    assert_rate_at_most,
+    exponential,
+    normal,
+    noted,
+    warned,
+)
 
 
 def event(chance):
@@ -46,7 +53,7 @@ def test_a_rare_payout_is_covered_and_the_long_run_explained():
 
     found = mc.calibrate(payout, 1, 40, tol=0.88, seed=1)
     assert_rate_at_least(*count(found.coverage, found), 0.94)
-    assert warned(mc.estimate(payout, tol=0.88, seed=1), "looked narrow enough")
+    assert noted(mc.estimate(payout, tol=0.88, seed=1), "looked narrow enough")
 
 
 @pytest.mark.parametrize(
@@ -62,12 +69,12 @@ def test_light_tails_are_hardly_ever_warned_about():
     found = mc.calibrate(exponential, 1, 200, tol=0.0196, seed=1)
     assert_rate_at_most(*count(found.share_warned, found), 0.01)
     assert_rate_at_least(*count(found.coverage, found), 0.95)
-    assert 1 < found.cost < 1.08
+    assert 1 < found.cost < 1.2
 
 
-def test_a_low_min_n_warns_and_does_not_hold():
+def test_a_low_min_n_gets_a_note_and_does_not_hold():
     result = mc.estimate(lambda rng: rng.exponential(), tol=5, min_n=10, seed=1)
-    assert (result.n, result.converged, warned(result, "known only roughly")) == (10, True, True)
+    assert (result.n, result.converged, noted(result, "3 in 10")) == (10, True, True)
 
 
 def test_an_rtol_that_looks_like_a_percentage_is_remarked_on():

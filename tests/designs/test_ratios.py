@@ -95,7 +95,8 @@ def test_joint_moments_survive_any_split_scale_and_closeness_of_fit(cuts, size, 
     joint, *others = (Regressions.of({"r": list(part)}) for part in parts)
     for other in others:
         joint = joint.merge(other)
-    spread, kurtosis = joint.spread("r", [-3 * size, 1])
+    spread, skewness, kurtosis = joint.spread("r", [-3 * size, 1])
     error -= error.mean()
     assert spread / size == pytest.approx(noise * np.sqrt(np.sum(error**2)), rel=1e-6)
+    assert skewness == pytest.approx(np.mean(error**3) / np.mean(error**2) ** 1.5, rel=1e-5)
     assert kurtosis == pytest.approx(np.mean(error**4) / np.mean(error**2) ** 2, rel=1e-5)

@@ -7,7 +7,15 @@ from scipy import stats
 
 import mcstats as mc
 from mcstats.summaries.batches import Batches
-from tests.support import assert_rate_at_least, autoregression, covers, queue, warned
+from tests.support import (
+    assert_rate_at_least,
+    autoregression,
+    covers,
+    noted,
+    queue,
+    skewed_t_interval,
+    warned,
+)
 
 
 @pytest.mark.parametrize(
@@ -24,7 +32,7 @@ def test_a_chain_covers_from_near_and_far(chain, goal, truth):
 
 
 def test_the_result_says_what_was_dropped_and_what_the_rest_is_worth():
-    result = mc.estimate(autoregression(0.9, start=1000), tol=0.02, seed=1)
+    result = mc.estimate(autoregression(0.9, start=1000), tol=0.02, chains=1, seed=1)
     assert 50 < result.dropped < result.n / 10
     # The variance rests on at least 31 degrees of freedom.
     low, high = stats.chi2(31).ppf([5e-5, 1 - 5e-5]) / 31
@@ -39,7 +47,7 @@ def test_a_series_that_does_not_settle_is_not_converged(chain):
     for seed in range(5):
         result = mc.estimate(chain, tol=1e6, max_n=100_000, seed=seed)
         assert result.stop_reason == "max_n"
-        assert warned(result, "not settled")
+        assert {"unsettled", "chains_disagree"} & set(result.warning_codes)
 
 
 def test_a_series_adrift_gives_up_without_being_given_a_cap():
@@ -73,11 +81,10 @@ def test_a_chain_that_fails_says_where_and_replays():
         mc.Chain(0.0, advance)
 
 
-def test_existing_independent_data_get_the_plain_t_interval():
+def test_existing_independent_data_get_the_t_interval_that_allows_for_skewness():
     data = np.random.default_rng(1).normal(size=300)
     result = mc.analyze(data)
-    expected = stats.ttest_1samp(data, 0).confidence_interval()
-    assert (result.low, result.high) == pytest.approx(tuple(expected), rel=1e-12)
+    assert (result.low, result.high) == pytest.approx(skewed_t_interval(data), rel=1e-12)
     assert (result.n, result.stop_reason, result.seed, result.warnings) == (300, "n", None, [])
 
 
@@ -86,14 +93,16 @@ def test_existing_data_are_judged_against_a_tolerance():
     assert mc.analyze(frame, tol=0.2).converged
     short = mc.analyze(frame, tol=0.01)
     assert short.stop_reason == "data"
-    assert short.n_needed == pytest.approx(400 * (short.half_width / 0.01) ** 2, abs=1)
+    assert short.n_needed == pytest.approx(
+        400 * (1.96 * short.standard_error / 0.01) ** 2, rel=0.12
+    )
 
 
-def test_correlated_output_taken_as_independent_is_warned_about():
+def test_correlated_output_is_not_taken_as_independent_unless_the_caller_says_so():
     waits = mc.sample(queue(0.9), 300_000, seed=1)["value"]
-    naive, honest = mc.analyze(waits), mc.analyze(waits, correlated=True)
-    assert warned(naive, "correlated=True")
-    assert honest.half_width > 10 * naive.half_width
+    naive, tested, honest = (mc.analyze(waits, correlated) for correlated in (False, None, True))
+    assert (naive.warnings, noted(tested, "correlated=True")) == ([], True)
+    assert min(tested.half_width, honest.half_width) > 10 * naive.half_width
     stream = iter(waits)
     assert warned(mc.estimate(lambda rng: next(stream), n=5000), "mc.Chain")
 

@@ -37,12 +37,10 @@ def test_chains_that_start_far_off_cover():
 
 
 def test_eight_chains_seldom_stop_in_one_mode_of_two():
-    found = [
-        mc.estimate(two_modes(1e-7), chains=8, tol=0.1, max_n=10_000, seed=k) for k in range(60)
-    ]
+    found = [mc.estimate(two_modes(1e-7), tol=0.1, max_n=10_000, seed=k) for k in range(60)]
     assert_rate_at_most(sum(x.converged for x in found), 60, 2 / 2**8)
     assert all(x.converged or "chains_disagree" in x.warning_codes for x in found)
-    assert mc.estimate(two_modes(1e-7), tol=0.1, seed=1).converged  # which is the danger
+    assert mc.estimate(two_modes(1e-7), tol=0.1, chains=1, seed=1).converged  # the danger
 
 
 def test_the_run_goes_on_until_they_agree_or_gives_up():
@@ -52,9 +50,39 @@ def test_the_run_goes_on_until_they_agree_or_gives_up():
     assert mc.estimate(spread, chains=4, tol=9, seed=1).stop_reason == "unsettled"
 
 
-def test_one_chain_is_the_plain_run():
-    plain = mc.estimate(queue(0.5), rtol=0.1, seed=1)
-    assert mc.estimate(queue(0.5), rtol=0.1, seed=1, chains=1) == plain
+def test_a_tolerance_gets_eight_chains():
+    usual = mc.estimate(queue(0.5), rtol=0.1, seed=1)
+    assert mc.estimate(queue(0.5), rtol=0.1, seed=1, chains=8) == usual
+    assert mc.estimate(queue(0.5), rtol=0.1, seed=1, chains=1).r_hat is None
+    assert mc.decide(queue(0.5), threshold=5, seed=1).settings["chains"] == 8
+    assert mc.compare({"a": queue(0.5), "b": queue(0.6)}, tol=0.2, seed=1).settings["chains"] == 8
+
+
+@pytest.mark.parametrize(
+    ("n", "chains"), [(9999, 1), (10_001, 2), (16_399, 3), (24_599, 4), (70_003, 8), (10_243, 2)]
+)
+def test_a_fixed_n_gets_a_chain_for_each_5000_steps_and_is_met_exactly(n, chains):
+    found = mc.estimate(autoregression(0.5), n=n, statistics=["mean", "90%"], seed=1)
+    assert (found.n, found.settings.get("chains", 1), found.converged) == (n, chains, True)
+
+
+@pytest.mark.parametrize("n", [2 * 1025 - 1, 2 * 8200 - 1, 2 * 1024 + 1])
+@pytest.mark.parametrize("missing", ["raise", "omit"])
+def test_a_chain_may_be_a_step_ahead_just_as_its_batches_double(n, missing):
+    asked = {"statistics": ["mean", "std", "90%"], "chains": 2, "missing": missing, "seed": 1}
+    for how in ({"n": n}, {"tol": 1e-3, "max_n": n, "min_n": n}):
+        found, shorter = (
+            mc.estimate(autoregression(0.5), **asked, **how),
+            mc.estimate(autoregression(0.5), **asked, n=n - 1),
+        )
+        assert found.n == n
+        assert all(0.6 < found[x].half_width / shorter[x].half_width < 3 for x in found)
+
+
+def test_a_checkpoint_keeps_the_chains_that_it_was_begun_with(tmp_path):
+    mc.estimate(queue(0.5), n=3000, seed=1, checkpoint=tmp_path / "run")
+    resumed = mc.estimate(queue(0.5), rtol=0.05, checkpoint=tmp_path / "run")
+    assert (resumed.converged, resumed.r_hat) == (True, None)
 
 
 def test_a_single_chain_that_jumped_is_warned_about():
@@ -124,7 +152,8 @@ def test_kills_change_nothing(tmp_path):
             assert run.wait() == -signal.SIGKILL
     resumed = mc.estimate(queue(0.5), chains=4, rtol=0.03, checkpoint=path)
     assert resumed.warning_codes == ["model_changed"]  # it no longer sleeps
-    assert replace(resumed, warnings=[]) == mc.estimate(queue(0.5), chains=4, rtol=0.03, seed=1)
+    whole = mc.estimate(queue(0.5), chains=4, rtol=0.03, seed=1)
+    assert replace(resumed, warnings=[], converged=True) == whole
     with pytest.raises(ValueError, match="made with chains=4, not 2"):
         mc.estimate(queue(0.5), chains=2, rtol=0.03, checkpoint=path)
 
@@ -167,7 +196,7 @@ def test_chains_that_ignore_their_generator_are_caught():
 
 def test_a_state_that_cannot_travel_says_so():
     chain = mc.Chain(lambda rng: (x for x in ()), lambda rng, s, n: (s, rng.random(n)))
-    assert mc.estimate(chain, chains=2, n=101).n == 100
+    assert mc.estimate(chain, chains=2, n=101).n == 101
     with pytest.raises(ValueError, match="state cannot be sent"):
         mc.estimate(chain, chains=2, n=100, workers=2)
 

@@ -169,7 +169,8 @@ def test_twenty_kills_change_nothing(path):
     assert during_a_save >= 3
     resumed = mc.estimate(exponential, tol=0.002, checkpoint=path)
     assert resumed.warning_codes == ["model_changed"]  # it no longer sleeps
-    assert replace(resumed, warnings=[]) == mc.estimate(exponential, tol=0.002, seed=1)
+    whole = mc.estimate(exponential, tol=0.002, seed=1)
+    assert replace(resumed, warnings=[], converged=True) == whole
     assert list(path.parent.iterdir()) == [path]
 
 
@@ -203,7 +204,7 @@ def test_another_runs_checkpoint_is_refused_and_left_alone(path, saved, sampler,
         (lambda good: good[:10], "truncated"),
         (lambda good: b"", "truncated"),
         (lambda good: good.replace(b'"seed":1', b'"seed":2'), "damaged"),
-        (lambda good: good.replace(b'checkpoint": 2', b'checkpoint": 3'), "newer format 3"),
+        (lambda good: good.replace(b'checkpoint": 3', b'checkpoint": 4'), "newer format 4"),
         (lambda good: b"run,wait\n1,2\n", "not a checkpoint"),
         (lambda good: pickle.dumps(os.getcwd), "not a checkpoint"),
     ],

@@ -15,6 +15,7 @@ from tests.support import (
     exponential,
     never_called,
     normal,
+    skewed_t_interval,
     strict_json,
     warned,
 )
@@ -30,12 +31,12 @@ def scalar(rng):
 
 
 @pytest.mark.parametrize("sampler", [scalar, exponential])
-def test_a_fixed_n_gives_the_plain_t_interval_of_the_sample(sampler):
+def test_a_fixed_n_gives_the_interval_of_the_sample(sampler):
     result = mc.estimate(sampler, n=777, seed=3, confidence_level=0.9)
     x = mc.sample(sampler, 777, seed=3)["value"]
-    assert (result.n, result.stop_reason, result.converged) == (777, "n", False)
+    assert (result.n, result.stop_reason, result.converged) == (777, "n", True)
     assert (result.value, result.std) == pytest.approx((x.mean(), x.std()))
-    assert (result.low, result.high) == pytest.approx(stats.t.interval(0.9, 776, x.mean(), x.sem()))
+    assert (result.low, result.high) == pytest.approx(skewed_t_interval(x, 0.9))
 
 
 def test_a_sequential_interval_is_widened_but_its_standard_error_is_not():
@@ -44,8 +45,8 @@ def test_a_sequential_interval_is_widened_but_its_standard_error_is_not():
     r = math.sqrt((stats.kurtosis(x, fisher=False) - 1) / len(x))
     assert result.converged
     assert result.standard_error == pytest.approx(x.sem())
-    expected = stats.t.ppf(0.975, len(x) - 1) * x.sem() * math.sqrt(1 + r)
-    assert result.half_width == pytest.approx(expected)
+    expected = skewed_t_interval(x, widening=math.sqrt(1 + r))
+    assert (result.low, result.high) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("sampler", [scalar, exponential, mc.get_sampler("dicecoin")])
@@ -61,11 +62,13 @@ def test_the_recorded_seed_repeats_the_run_and_global_state_is_left_alone():
     assert (np.random.get_state()[1].tolist(), random.getstate()) == before  # noqa: NPY002
 
 
-@pytest.mark.parametrize("sampler", [scalar, exponential])
-def test_looks_start_at_1024_and_are_at_most_five_percent_apart(sampler):
+@pytest.mark.parametrize(
+    ("sampler", "first", "growth"), [(scalar, 1024, 1.025), (exponential, 8192, 1.125)]
+)
+def test_a_run_looks_after_every_block_from_its_first_look(sampler, first, growth):
     looks = list(mc.iter_estimates(sampler, tol=0.02, seed=1))
-    assert 1024 <= looks[0].n <= 1024 * 1.05
-    assert all(a.n < b.n <= 1.05 * a.n for a, b in pairwise(looks))
+    assert first <= looks[0].n <= first * growth
+    assert all(a.n < b.n <= growth * a.n for a, b in pairwise(looks))
     assert all(look.stop_reason is None and look.half_width > 0.02 for look in looks[:-1])
     assert looks[-1] == mc.estimate(sampler, tol=0.02, seed=1)
 
@@ -93,7 +96,8 @@ def test_either_tolerance_is_enough():
 
 
 def test_min_n_and_max_n_bound_the_run():
-    assert 5000 <= mc.estimate(normal, tol=1, min_n=5000, seed=1).n <= 5250
+    assert 5000 <= mc.estimate(scalar, tol=1, min_n=5000, seed=1).n <= 5125
+    assert mc.estimate(normal, tol=1, min_n=2000, seed=1).n == 2048
     capped = mc.estimate(normal, tol=0.02, max_n=3001, seed=1)
     assert (capped.n, capped.stop_reason, capped.converged) == (3001, "max_n", False)
     assert warned(capped, "reached max_n")
@@ -101,7 +105,7 @@ def test_min_n_and_max_n_bound_the_run():
 
 def test_a_hopeless_run_stops_early_and_says_what_it_would_take():
     result = mc.estimate(normal, tol=1e-7, seed=1)
-    assert result.n < 2000
+    assert result.n == 8192
     assert not result.converged
     assert result.n_needed == pytest.approx((1.96 / 1e-7) ** 2, rel=0.25)
     assert warned(result, "It would take about")

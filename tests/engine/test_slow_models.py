@@ -1,8 +1,8 @@
 import time
+from itertools import count
 
 import numpy as np
 import pytest
-from scipy import stats
 
 import mcstats as mc
 from mcstats.runtime import progress
@@ -59,14 +59,10 @@ def test_nothing_is_said_where_a_lower_min_n_would_not_help(
     assert not capsys.readouterr().err
 
 
-def test_an_early_stop_shifts_both_ends_by_the_skewness():
-    result = mc.estimate(exponential, tol=0.4, min_n=20, seed=1)
-    draws = mc.sample(exponential, result.n, seed=1)["value"]
-    q = stats.t.isf(0.025, result.n - 1)
-    shift = stats.skew(draws) * (1 + 2 * q * q) / (6 * np.sqrt(result.n)) * stats.sem(draws)
-    assert (result.low + result.high) / 2 == pytest.approx(draws.mean() + shift)
-    fixed = mc.estimate(exponential, n=30, min_n=20, seed=1)
-    assert (fixed.low + fixed.high) / 2 == pytest.approx(fixed.value)
+def test_a_slow_start_up_is_not_taken_for_a_slow_model(taking, capsys):
+    start_up, quick, calls = taking(11), taking(1e-6), count()
+    mc.estimate(lambda rng: (quick if next(calls) else start_up)(rng), tol=0.5, seed=1)
+    assert capsys.readouterr().err == ""
 
 
 def test_few_draws_of_a_skewed_output_cover():

@@ -106,11 +106,11 @@ def test_a_models_exception_arrives_with_its_traceback(two):
 def test_an_error_past_the_stop_is_discarded(two):
     sizes = []
     result = mc.estimate(
-        mc.vectorized(lambda rng, size: sizes.append(size) or rng.random(size)), tol=0.005, seed=1
+        mc.vectorized(lambda rng, size: sizes.append(size) or rng.random(size)), tol=0.002, seed=1
     )
-    last = sizes[-1]
+    last = max(sizes)
     later_fails = mc.vectorized(lambda rng, size: rng.random(size) if size <= last else 1 / 0)
-    assert mc.estimate(later_fails, tol=0.005, seed=1, workers=two).value == result.value
+    assert mc.estimate(later_fails, tol=0.002, seed=1, workers=two).value == result.value
 
 
 def test_a_worker_that_dies_ends_the_run_clearly_with_a_good_checkpoint(tmp_path):
@@ -174,7 +174,7 @@ def test_a_stopped_command_leaves_no_worker_behind(tmp_path, how):
         wait_until(lambda: ended(command))
     if how != signal.SIGKILL:
         assert (command.returncode, errors) == (130, "")
-        assert "unfinished" in (out / "report.md").read_text()
+        assert "Not converged" in (out / "report.md").read_text()
         assert mc.load(out).stop_reason == "interrupted"
 
 

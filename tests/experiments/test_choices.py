@@ -50,7 +50,7 @@ def test_a_grid_of_options_is_drawn_only_while_each_is_in_the_running(best, chos
         calls.append(by)
         return noisy(rng, by)
 
-    found = mc.select_best(model, {"by": [0, 0.2, 0.7, 0.9]}, **MOST | {"best": best})
+    found = mc.select_best(model, {"by": [0, 0.2, 0.7, 0.9]}, min_n=50, **MOST | {"best": best})
     assert (found.best, found.parameters, found.converged) == (f"by={chosen}", {"by": chosen}, True)
     table = found.table.set_index("option")
     assert found.n == len(calls) == table["n"].sum() < 4 * table["n"].max()
@@ -122,13 +122,12 @@ def test_options_that_never_vary_are_given_longer_and_warned_of():
 
 def test_a_cap_lists_those_still_running_and_a_checkpoint_goes_on(tmp_path):
     grid, how = {"by": [0, 2, 2.1]}, MOST | {"indifference": 0.05, "checkpoint": tmp_path / "run"}
-    short = mc.select_best(noisy, grid, max_n=600, **how)
+    short = mc.select_best(noisy, grid, max_n=600, **how)  # which makes its first stage 100
     assert (short.best, short.stop_reason, short.n <= 600) == (None, "max_n", True)
     assert sorted(short.remaining) == ["by=2", "by=2.1"]
     assert warned(short, "still in the running")
-    assert mc.select_best(noisy, grid, **how) == mc.select_best(
-        noisy, grid, **how | {"checkpoint": None}
-    )
+    whole = mc.select_best(noisy, grid, min_n=100, **how | {"checkpoint": None})
+    assert mc.select_best(noisy, grid, **how).to_table() == whole.to_table()
     looser = mc.select_best(noisy, grid, **how | {"indifference": 0.1})
     assert looser == mc.select_best(noisy, grid, **MOST)
 

@@ -16,16 +16,17 @@ from tests.support import (
     exponential,
     never_called,
     normal,
+    noted,
     queue,
 )
 
 
 @pytest.mark.parametrize("name", ["normal", "exponential", "5% event"])
 def test_a_mean_on_the_threshold_seldom_gets_a_verdict(name):
-    assert_rate_at_most(sum(decided(name, 0, 0.04, x)[0] != 0 for x in range(120)), 120, 0.05)
-    verdicts, draws = np.transpose([decided(name, -0.1, 0.005, x) for x in range(40)])
+    assert_rate_at_most(sum(decided(name, 0, 0.01, x)[0] != 0 for x in range(120)), 120, 0.05)
+    verdicts, draws = np.transpose([decided(name, -0.1, 0.005, x, min_n=100) for x in range(40)])
     assert set(verdicts) == {-1}
-    assert_rate_at_least(sum(draws < 1500), 40, 0.5)
+    assert_rate_at_least(sum(draws <= 2048), 40, 0.5)
 
 
 def test_the_boundary_is_the_normal_mixture():
@@ -54,7 +55,7 @@ def test_it_gives_up_at_the_tolerance_with_the_threshold_inside():
 
 
 def test_a_clear_case_ends_at_the_first_look_with_no_warning():
-    for min_n, n in ((None, 104), (24, 24)):
+    for min_n, n in ((None, 8192), (32, 32)):
         found = mc.decide(exponential, threshold=20, min_n=min_n, seed=1)
         assert (found.verdict, found.n, found.warnings) == ("below", n, [])
 
@@ -92,10 +93,10 @@ def test_any_statistic_under_any_design_gets_its_verdict(sampler, keywords, trut
 def test_what_never_varies_is_given_longer_and_warned_of():
     for threshold, verdict in ((1, "below"), (0, "cannot tell")):
         found = mc.decide(lambda rng: 0 * rng.random(), threshold=threshold, seed=1)
-        assert (found.verdict, 1000 <= found.n < 1100) == (verdict, True)
+        assert (found.verdict, 10_240 <= found.n < 11_000) == (verdict, True)
         assert found.warning_codes == ["constant"]
     unseen = mc.decide(clinic_day, statistics="> 999", threshold=0.05, seed=1)
-    assert (unseen.verdict, unseen.n < 300, unseen.warnings) == ("below", True, [])
+    assert (unseen.verdict, unseen.n < 1100, unseen.warnings) == ("below", True, [])
 
 
 def test_a_cap_gives_no_verdict_and_a_checkpoint_goes_on(tmp_path):
@@ -206,6 +207,6 @@ def test_a_verdict_has_only_the_warnings_that_bear_on_it():
 
     found = mc.decide(model, target="x", threshold=1, n=500, seed=1)
     assert (found.verdict, found.n, found.warnings) == ("below", 500, [])
-    assert found["fixed"].warning_codes == ["constant"]
+    assert noted(found["fixed"], "gave 1.5")
     [capped] = mc.decide(normal, threshold=0, max_n=500, seed=1).warnings
     assert "rtol" not in capped

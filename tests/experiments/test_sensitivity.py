@@ -46,7 +46,8 @@ def test_n_counts_evaluations_and_an_unused_input_is_named():
 
     found = mc.sensitivity(mc.Model(function, NORMALS), target="y", n=3000, seed=1)
     assert found.n == found["b", "total"].n == len(calls) == 2048
-    assert (found.quantity, found.ranking, found["b", "total"].high) == ("y", ["a", "b"], 0)
+    assert (found.quantity, found.ranking, found["b", "total"].value) == ("y", ["a", "b"], 0)
+    assert 0 < found["b", "total"].high < 0.02  # it might matter at a few points
     assert (found.warnings, found["a"].statistic) == ([], "first-order index")
     assert "Changing 'b' never changed the output." in found.notes
 

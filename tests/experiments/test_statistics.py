@@ -81,7 +81,7 @@ def test_a_sweep_has_a_column_for_each_target():
 
 
 def test_a_calibration_counts_the_statistics_that_it_has_truths_for():
-    asked = {"statistics": ["90%", "> 2"], "tol": {"90%": 0.2, "> 2": 0.02}, "seed": 1}
+    asked = {"statistics": ["90%", "> 2"], "tol": {"90%": 0.05, "> 2": 0.005}, "seed": 1}
     truths = {name: TRUTHS[name] for name in asked["statistics"]}
     found = mc.calibrate(exponential, truths, 30, **asked)
     assert_rate_at_least(found.coverage * 30, 30, 0.95)

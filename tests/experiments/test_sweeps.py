@@ -43,7 +43,9 @@ def test_a_failing_point_is_reported_and_the_others_kept(tmp_path):
 
 
 def test_further_targets_get_columns_and_names_never_clash():
-    found = mc.sweep(lambda n: lambda rng: {"a": n, "b": rng.random()}, {"n": [3]}, n=50, seed=1)
+    found = mc.sweep(
+        lambda n: lambda rng: {"a": n * rng.random(), "b": rng.random()}, {"n": [3]}, n=50, seed=1
+    )
     assert found.table[["n", "result_n"]].to_numpy().tolist() == [[3, 50]]
     assert found.table["b_low"][0] < found.table["b"][0]
 

@@ -15,8 +15,8 @@ from mcstats.runtime.version import CHECKPOINT_FORMAT, RESULTS_FORMAT
 from mcstats.storage import records
 from mcstats.storage.packing import pack, unpack
 from mcstats.storage.schema import SCHEMA, Keys
-from tests.formats.make_samples import HERE, RUNS, SAVED_AT
-from tests.support import draws_counted
+from tests.formats.make_samples import HERE, RUNS, SAVED_AT, scaled
+from tests.support import draws_counted, noted
 
 
 def named(path):
@@ -63,8 +63,22 @@ def test_stored_checkpoints_resume(path, tmp_path):
     found, expected = (x.to_frame().sort_values(x.to_table().columns[0]) for x in (resumed, whole))
     assert len(found) == len(expected)
     if "low" in found:
-        widths = (found["high"] - found["low"]).to_numpy()
-        assert not (abs(found["value"].to_numpy() - expected["value"].to_numpy()) > widths).any()
+        value, low, high = found[["value", "low", "high"]].to_numpy(float).T
+        assert not (abs(value - expected["value"].to_numpy(float)) > high - low).any()
+
+
+def test_an_old_checkpoint_goes_on_with_one_chain_and_says_that_its_seed_is_not_enough(tmp_path):
+    copy = shutil.copy(HERE / "checkpoint-2/chain-to-tolerance", tmp_path)
+    resumed = RUNS["chain-to-tolerance"](10_000, checkpoint=copy)
+    assert (resumed.converged, resumed.r_hat) == (True, None)
+    assert noted(resumed, "An earlier version began this run")
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_old_checkpoint_still_refuses_another_model(version, tmp_path):
+    copy = shutil.copy(HERE / f"checkpoint-{version}/quantile", tmp_path)
+    with pytest.raises(ValueError, match="first draws came out differently"):
+        mc.estimate(scaled(2), quantile=[0.5, 0.9], n=1000, checkpoint=copy)
 
 
 @pytest.mark.parametrize("name", ["game", "ranking"])

@@ -141,9 +141,9 @@ def test_small_probabilities_have_exponents_but_narrow_intervals_do_not():
 def test_a_p_value_at_its_floor_says_so_and_stays_a_number():
     waits = mc.sample(exponential, 500, seed=1)
     ranking = mc.rank_fits(waits, ["normal"], n_resamples=199, seed=1)
-    assert "≤ 0.005" in ranking._repr_html_()
-    assert "<= 0.005" in str(ranking.to_table())
-    assert ranking.to_frame()["pvalue"].tolist() == [0.005]
+    [pvalue] = ranking.to_frame()["pvalue"]
+    assert f"≤ {pvalue:.3g}" in ranking._repr_html_()
+    assert f"<= {pvalue:.3g}" in str(ranking.to_table())
     assert "≤" not in mc.Table(["p"], [[0.01]], floors={"p": [0.005]})._repr_html_()
 
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import mcstats as mc
-from tests.support import FALSE_ALARM, assert_near, assert_resumes, warned
+from tests.support import FALSE_ALARM, assert_near, assert_resumes, noted, warned
 
 
 def globally():
@@ -127,7 +127,7 @@ def test_so_is_a_list_that_is_never_cleared():
 
 def test_a_parameter_that_may_not_be_a_seed_is_named():
     assert "as 'nurses'" in mc.estimate(mc.seeded(lambda nurses: 1 / nurses), n=5).notes[0]
-    assert not mc.estimate(mc.seeded(lambda s: 1 / s), n=5).notes
+    assert not noted(mc.estimate(mc.seeded(lambda s: 1 / s), n=5), "was passed")
 
 
 def test_a_sweep_gives_it_its_other_parameters():

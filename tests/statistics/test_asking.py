@@ -195,7 +195,7 @@ def test_every_look_has_every_statistic():
 @pytest.mark.parametrize("sampler", [exponential, queue(0.5)], ids=["independent", "chain"])
 def test_existing_data_give_what_the_run_gave(sampler):
     asked = {"statistics": ["std", "> 2", "90%", "shortfall 90%"]}
-    run = mc.estimate(sampler, n=50_000, seed=1, **asked)
+    run = mc.estimate(sampler, n=50_000, chains=1, seed=1, **asked)
     data = mc.analyze(mc.sample(sampler, 50_000, seed=1), sampler is not exponential, **asked)
     for name in run:
         assert (data[name].low, data[name].high) == pytest.approx((run[name].low, run[name].high))
@@ -274,7 +274,7 @@ def test_what_needs_the_outputs_is_refused_by_the_first_look(keywords, words):
 
     with pytest.raises(ValueError, match=words):
         mc.estimate(mc.vectorized(counted), **{"tol": 1e-9} | keywords, seed=1)
-    assert sum(sizes) < 1100
+    assert sum(sizes) <= 8192
 
 
 def test_a_process_and_a_label_have_no_distribution():
@@ -310,7 +310,7 @@ def test_a_function_of_an_event_never_seen_costs_the_other_estimates_nothing():
 
 def test_a_variance_is_never_negative_and_two_values_have_varied():
     assert mc.analyze([0, 0, 0, 0, 1, 9], statistics="variance").low == 0
-    assert mc.analyze([1, 2], statistics="std").warning_codes == ["uncertain_variance"]
+    assert mc.analyze([1, 2], statistics="std").warning_codes == ["few_draws"]
 
 
 def test_a_run_that_gives_up_names_the_target_that_held_it():

@@ -47,7 +47,7 @@ def test_a_list_or_a_series_is_a_curve_and_a_sole_one_is_the_result(form):
 
 def test_the_tolerance_is_met_at_the_widest_point():
     assert 0.09 < mc.estimate(walks, tol=0.1, seed=1).half_width.max() <= 0.1
-    assert 0.27 < mc.estimate(walks, rtol=0.01, seed=1).half_width.max() <= 0.303
+    assert 0.135 < mc.estimate(walks, rtol=0.005, seed=1).half_width.max() <= 0.152
 
 
 def test_the_band_holds_everywhere_at_once_and_is_not_wasteful():
@@ -71,14 +71,15 @@ def test_a_curve_of_events_has_exact_ends_even_where_none_was_seen():
     assert not result.warnings
 
 
-def test_points_that_cannot_be_trusted_are_named():
+def test_points_that_never_varied_are_named_and_given_some_width():
     def model(rng):
         return [0, 0.01 * (rng.random() < 0.003), rng.normal(), rng.normal()]
 
     result = mc.estimate(model, tol=0.1, seed=1)
     assert result.converged
-    assert warned(result, "too narrow at x = 1,")
-    assert "never varied at x = 0," in result.notes[0]
+    assert "never varied at x = 0" in result.notes[0]
+    assert (result.low < [0, 3e-5, 0, 0]).all()
+    assert (result.high > [0, 3e-5, 0, 0]).all()
     assert mc.estimate(lambda rng: [1, 2], n=50).warning_codes == ["constant"]
     assert mc.estimate(walk, n=1).warning_codes == ["few_draws"]
 

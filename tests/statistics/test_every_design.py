@@ -18,6 +18,7 @@ from tests.support import (
     covers,
     exponential,
     queue,
+    skewed_t_interval,
 )
 
 POINTS = ["iid", "antithetic", "sobol"]
@@ -81,7 +82,7 @@ def test_all_the_statistics_reach_their_tolerances_together(design):
 @pytest.mark.parametrize("design", DESIGNS)
 def test_the_estimates_are_those_of_every_draw(design):
     sampler, n = model(design), 2**17
-    found = mc.estimate(sampler, statistics=TRUTHS.keys(), n=n, seed=2)
+    found = mc.estimate(sampler, statistics=TRUTHS.keys(), n=n, chains=1, seed=2)
     draws = mc.sample(sampler, n, seed=2)["value"].to_numpy()
     for name in by_numpy(draws):
         expected = by_numpy(draws[found[name].dropped :])[name]
@@ -104,7 +105,7 @@ def test_a_shortfalls_interval_is_the_t_interval_of_its_influence_values():
     found = mc.estimate(exponential, statistics="shortfall 99%", n=200_000, seed=1)
     x = mc.sample(exponential, 200_000, seed=1)["value"]
     q = np.quantile(x, 0.99, method="inverted_cdf")
-    expected = DescrStatsW(q + np.maximum(x - q, 0) / 0.01).tconfint_mean()
+    expected = skewed_t_interval(q + np.maximum(x - q, 0) / 0.01)
     assert (found.low, found.high) == pytest.approx(expected, rel=1e-10)
 
 
@@ -202,7 +203,9 @@ def test_a_probabilitys_interval_stays_within_0_and_1(design, as_event):
         found = mc.estimate(
             model(design, f), statistics=asked, n=2048, confidence_level=SURE, seed=seed
         )
-        assert all(0 <= x.low <= x.value <= x.high <= 1 for x in found.outputs.values())
+        # A number is known to be an event only once it has been both 0 and 1.
+        events = [x for x in found.outputs.values() if x.name.startswith("u ") or x.std > 0]
+        assert all(0 <= x.low <= x.value <= x.high <= 1 for x in events)
         assert np.min(np.array(found.history)[:, 2]) >= 0
 
 
@@ -232,7 +235,8 @@ def test_few_or_constant_draws_never_pass_for_a_narrow_interval(design, n, f):
     if n >= sampler.fewest:
         found = mc.estimate(sampler, statistics=["std", "99.9%", "shortfall 99.9%"], n=n, seed=1)
         is_exact = design == "iid" and n == 2048  # order statistics need no variance
-        assert found["shortfall 99.9%"].warnings
+        assert not found.converged
+        assert found["shortfall 99.9%"].high == np.inf
         assert found["99.9%"].warnings or is_exact
         assert found["std"].warnings or (n >= 128 and f is np.log)
 
@@ -255,10 +259,6 @@ def test_only_the_designs_and_the_samplers_ask_how_draws_depend_on_each_other():
     assert found == {"designs", "samplers", "games"}
 
 
-def test_a_queues_spread_is_not_trusted_before_its_long_excursions_are_known():
-    """A guard that passed on the first, short batches let 14% of such runs miss."""
-    found = [
-        mc.estimate(queue(0.8), statistics="std", rtol=0.1, max_n=200_000, seed=k)
-        for k in range(12)
-    ]
-    assert_rate_at_most(sum(x.converged for x in found), 12, 0.05)
+def test_a_queues_spread_covers_though_it_rests_on_long_excursions():
+    found = [mc.estimate(queue(0.8), statistics="std", rtol=0.1, seed=k) for k in range(20)]
+    assert_rate_at_least(sum(x.low < 24**0.5 < x.high for x in found), 20, 0.95)

@@ -14,6 +14,7 @@ from tests.support import (
     covers,
     exponential,
     never_called,
+    skewed_t_interval,
 )
 
 ASKED = ["mean", "std", "> 0.8", "90%", "shortfall 90%"]
@@ -51,9 +52,7 @@ def test_the_figures_are_those_of_the_values_that_are_present():
         assert ends == pytest.approx(
             (expected[name].value, expected[name].low, expected[name].high), rel=1e-4
         )
-    assert (result["wait"].low, result["wait"].high) == pytest.approx(
-        stats.ttest_1samp(present, 0).confidence_interval()
-    )
+    assert (result["wait"].low, result["wait"].high) == pytest.approx(skewed_t_interval(present))
     assert result.n == 2000
     assert "conditional on the value being present" in " ".join(result.notes)
     assert re.search(rf"n missing.*\n.* {2000 - len(present)}\n", str(result))

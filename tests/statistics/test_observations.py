@@ -7,7 +7,7 @@ import mcstats as mc
 from mcstats.samplers.columns import Observed
 from mcstats.summaries.ragged_sketches import MOST_UNTHINNED, RaggedSketch
 from tests.clinic import CLINIC, clinic_day
-from tests.support import assert_near, assert_rate_at_least, assert_resumes, covers, warned
+from tests.support import assert_near, assert_rate_at_least, assert_resumes, covers, noted, warned
 
 
 def test_the_figures_are_those_of_all_patients_with_errors_clustered_by_day():
@@ -54,7 +54,7 @@ def test_days_may_be_empty_and_events_stay_events(form):
     result = mc.estimate(day, n=600, seed=1)
     assert_near(result, 0.3)
     never = mc.estimate(lambda rng: mc.Observations(form([False] * rng.poisson(9))), n=200, seed=1)
-    assert never.warning_codes == ["event_not_seen"]
+    assert (never.converged, noted(never, "only a bound")) == (True, True)
     assert never.high == pytest.approx(1 - 0.025 ** (1 / 200))  # a bound from the days
 
 

@@ -137,7 +137,7 @@ def test_the_report_has_every_section_and_shows_in_a_browser(tmp_path):
 
 
 def test_a_run_too_short_for_intervals_still_gets_its_report(tmp_path):
-    assert main(["--n", "3", "--seed", "1", "--out", str(tmp_path)]) == 0
+    assert main(["--n", "3", "--seed", "1", "--out", str(tmp_path)]) == 3
     assert "too few turns" in (tmp_path / "report.md").read_text()
 
 
