@@ -4,7 +4,13 @@ import re
 
 project = "mcstats"
 root_doc = "README"
-include_patterns = ["README.md", "docs/**", "benchmarks/README.md", "reports/published/*/report.md"]
+include_patterns = [
+    "README.md",
+    "CHANGELOG.md",
+    "docs/**",
+    "benchmarks/README.md",
+    "reports/published/*/report.md",
+]
 exclude_patterns = [".*", "build"]
 
 extensions = [

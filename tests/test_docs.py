@@ -58,7 +58,7 @@ def test_the_examples_print_what_the_page_says(page, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", [*PAGES, ROOT / "benchmarks/README.md"], ids=lambda page: page.name
+    "page", [*PAGES, ROOT / "CHANGELOG.md", ROOT / "benchmarks/README.md"], ids=lambda x: x.name
 )
 def test_links_lead_somewhere(page):
     for path, heading in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", EXAMPLE.sub("", page.read_text())):

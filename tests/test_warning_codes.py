@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 import mcstats as mc
-from mcstats.runtime.warning_codes import Code
+from mcstats.runtime.warning_codes import DOUBTS, Code
 from mcstats.storage.schema import SCHEMA
 from tests.formats.make_samples import HERE
 from tests.support import ROOT, craps, exponential, normal
@@ -69,8 +69,10 @@ CASES = {
 
 
 def test_the_page_explains_every_code_and_no_other():
-    listed = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/warnings.md").read_text(), re.MULTILINE)
-    assert sorted(listed) == sorted(get_args(Code))
+    page = (ROOT / "docs/warnings.md").read_text()
+    listed = re.findall(r"^\| `(\w+)`( †)? \|", page, re.MULTILINE)
+    assert sorted(code for code, _ in listed) == sorted(get_args(Code))
+    assert not {code for code, is_harmless in listed if is_harmless} & set(DOUBTS)
 
 
 @pytest.mark.parametrize("code", CASES)

@@ -94,7 +94,8 @@ def of_calibration(result: Calibration) -> list[Section]:
     table = result.to_table().with_caption(
         "The coverage is the share of the runs whose interval held the true value, and the nominal "
         "is the share that they claimed. The cost is their mean n over what would do if the "
-        "variance were known. A trusted run ended with no warning, and a misled one then missed."
+        "variance were known. A trusted run converged with no warning. A misled one converged, and "
+        "yet missed."
     )
     caption = "The measured coverage in its 95% confidence interval, beside the coverage claimed."
     return [Section("Result", [table, Figure("main", caption, height=1.7)])]

@@ -171,7 +171,8 @@ def estimate(run: Run) -> mc.Section:
         )
         if run.shown(plain) != run.shown(result.half_width):
             parts[-1] += (
-                f" It is widened to {run.shown(result.half_width)}, since s is itself an estimate."
+                f" It is widened to {run.shown(result.half_width)}, since s is itself an estimate "
+                "and the lengths are skewed."
             )
     caption = (
         f"The mean length. Low and high are the ends of its {run.level} confidence interval, and "
