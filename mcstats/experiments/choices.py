@@ -125,8 +125,8 @@ def select_best(
 
     drawn = {k: asked.sampler(synchronised(x)) for k, x in samplers.items()}
     usual = VECTORIZED_FIRST_LOOK if all(x.is_vectorized for x in drawn.values()) else FIRST_LOOK
-    tuning = begun_with(checkpoint, "estimate", "state", "tuning") or ()
-    if not first_stage and tuning[:3] == (sign, delta, asked.criteria.confidence_level):
+    tuning = begun_with(checkpoint, "estimate", "state", "tuning")
+    if not first_stage and tuning and tuning[:3] == (sign, delta, asked.criteria.confidence_level):
         first_stage = tuning[3]
     # A cap must leave some draws for the options that the first stage cannot tell apart.
     allowed = max(asked.criteria.cap // len(drawn) // 2, LEAST_BLOCK)
