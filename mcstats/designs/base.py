@@ -66,6 +66,8 @@ class Design(ABC):
 
     #: The draws, in each chain, from which the guard on the variance reads.
     guard_from: ClassVar[int] = FIRST_LOOK
+    #: The standard errors added to a tail's index. This splits 8,192 draws of Pareto 1.5 from 2.5.
+    tail_leeway: ClassVar[float] = 0.8
     #: Whether the targets' intervals hold all at once even at a fixed n, unless the caller says.
     is_joint: ClassVar[bool] = False
     #: What comes before the name of an interval's method.
@@ -254,7 +256,7 @@ class Design(ABC):
         @cache
         def heavy_tail(condition: MomentCondition, is_mean: bool) -> list[str]:
             column = self.tail_sample(total, condition.output, is_mean)
-            return diagnostics.tail_warnings(column, condition) if column else []
+            return diagnostics.tail_warnings(column, condition, self.tail_leeway) if column else []
 
         of_output = cache(partial(self.output_warnings, total))
         has_tails = bool(total.observations) or total.n >= diagnostics.LEAST_FOR_TAIL_INDEX

@@ -84,6 +84,9 @@ class Settled(NamedTuple):
 class BatchMeans(Design):
     """Blocks are merged raw, as where a batch ends depends on all that came before."""
 
+    # A chain's extremes come in clusters, so one that has missed them looks far lighter than it is.
+    tail_leeway = -0.5
+
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
         return Tally(length_of(rows), raw=dict(rows))
 

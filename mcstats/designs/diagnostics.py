@@ -19,8 +19,6 @@ _LEAST_EXCEEDANCES = 8
 # The index that a moment of each order needs. The fourth's is less than theory's 4, as Hill's index
 # runs low for a light tail.
 _LEAST_INDEX = {2: 2.0, 4: 3.3}
-# In standard errors of the index. It splits 8,192 draws of Pareto 1.5 from those of Pareto 2.5.
-_BENEFIT_OF_DOUBT = 0.8
 
 # Independent draws pass this many standard errors about once in 100,000 runs.
 _CORRELATION_Z = 4.4
@@ -28,8 +26,8 @@ _CORRELATION_Z = 4.4
 _CORRELATION_THAT_MATTERS = 0.05
 
 
-def tail_index(column: Column, side: int = 0) -> float:
-    """Hill's (1975) index on the largest √n of ``|x - median|``, raised to allow for its noise.
+def tail_index(column: Column, side: int, leeway: float) -> float:
+    """Hill's (1975) index on the largest √n of ``|x - median|``, plus `leeway` standard errors.
 
     It is infinite if it cannot be told. Moments of lower order than the index exist. With a `side`
     of 1 or -1, it is that of the upper or the lower tail alone.
@@ -54,7 +52,7 @@ def tail_index(column: Column, side: int = 0) -> float:
     spacings = np.sort(np.diff(np.log(largest)) * np.arange(len(largest) - 1, 0, -1))[:-1]
     if not spacings.any():
         return math.inf
-    return (1 + _BENEFIT_OF_DOUBT / math.sqrt(len(spacings))) / float(spacings.mean())
+    return (1 + leeway / math.sqrt(len(spacings))) / float(spacings.mean())
 
 
 def clear_autocorrelation(values: NDArray[Any]) -> Any:
@@ -71,8 +69,8 @@ def clear_autocorrelation(values: NDArray[Any]) -> Any:
     return np.where(is_clear, total, 0) / np.where(is_clear, squares, 1)
 
 
-def tail_warnings(column: Column, condition: MomentCondition) -> list[str]:
-    if (index := tail_index(column, condition.side)) >= _LEAST_INDEX[condition.order]:
+def tail_warnings(column: Column, condition: MomentCondition, leeway: float) -> list[str]:
+    if (index := tail_index(column, condition.side, leeway)) >= _LEAST_INDEX[condition.order]:
         return []
     at_stake = "the variance may be infinite. A quantile would be safer than a mean."
     if condition.order == 4:

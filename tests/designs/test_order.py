@@ -16,7 +16,8 @@ def series(phi, n, seed=1):
 
 @pytest.mark.parametrize("name", ROWS)
 def test_few_are_misled_and_independent_rows_are_seldom_taken_for_a_series(name):
-    switched, _, _, misled = np.sum([in_order(name, seed) for seed in range(200)], axis=0)
+    switched, covered, _, misled = np.sum([in_order(name, seed) for seed in range(200)], axis=0)
+    assert_rate_at_least(covered, 200, 0.9)
     assert_rate_at_most(misled, 200, 0.09)
     if name.startswith("independent"):
         assert_rate_at_most(switched, 200, 0.02)

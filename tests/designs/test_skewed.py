@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import mcstats as mc
 from benchmarks.defaults import HEALTHY, LAWS, is_warned, until_enough
+from benchmarks.statistics import sampler
 from tests.support import assert_rate_at_least, assert_rate_at_most, covers, skewed_t_interval
 
 
@@ -62,7 +63,7 @@ def test_thirty_normal_values_pay_little_for_it():
 
 @pytest.mark.parametrize(("law", "start"), [("exponential", 5), ("lognormal", 20)])
 def test_adding_runs_until_there_are_enough_covers(law, start):
-    assert_rate_at_least(sum(until_enough(law, start, x)[0] for x in range(200)), 200, 0.94)
+    assert_rate_at_least(sum(until_enough(law, start, x)[0] for x in range(500)), 500, 0.94)
 
 
 def test_a_few_values_must_meet_the_tolerance_with_room():
@@ -86,6 +87,12 @@ def test_an_infinite_variance_ends_unconverged_and_a_finite_one_seldom_does():
     infinite, finite = (mc.calibrate(pareto(x), 0, 300, n=8192, seed=1) for x in (1.5, 2.5))
     assert_rate_at_most(infinite.share_converged * 300, 300, 0.02)
     assert_rate_at_least(finite.share_converged * 300, 300, 0.9)
+
+
+def test_nor_does_a_chain_with_an_infinite_variance_converge():
+    chain = sampler("chain", lambda z: special.ndtr(-z) ** (-1 / 1.5))
+    found = mc.calibrate(chain, 3, 200, n=10_000, seed=1)
+    assert_rate_at_most(found.share_converged * 200, 200, 0.05)
 
 
 def test_a_heavy_tail_is_covered_without_running_on_for_long():

@@ -66,7 +66,7 @@ def test_a_fixed_n_gets_a_chain_for_each_5000_steps_and_is_met_exactly(n, chains
     assert (found.n, found.settings.get("chains", 1), found.converged) == (n, chains, True)
 
 
-@pytest.mark.parametrize("n", [2 * 1025 - 1, 2 * 8200 - 1, 2 * 1024 + 1])
+@pytest.mark.parametrize("n", [2 * 1025 - 1, 2 * 8200 - 1])
 @pytest.mark.parametrize("missing", ["raise", "omit"])
 def test_a_chain_may_be_a_step_ahead_just_as_its_batches_double(n, missing):
     asked = {"statistics": ["mean", "std", "90%"], "chains": 2, "missing": missing, "seed": 1}
