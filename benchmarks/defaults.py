@@ -32,7 +32,7 @@ def of_few(law: str, statistic: str, n: int, seed: int) -> tuple[bool, bool, flo
 def few() -> Rows:
     yield "values", "statistic", "`analyze`", "its width", "`bootstrap`"
     cases = [(law, "mean", n) for n in (10, 30) for law in LAWS]
-    for law, statistic, n in [*cases, ("normal", "std", 30), ("exponential", "std", 30)]:
+    for law, statistic, n in [*cases, *((law, "std", 30) for law in LAWS)]:
         covers, resampled, width = each(partial(of_few, law, statistic, n), 4000).mean(axis=0)
         yield f"{n} {law}", f"`{statistic}`", f"{covers:.3f}", f"{width:.2f}", f"{resampled:.3f}"
 

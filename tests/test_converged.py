@@ -169,3 +169,32 @@ def test_a_result_has_no_truth_value():
     for result in (mc.analyze(values), mc.goodness_of_fit(values, "normal", n_resamples=9)):
         with pytest.raises(TypeError, match="neither true nor false"):
             bool(result)
+
+
+def test_the_headline_names_a_doubted_target_that_it_does_not_give():
+    def model(rng, size):
+        return {"tame": rng.normal(size=size), "wild": rng.pareto(1.2, size)}
+
+    result = mc.estimate(mc.vectorized(model), n=10_000, seed=1)
+    assert "'wild'" in result.headline().split(". ")[0]
+    assert not noted(result, "The interval allows for that")
+
+
+def test_a_counter_that_starts_again_in_each_call_is_left_out():
+    model = mc.vectorized(lambda rng, size: {"k": np.arange(size), "x": rng.normal(size=size)})
+    result = mc.estimate(model, tol=0.1, max_n=10**5, seed=1)
+    assert (result.converged, list(result)) == (True, ["x"])
+
+
+@pytest.mark.parametrize("name", ["run", "seed"])
+def test_so_is_a_run_number_that_starts_again_in_each_group(name, tmp_path, capsys):
+    costs = np.random.default_rng(1).normal(10, 1, 300)
+    table = {name: np.tile(np.arange(100), 3), "plan": np.repeat(list("abc"), 100), "cost": costs}
+    pd.DataFrame(table).to_csv(path := tmp_path / "runs.csv", index=False)
+    assert main(["analyze", str(path), "--by", "plan", "--tol", "0.3", "--no-report"]) == 0
+    assert f"{name}, plan" not in capsys.readouterr().out
+
+
+def test_a_single_chain_that_was_not_asked_for_gets_a_note():
+    assert noted(mc.estimate(autoregression(0.5), n=9000, seed=1), "a single chain")
+    assert not noted(mc.estimate(autoregression(0.5), n=9000, chains=1, seed=1), "a single chain")

@@ -19,7 +19,7 @@ MOST_CHAINS = 10_000
 _DRAW_NUMBERS = {"draw", ".draw", "iteration", ".iteration"}
 _RUN_NUMBER = re.compile(
     r"\W*(((random|rng|run)[ _.-]?)?seed|id|index|Unnamed: 0|"
-    r"(run|rep|replicate|replication|trial|iteration|draw)([ _.-]?(id|no|number))?)\W*",
+    r"(run|rep|replicate|replication|trial|iteration|draw|step)([ _.-]?(id|no|number))?)\W*",
     re.IGNORECASE,
 )
 _DIVERGENT = "divergent__"

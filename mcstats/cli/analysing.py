@@ -11,7 +11,7 @@ from mcstats.analysis.columns import columns_of
 from mcstats.cli.command import Outcome
 from mcstats.cli.files import Rows, read_rows
 from mcstats.cli.fitting import check_families, with_fits
-from mcstats.designs.ordered import dependence_note
+from mcstats.designs.ordered import dependence_note, sorted_note
 from mcstats.engine.analyze import analyzed
 from mcstats.engine.specification import Specification
 from mcstats.reporting.document import Figure, Section
@@ -199,8 +199,9 @@ def _combined(parts: list[_Part], judged: list[_Part], data: Rows, args: Namespa
 def _notes(parts: list[_Part]) -> list[str]:
     """What the table of several parts does not show."""
     found = []
-    if widened := [x.result.name for x in parts if dependence_note("") in x.result.notes]:
-        found.append(dependence_note(f" of {listing(widened, 5)}"))
+    for note in (dependence_note, sorted_note):
+        if names := [x.result.name for x in parts if note("") in x.result.notes]:
+            found.append(note(f" of {listing(names, 5)}"))
     if constant := dict.fromkeys(x.column for x in parts if not x.result.targets):
         found.append(f"These never varied, so they have no interval: {listing(constant, 5)}.")
     return found
@@ -260,6 +261,8 @@ def _verdict(parts: list[_Part]) -> str:
     if not short:
         return f"There are enough {runs} for the tolerance."
     kind = "columns" if parts[0].group is None else "groups"
+    if parts[0].group is not None and len({x.column for x in parts}) > 1:
+        kind = "pairs of a column and a group"
     which = f" for {len(short):,} of the {len(parts):,} {kind}" if len(parts) > 1 else ""
     known = [(more, x) for x in short if (more := _more_needed(x)) is not None]
     if not known:

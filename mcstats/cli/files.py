@@ -82,8 +82,12 @@ def read_rows(args: Namespace) -> Rows:
         )
         notes += chain_hint(() if labels else frame.columns)
     elif args.column is None:
-        left_out = [k for k in columns if identifies_runs(k, first.frame[k].to_numpy())]
+        # Each file, and each group, may number its runs afresh.
+        groups = _rows_by_group([first.frame[x] for x in by]) if by else {}
+        parts = [first.frame, *(first.frame.iloc[rows] for rows in list(groups.values())[:1])]
+        left_out = [k for k in columns if any(identifies_runs(k, x[k].to_numpy()) for x in parts)]
         left_out = left_out if len(left_out) < len(columns) else []
+        notes += chain_hint(() if by or args.correlated is False else frame.columns)
     columns = {k: x for k, x in columns.items() if k not in left_out}
     notes += bookkeeping_note(left_out)
     columns, diverged = without_divergences(columns)

@@ -18,7 +18,7 @@ from mcstats.designs.batch_means import (
     weighted,
 )
 from mcstats.designs.tally import Needs, Tally
-from mcstats.designs.transients import common_truncation, fading_start
+from mcstats.designs.transients import existing_warm_up
 from mcstats.results.estimates import Trace
 from mcstats.runtime.arrays import Floats
 from mcstats.runtime.warning_codes import Coded, code_of
@@ -34,8 +34,6 @@ from mcstats.summaries.thinned import Thinned
 _DISAGREE, _FAR_APART = 1e-4, 1e-9
 # The points in all of an output's traces, and the fewest in one.
 _TRACE_POINTS, _FEWEST_POINTS = 4096, 16
-# With fewer batches than this, a warm-up cannot be told from noise.
-_FEWEST_FOR_WARM_UP = 32
 
 
 class SeveralChains(BatchMeans):
@@ -175,9 +173,7 @@ class ExistingChains(SeveralChains):
     """
 
     def warm_up(self, series: Series) -> int:
-        if max(map(len, series)) < _FEWEST_FOR_WARM_UP:
-            return 0
-        return 2 * max(common_truncation(series), fading_start(series))
+        return existing_warm_up(series)
 
     def pooled_reading(
         self, label: str, value: float, series: Series, settled: Settled, level: float

@@ -10,8 +10,9 @@ from mcstats.designs import autocorrelation
 from mcstats.designs.base import Bound, Design, Influence, effective_size
 from mcstats.designs.independent import Independent
 from mcstats.designs.tally import Needs, Tally
-from mcstats.designs.transients import level_shift
-from mcstats.runtime.keywords import option
+from mcstats.designs.transients import existing_warm_up, level_shift
+from mcstats.runtime.keywords import in_command, option
+from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.columns import values_of
 from mcstats.statistics.base import Key, Rows, Statistic
 from mcstats.statistics.intervals import Reading
@@ -66,9 +67,19 @@ class Ordered(Independent):
 
 
 def dependence_note(names: str) -> str:
+    independent = "--independent" if in_command() else "correlated=False"
     return (
         f"The values{names} depend on their neighbours, so the interval is that of a series. If "
-        f"the rows are one long run, {option('correlated', True)} also drops its warm-up."
+        f"the rows are one long run, {option('correlated', True)} also drops its warm-up. If they "
+        f"were only sorted by another column, give {independent}."
+    )
+
+
+def sorted_note(names: str) -> str:
+    return (
+        f"The values{names} are in sorted order, so their dependence could not be tested, and they "
+        "were taken as independent. That is wrong for a series that only grows, such as a running "
+        "total, which has no steady mean."
     )
 
 
@@ -80,14 +91,16 @@ def _widened(found: Reading, influence: NDArray[Any], level: float) -> Reading:
         return found
     series = autocorrelation.reading(found.statistic, found.value, [means], size, n, level)
     error = max(series.standard_error, found.standard_error)
-    jump = level_shift(means, size, "the series")
+    doubt = level_shift(means, size, "the series")
+    if not doubt and 2 * existing_warm_up([means]) >= len(means):
+        doubt = Coded("unsettled", "the series drifts for half of its length or more")
     return found.replaced(
         low=min(found.low, series.low),
         high=max(found.high, series.high),
         standard_error=error,
         effective_n=n * (found.standard_error / error) ** 2,
         method=series.method,
-        doubt=jump or series.doubt,
-        least_n=0.0 if jump else series.least_n,
+        doubt=doubt or series.doubt,
+        least_n=0.0 if doubt else series.least_n,
         is_binomial=False,
     )

@@ -15,6 +15,8 @@ _LEAST_SHARE, _FEWEST_BATCHES = 1 / 50, 8
 _LEAST_SHIFT = 10
 # And for a fading start, where a false alarm costs only some draws.
 _LEAST_FADE = 4
+# With fewer batches than this, a warm-up cannot be told from noise.
+_FEWEST_FOR_WARM_UP = 32
 
 
 def mser_truncation(means: Floats) -> int:
@@ -28,7 +30,14 @@ def common_truncation(chains: Sequence[Floats]) -> int:
     return max(own, mser_truncation(_abreast(chains).mean(axis=0))) if len(chains) > 1 else own
 
 
-def fading_start(chains: Sequence[Floats]) -> int:
+def existing_warm_up(chains: Sequence[Floats]) -> int:
+    """How many batches to drop from each of these chains, which cannot be made longer."""
+    if max(map(len, chains)) < _FEWEST_FOR_WARM_UP:
+        return 0
+    return 2 * max(common_truncation(chains), _fading_start(chains))
+
+
+def _fading_start(chains: Sequence[Floats]) -> int:
     """How many batches a ramp lasts that fits the start of any chain, or their average; or 0.
 
     MSER passes a transient that is small beside single draws, though large beside their mean.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from mcstats.analysis.columns import Columns, columns_of, identifies_runs
 from mcstats.designs.order import is_dependent, is_sorted
-from mcstats.designs.ordered import Ordered, dependence_note
+from mcstats.designs.ordered import Ordered, dependence_note, sorted_note
 from mcstats.engine.run import Run
 from mcstats.engine.source import Source
 from mcstats.engine.specification import Specification
@@ -29,6 +29,8 @@ _WHOLE = Schedule(first=2**17, largest=2**17)
 _WIDE, _VERY_WIDE = 20, 1000
 # How seldom a table of independent rows is taken for a series.
 _FALSE_ALARM = 0.01
+# Values that change fewer times than this may be in order by chance.
+_FEWEST_SORTED = 7
 
 
 def analyze(
@@ -110,7 +112,9 @@ def analyzed(
     settings |= {} if correlated is None else {"correlated": bool(correlated)}
     settings |= {"chains": len(chains)} if chains else {}
 
-    dependent = _dependent(columns, series_tested) if correlated is None else []
+    dependent, untested = _order(columns, series_tested) if correlated is None else ([], [])
+    if untested:
+        notes = [*notes, sorted_note(f" of {listing(untested, 5)}" if len(columns) > 1 else "")]
     schedule = _WHOLE if len(columns) > _WIDE else _GROWING
     # A window would lose track of sorted data.
     if chains or dependent or specification.request.has_ranks:
@@ -133,17 +137,20 @@ def analyzed(
     return dataclasses.replace(result, warnings=[*doubts, *result.warnings])._judged()
 
 
-def _dependent(columns: dict[str, NDArray[Any]], series_tested: int) -> list[str]:
-    """The columns whose order shows dependence. That of sorted values says nothing."""
-    found = []
+def _order(columns: dict[str, NDArray[Any]], series_tested: int) -> tuple[list[str], list[str]]:
+    """The columns whose order shows dependence; and the sorted ones, whose order says nothing."""
+    dependent, untested = [], []
     for name, column in columns.items():
         values = column.astype(float, copy=False)
         values = values[~np.isnan(values)]
-        if is_sorted(values) or identifies_runs(name, values):
+        if identifies_runs(name, values):
             continue
-        if is_dependent(values, _FALSE_ALARM / series_tested):
-            found.append(name)
-    return found
+        if not is_sorted(values):
+            if is_dependent(values, _FALSE_ALARM / series_tested):
+                dependent.append(name)
+        elif np.count_nonzero(np.diff(values)) >= _FEWEST_SORTED:
+            untested.append(name)
+    return dependent, untested
 
 
 @contextmanager

@@ -8,7 +8,6 @@ from mcstats.samplers.columns import SOLE_OUTPUT, of_name
 from mcstats.statistics.selection import Estimand
 
 _MOST_NOTED = 5
-_CONDITIONAL = "Such an estimate is conditional on the value being present."
 
 
 def counts_of(estimand: Estimand, tally: Tally) -> dict[str, Any]:
@@ -25,7 +24,7 @@ def counts_of(estimand: Estimand, tally: Tally) -> dict[str, Any]:
 
 def notes_on_counts(tally: Tally, model: SamplerInfo, estimands: list[Estimand]) -> list[str]:
     if model.signed:  # a comparison's columns have names that users never see
-        return [f"Missing values were left out. {_CONDITIONAL}"] * bool(tally.missing)
+        return []
     notes = []
     shown = [x for x in tally.observations if any(x in k.statistic.outputs for k in estimands)]
     for output in shown[:_MOST_NOTED]:
@@ -35,11 +34,18 @@ def notes_on_counts(tally: Tally, model: SamplerInfo, estimands: list[Estimand])
             f"The figures{whose} are for all {count:,} observations together. Their errors come "
             f"from the {tally.n:,} {model.unit}."
         )
-    if gaps := {name: count for name, count in tally.missing.items() if tally.values(name)}:
-        counts = [f"{count:,} of {name!r}" for name, count in gaps.items()]
-        counts = [f"{gaps[SOLE_OUTPUT]:,}"] if list(gaps) == [SOLE_OUTPUT] else counts
-        more = ", and others" * (len(counts) > _MOST_NOTED)
-        notes.append(
-            f"Missing values were left out: {', '.join(counts[:_MOST_NOTED])}{more}. {_CONDITIONAL}"
-        )
-    return notes
+    gaps = {name: count for name, count in tally.missing.items() if tally.values(name)}
+    return notes + note_on_gaps(gaps)
+
+
+def note_on_gaps(gaps: dict[str, int]) -> list[str]:
+    """From the number of missing values of each output that has any."""
+    if not gaps:
+        return []
+    counts = [f"{count:,} of {name!r}" for name, count in gaps.items()]
+    counts = [f"{gaps[SOLE_OUTPUT]:,}"] if list(gaps) == [SOLE_OUTPUT] else counts
+    more = ", and others" if len(counts) > _MOST_NOTED else ""
+    return [
+        f"Missing values were left out: {', '.join(counts[:_MOST_NOTED])}{more}. Such an estimate "
+        "is conditional on the value being present."
+    ]

@@ -11,7 +11,7 @@ from mcstats.engine.source import Source
 from mcstats.engine.specification import Specification, precision_rule
 from mcstats.results.estimates import Result
 from mcstats.runtime.errors import Interrupted
-from mcstats.runtime.keywords import can_set, keyword
+from mcstats.runtime.keywords import can_set, keyword, option
 from mcstats.runtime.progress import SlowNotice
 from mcstats.runtime.streams import Block, Seed, checked_seed
 from mcstats.runtime.workers import Workers, check_workers, open_pool
@@ -70,7 +70,13 @@ def results(
         max_time, notes = chosen.criteria.max_time, specification.notes(sampler)
         with open_pool(workers) as pool, opened(checkpoint, sampler.identity, given) as saved:
             source = Source(sampler.spread_over(pool), saved.seed if given is None else given)
-            if sampler.is_stateful and not sampler.shares_out and pool.backend is not None:
+            is_one_chain = sampler.is_stateful and not sampler.shares_out
+            if is_one_chain and "chains" not in specification.settings and can_set("chains"):
+                notes.append(
+                    "This is a single chain, which cannot show that it is stuck in one of several "
+                    f"modes. A run with {option('chains', 8)} can."
+                )
+            if is_one_chain and pool.backend is not None:
                 several = f" Several {keyword('chains')} would share them." * can_set("chains")
                 notes.append(
                     f"A chain is one run, step after step, so the workers were not used.{several}"

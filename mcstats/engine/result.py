@@ -1,5 +1,6 @@
 """From where a run stands to its result."""
 
+import math
 from typing import Any
 
 from mcstats.analysis.columns import bookkeeping_note
@@ -47,10 +48,11 @@ def result_of(
     notes += explanations.on_endings(rule, targets, model, total.outputs.labels)
     notes += bookkeeping_note([x for x in total.outputs.bookkeeping if x not in shown_outputs])
     notes += notes_on_counts(total.tally, model, estimator.estimands(total.outputs).all)
-    if is_joint:
+    bounded = sum(x.low != x.high or not x.constant for x in targets.values())
+    if is_joint and bounded > 1:
         shown = sum(not model.is_auxiliary(name) for name in outputs)
         whose = "" if len(targets) == shown else "targets' "
-        notes.append(f"The {len(targets)} {whose}intervals hold all at once, at {percent(level)}.")
+        notes.append(f"The {bounded} {whose}intervals hold all at once, at {percent(level)}.")
     notes += explanations.on_holding(state, model.unit, stop_reason)
     if rule.criteria.tolerances or model.signed or "threshold" in about["settings"]:
         notes += explanations.on_early_look(rule.first_look, rule.usual, n, model.unit)
@@ -103,7 +105,7 @@ def _estimates(
         inspections = list(design.inspect(tally, [(k.statistic, x) for k, x in readings.items()]))
 
     found, remarks = {}, {}
-    some_target_varies = any(x.standard_error > 0 for x in targets.values())
+    some_target_varies = any(0 < x.standard_error < math.inf for x in targets.values())
     # An output's first estimate holds its draws.
     unshown = set(total.outputs.numeric) if is_last else set()
     for (x, reading), (warnings, fields) in zip(readings.items(), inspections, strict=True):
@@ -129,6 +131,8 @@ def _estimates(
         caveats, remarks[x.name] = explanations.caveats(
             reading, design.model, figures["n"] or tally.n, level, may_be_constant
         )
+        if warnings and not reading.constant:  # they outweigh what a note says for the interval
+            remarks[x.name] = []
         figures["notes"] = figures.get("notes", []) + remarks[x.name]
         found[x.name] = _kind(Estimate, reading)(
             name=x.name,

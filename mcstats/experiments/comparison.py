@@ -9,6 +9,7 @@ from itertools import product
 from typing import Any
 
 from mcstats.engine.blocks import Job, draw_blocks, unsummarised
+from mcstats.engine.counts import note_on_gaps
 from mcstats.engine.estimator import Summary
 from mcstats.engine.execution import final_result
 from mcstats.engine.source import Source
@@ -186,12 +187,13 @@ def _comparison(result: Result, paired: Paired, sole: str | None = None) -> Comp
     }
     is_selected = paired.outputs and not paired.qualified
     row = as_row(result)
+    on_gaps = note_on_gaps({name: x.n_missing for name, x in means.items() if x.n_missing})
     fields: dict[str, Any] = {k: x for k, x in vars(result).items() if k not in ("x", "x_name")} | {
         **{k: getattr(row, k) for k in ("value", "low", "high", "standard_error", "std")},
         "statistic": "difference",
         "outputs": differences,
         "settings": result.settings | ({"target": paired.outputs} if is_selected else {}),
-        "notes": result.notes + _on_pairing(savings[result.name], result),
+        "notes": result.notes + on_gaps + _on_pairing(savings[result.name], result),
     }
     return Comparison(
         **fields,

@@ -124,7 +124,9 @@ def the_others(comparison: Comparison, names: list[str]) -> str:
     """A sentence on the smaller differences in a quantity, to follow the largest."""
     rivals: dict[str, list[str]] = {}
     for name in names:
-        rivals.setdefault(_verdict(comparison.outputs[name]), []).append(rival_of(comparison, name))
+        difference = comparison.outputs[name]
+        verdict = "unknown" if math.isnan(as_row(difference).value) else _verdict(difference)
+        rivals.setdefault(verdict, []).append(rival_of(comparison, name))
     words = {"differs": "different", "cannot tell": "too close to tell"}
     parts = (f"{words.get(verdict, verdict)} for {listing(x, 5)}" for verdict, x in rivals.items())
     return f" That is the largest difference. It is {', and '.join(parts)}." if names else ""

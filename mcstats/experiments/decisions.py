@@ -56,6 +56,7 @@ def decide(
     """Draw until a statistic is shown to be above or below a threshold.
 
     The chance of a wrong verdict, over all the looks together, is at most 1 - `confidence_level`.
+    That leaves out a large outcome so rare that the draws before the first look never show it.
 
     Parameters
     ----------

@@ -27,5 +27,5 @@ def refuse_unknown_labels(names: Iterable[str], sampler: Sampler, n: int) -> Non
     raise ValueError(
         f"no option gave {min(unknown)!r} in {n:,} draws, so it cannot tell them apart. The "
         f"categories seen are {listing(sorted(seen))}. If it is spelled right and merely rare, "
-        f"raise {keyword('min_n')}"
+        f"make more draws with {keyword('min_n')} or {keyword('n')}"
     )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 from mcstats.results.tables import Table
 from mcstats.runtime.text import percent, printable, rounded, short_percent
 from mcstats.runtime.version import RESULTS_FORMAT
-from mcstats.runtime.warning_codes import Coded, code_of, doubts_among
+from mcstats.runtime.warning_codes import DOUBTS, Coded, code_of, doubts_among
 from mcstats.storage.records import Record, encode
 from mcstats.storage.schema import SCHEMA
 
@@ -122,8 +122,8 @@ def caution(result: BaseResult) -> str:
     if getattr(result, "converged", True):
         return ""
     doubts = result._doubts()[:_MOST_DOUBTS_SAID]
-    if not doubts and getattr(result, "stop_reason", None) not in FINISHED:
-        doubts = ["the run is unfinished"]
+    if not doubts and (reason := getattr(result, "stop_reason", None)) not in FINISHED:
+        doubts = [DOUBTS["not_enough_data"] if reason == "data" else "the run is unfinished"]
     return f"Not converged: {', and '.join(doubts)}. " if doubts else ""
 
 

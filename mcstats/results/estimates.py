@@ -176,8 +176,13 @@ class Result(Estimate):
     solver: Transient = field(default_factory=Transient)
 
     def _doubts(self) -> list[str]:
-        of_targets = [x for name in self.targets for x in self.outputs[name].warnings]
-        found = doubts_among(of_targets + run_warnings(self))
+        doubted: dict[str, list[str]] = {}
+        for name in self.targets:
+            for doubt in doubts_among(self.outputs[name].warnings):
+                doubted.setdefault(doubt, []).append(name)
+        # The headline goes on to give one estimate, so a doubt that is not about that one says so.
+        found = [k if self.name in x else f"{k} for {listing(x, 2)}" for k, x in doubted.items()]
+        found += [x for x in doubts_among(run_warnings(self)) if x not in doubted]
         # The first target is one that has a value, if any has.
         return found or (["no target had a value"] if np.isnan(self.value).all() else [])
 

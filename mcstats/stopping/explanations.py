@@ -53,8 +53,9 @@ def _on_constant(reading: Reading, model: SamplerInfo, n: int, level: float) -> 
         )
         return Coded("constant", text)
     rarest = -math.expm1(math.log(1 - level) / n)
+    gave = f"a difference of {value}" if model.signed else value
     text = (
-        f"Every one of the {n:,} {model.unit} gave {value}, so there is no interval. Another "
+        f"Every one of the {n:,} {model.unit} gave {gave}, so there is no interval. Another "
         f"value, of any size, may have a chance of up to {rarest:.2g} and have been missed "
         f"({percent(level)} bound)."
     )

@@ -107,6 +107,8 @@ class Screening(Independent):
     def _reading(self, standings: Standings, place: int) -> Reading:
         totals, flags = standings.totals, standings.flags[place]
         found, _ = delta_reading(totals, place, _RATIO, self.level, False, lambda *_: None)
+        if math.isnan(found.value):
+            return found.replaced(statistic="mean", doubt=None)
         if flags[IS_EVENT]:
             return event_reading(round(found.value * totals.n), totals.n, self.level)
         return found.replaced(

@@ -74,3 +74,16 @@ def test_a_gap_in_a_chain_is_not_taken_for_a_warm_up():
         found, expected = mc.analyze(gappy, True, missing="omit"), mc.analyze(whole, True)
         assert (found.converged, found.dropped) == (True, pytest.approx(expected.dropped, abs=16))
         assert found.half_width == pytest.approx(expected.half_width, rel=0.05)
+
+
+def test_sorted_values_get_a_note_as_they_may_be_a_running_total():
+    total = np.random.default_rng(1).exponential(size=500).cumsum()
+    assert noted(mc.analyze(total), "in sorted order")
+    assert not noted(mc.analyze(total, correlated=False), "in sorted order")
+    assert not noted(mc.analyze([False] * 50 + [True] * 50), "in sorted order")
+
+
+def test_a_mean_that_doubles_along_the_rows_is_seldom_converged():
+    noise = np.random.default_rng(1).normal(size=(200, 500))
+    found = [mc.analyze(x + np.linspace(1, 2, 500)).converged for x in noise]
+    assert_rate_at_most(sum(found), 200, 0.15)

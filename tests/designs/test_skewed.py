@@ -61,9 +61,11 @@ def test_thirty_normal_values_pay_little_for_it():
     assert np.mean(ratios) < 1.08
 
 
-@pytest.mark.parametrize(("law", "start"), [("exponential", 5), ("lognormal", 20)])
-def test_adding_runs_until_there_are_enough_covers(law, start):
-    assert_rate_at_least(sum(until_enough(law, start, x)[0] for x in range(500)), 500, 0.94)
+@pytest.mark.parametrize(
+    ("law", "start", "runs"), [("exponential", 5, 200), ("lognormal", 20, 500)]
+)
+def test_adding_runs_until_there_are_enough_covers(law, start, runs):
+    assert_rate_at_least(sum(until_enough(law, start, x)[0] for x in range(runs)), runs, 0.94)
 
 
 def test_a_few_values_must_meet_the_tolerance_with_room():

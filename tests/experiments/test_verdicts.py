@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import mcstats as mc
-from tests.support import assert_rate_at_least, assert_rate_at_most, covers
+from tests.support import assert_rate_at_least, assert_rate_at_most, covers, noted
 
 LOWEST = {"best": "min", "indifference": 0.5}
 
@@ -83,3 +83,14 @@ def test_a_very_bad_very_noisy_option_is_dropped_quickly_and_listed_last():
     assert list(found.estimates) == ["good", "fair", "wild"]
     assert found["wild"].n <= 100
     assert np.all(np.diff(found.table["value"]) > 0)
+
+
+def test_a_comparison_says_whose_values_were_missing():
+    plans = {
+        "a": lambda rng: rng.normal(),
+        "b": lambda rng: None,
+        "c": lambda rng: x + 1 if (x := rng.normal()) > 0 else None,
+    }
+    found = mc.compare(plans, missing="omit", n=200, seed=1)
+    assert noted(found, f"200 of 'b', {found.means['c'].n_missing} of 'c'")
+    assert "too close" not in found.headline()

@@ -87,7 +87,7 @@ def test_it_is_paired_swept_and_resumed(queue, tmp_path):
     "options",
     [
         ["compare", "--vary", "mean=1,2", "--exec", "{queue}"],
-        ["compare", "--set", "mean=1", "--exec", "a={queue}", "--exec", "b={queue}"],
+        ["compare", "--set", "mean=1", "--exec", "a={queue}", "--exec", "b={queue}0"],
         ["sweep", "--grid", "mean=1..2", "--exec", "{queue}"],
         ["replicates", "--set", "mean=1", "--replicates", "2", "--exec", "{queue}"],
     ],

@@ -113,10 +113,10 @@ def test_a_user_s_own_rules_get_the_whole_study(tmp_path):
     assert "4 coins" not in text
 
 
-@pytest.mark.parametrize("name", ["unlisted", "one_step"])
-def test_rules_that_cannot_be_solved_or_never_vary_are_reported(tmp_path, name):
+@pytest.mark.parametrize(("name", "code"), [("unlisted", 0), ("one_step", 3)])
+def test_rules_that_cannot_be_solved_or_never_vary_are_reported(tmp_path, name, code):
     (tmp_path / "mine.py").write_text(MINE)
-    assert main(["--rules", f"mine.py:{name}", "--n", "500", "--seed", "1", *QUICK]) == 0
+    assert main(["--rules", f"mine.py:{name}", "--n", "500", "--seed", "1", *QUICK]) == code
     assert "## Conclusion" in (tmp_path / "reports/dicecoin/report.md").read_text()
 
 

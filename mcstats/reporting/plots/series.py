@@ -36,7 +36,8 @@ def trace(result: Estimate, *, ax: "Axes | None" = None) -> "Axes":
     if len(traces) > len(style.COLOURS):
         furthest = _furthest(traces)
         looks: list[dict[str, Any]] = [{"color": style.BLUE, "alpha": 0.35} for _ in traces]
-        looks[furthest] = {"color": style.VERMILION, "zorder": 3, "label": _name(traces[furthest])}
+        label = f"{_name(traces[furthest])}, whose mean is furthest out"
+        looks[furthest] = {"color": style.VERMILION, "zorder": 3, "label": label}
         looks[furthest - 1]["label"] = "the other chains"
     else:
         alpha = 0.75 if output.traces else 1

@@ -181,7 +181,8 @@ def _distribution(result: Result, output: Estimate, law: TabulatedLaw | None) ->
         f"A summary of {values}. A percentage is that percentile."
     )
     histogram = Figure("histogram", caption, None, options, output.name)
-    parts: list[Any] = [table, *remarks(described), histogram]
+    # The result itself says if nothing varied, and whether that matters.
+    parts: list[Any] = [table, *(remarks(described) if described.std else ()), histogram]
     is_event = output.statistic == "probability" and output.statistic_name in (None, "mean")
     ends = [described.quantiles[level] for level in (0.05, 0.95)]
     if ends[0] < ends[1] and ends != [0, 1] and "chains_disagree" not in output.warning_codes:
