@@ -18,7 +18,7 @@ from mcstats.designs.batch_means import (
     weighted,
 )
 from mcstats.designs.tally import Needs, Tally
-from mcstats.designs.transients import existing_warm_up
+from mcstats.designs.transients import existing_warm_up, shared_warm_up
 from mcstats.results.estimates import Trace
 from mcstats.runtime.arrays import Floats
 from mcstats.runtime.warning_codes import Coded, code_of
@@ -55,6 +55,9 @@ class SeveralChains(BatchMeans):
             chain = self.extended(before, Tally(length, raw=rows), needs, size)
             chains.append(replace(chain, units=kept))
         return Tally(sum(x.n for x in chains), units=chains)
+
+    def warm_up(self, series: Series) -> int:
+        return max(super().warm_up(series), shared_warm_up(series))
 
     def checked(self, total: Tally, statistic: Statistic, found: Reading) -> Reading:
         for output in () if found.is_absent else statistic.outputs:

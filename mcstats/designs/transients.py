@@ -15,6 +15,8 @@ _LEAST_SHARE, _FEWEST_BATCHES = 1 / 50, 8
 _LEAST_SHIFT = 10
 # And for a fading start, where a false alarm costs only some draws.
 _LEAST_FADE = 4
+# Running chains can make up for what they drop, and each of them adds to a shared start's bias.
+_LEAST_SHARED_FADE = 2.5
 # With fewer batches than this, a warm-up cannot be told from noise.
 _FEWEST_FOR_WARM_UP = 32
 
@@ -37,23 +39,37 @@ def existing_warm_up(chains: Sequence[Floats]) -> int:
     return 2 * max(common_truncation(chains), _fading_start(chains))
 
 
+def shared_warm_up(chains: Sequence[Floats]) -> int:
+    """How many batches to drop from each of several running chains, for a start that they share."""
+    if min(map(len, chains)) < _FEWEST_FOR_WARM_UP:
+        return 0
+    z, noise = _standardised(chains)
+    return 2 * _ramp(z.mean(axis=0), _LEAST_SHARED_FADE**2 * noise / len(z))
+
+
 def _fading_start(chains: Sequence[Floats]) -> int:
     """How many batches a ramp lasts that fits the start of any chain, or their average; or 0.
 
     MSER passes a transient that is small beside single draws, though large beside their mean.
     """
+    z, noise = _standardised(chains)
+    # Starts on either side of the centre cancel in the average.
+    own = [_ramp(x - x.mean(), _LEAST_SHIFT**2 * noise) for x in z]
+    return max(_ramp(z.mean(axis=0), _LEAST_FADE**2 * noise / len(z)), *own)
+
+
+def _standardised(chains: Sequence[Floats]) -> tuple[Floats, float]:
+    """Their deviations, a row for each; and the long-run variance of those in the later half."""
     rows = _abreast(chains)
     z = (rows - rows.mean()) / (np.ptp(rows) or 1.0)
     later = z[:, z.shape[1] // 2 :]
-    noise = long_run(list(later - later.mean())).long_run_variance
+    return z, long_run(list(later - later.mean())).long_run_variance
 
-    def length(x: Floats, least: float) -> int:
-        ramp = _explained(x)[1]
-        return int(ramp.argmax()) + 1 if ramp.max() > least * noise else 0
 
-    # Starts on either side of the centre cancel in the average.
-    own = [length(x - x.mean(), _LEAST_SHIFT**2) for x in z]
-    return max(length(z.mean(axis=0), _LEAST_FADE**2 / len(z)), *own)
+def _ramp(deviations: Floats, least: float) -> int:
+    """The length of the ramp that fits the start best, if it explains this sum of squares."""
+    explained = _explained(deviations)[1]
+    return int(explained.argmax()) + 1 if explained.max() > least else 0
 
 
 def _abreast(chains: Sequence[Floats]) -> Floats:
