@@ -3,9 +3,9 @@
 import csv
 import io
 from collections.abc import Iterator
-from itertools import chain, groupby, pairwise, takewhile
+from itertools import chain, dropwhile, groupby, takewhile
 
-from mcstats.reading.layout import Layout, Row
+from mcstats.reading.layout import Layout, Row, several_tables, table_starts
 from mcstats.reading.sheet import SPACES, Options, Sheet
 from mcstats.runtime.keywords import option
 from mcstats.runtime.warning_codes import Coded
@@ -48,35 +48,38 @@ def table_rows(body: bytes, layout: Layout, options: Options, sheet: Sheet) -> I
                 raise ValueError(f"{count}: between spaces, write NA for one that is missing")
             yield row.number, (row.cells + [""] * width)[:width]
 
+    def starts_a_table(rows: list[Row]) -> bool:
+        """Whether, after a break, there are other names over numbers. That needs a choice."""
+        is_found = bool(table_starts(dropwhile(lambda x: len(x.cells) == table.width, rows)))
+        if is_found and options.header_line is None:
+            later = table_starts(Row(*x) for x in records(body, layout))
+            raise several_tables([(layout.header or layout.rows[0]).number, *later])
+        return is_found
+
     gap: list[Row] = []
     for is_run, run in groupby(records(body, layout), fits):
         if not is_run:
             gap = [Row(*x) for x in run if layout.sep != SPACES or x[1][:1] != ["WARNING:"]]
             continue
-        again = [x for x in gap if header and list(filter(None, x.cells)) == header]
-        if again and not any(x.numbers for x in gap if x not in again):
+        if [x for x in gap if header and list(filter(None, x.cells)) == header]:
+            own = list(takewhile(lambda x: x.numbers and len(x.cells) == table.width, gap))
+            is_titled = any(
+                list(filter(None, x.cells)) not in ([], header) for x in gap[len(own) :]
+            )
+            if is_titled and options.header_line:
+                break
+            yield from checked(own)
             note = "Skipped the header where it came again."
-            sheet.notes += [note] * (note not in sheet.notes)
-        elif _starts_a_table([*gap, Row(0, ["0"] * table.width)], layout, options):
+            sheet.notes += [] if note in sheet.notes else [note]
+            sheet.breaks += [gap[-1].number] if is_titled else []
+        elif starts_a_table([*gap, Row(0, ["0"] * table.width)]):
             break
         else:
             yield from checked(gap)
         gap = []
         yield from run
-    is_ended = _starts_a_table(gap, layout, options) or is_run
+    is_ended = is_run or starts_a_table(gap)
     yield from checked(_without_foot(gap, layout, sheet, body.endswith(b"\n"), is_ended))
-
-
-def _starts_a_table(rows: list[Row], layout: Layout, options: Options) -> bool:
-    """Whether, after a break, there are names over numbers. That needs a choice of table."""
-    for index, (names, row) in enumerate(pairwise(rows)):
-        is_apart = any(len(x.cells) != layout.table.width for x in rows[: min(index + 1, 9)])
-        if is_apart and len(names.texts) == len(row.numbers) == len(row.cells) > 1:
-            if options.header_line is None:
-                lines = f"on lines {(layout.header or layout.rows[0]).number} and {names.number}"
-                raise ValueError(f"tables start {lines}: choose one with {option('header_line')}")
-            return True
-    return False
 
 
 def _without_foot(

@@ -1,5 +1,6 @@
 """From a sheet's raw cells to columns of numbers, with an account of all that was left out."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -9,19 +10,27 @@ import pandas as pd
 
 from mcstats.reading import totals
 from mcstats.reading.numerals import MISSING, is_number, marks_shown, value_of
-from mcstats.reading.sheet import Options, Sheet, composed, find_columns, unnamed
+from mcstats.reading.sheet import (
+    TABLE,
+    Options,
+    Sheet,
+    composed,
+    find_columns,
+    find_labels,
+    unnamed,
+)
 from mcstats.runtime.keywords import option
 from mcstats.runtime.text import listing
-from mcstats.runtime.warning_codes import Coded
 
 _CELLS_SAMPLED = 200
+_COUNTER = re.compile(r"run|rep|step|time|iter|trial|draw|day|^column_|^t$", re.IGNORECASE)
 _TRUTHS = ({"true"}, {"false"}, {"true", "false"})
 
 
 def numbers_in(sheet: Sheet, options: Options) -> Sheet:
     """The sheet with its wanted columns, of which the `numeric` ones are numbers or bools."""
     names = list(sheet.frame.columns)
-    labels, wanted = find_columns(names, options.labels), find_columns(names, options.columns)
+    labels, wanted = find_labels(names, options), find_columns(names, options.columns)
     if both := set(labels) & set(wanted):
         raise ValueError(f"{both.pop()!r} cannot both label the rows and be analysed")
     frame = sheet.frame if options.keep_totals else totals.without_labelled(sheet)
@@ -37,11 +46,19 @@ def numbers_in(sheet: Sheet, options: Options) -> Sheet:
     columns = {
         name: reader.numbers(name, frame[name]) if name in chosen else _texts(frame[name])
         for name in dict.fromkeys([*shown, *chosen, *labels])
+        if name in names
     }
-    sheet.warnings += [] if labels else _restarts(frame, sheet)
-    frame = pd.DataFrame(columns, frame.index, copy=False)
-    frame = frame if options.keep_totals else totals.without_unlabelled(frame, chosen, sheet)
-    return replace(sheet, frame=frame, numeric=chosen, labels=labels)
+    breaks = frame.index.searchsorted(sheet.breaks) if sheet.breaks else _restarts(frame)
+    parts = None
+    if set(labels) - set(names) or (len(breaks) and (sheet.breaks or not labels)):
+        numbers = np.searchsorted(breaks, np.arange(len(frame)), "right") + 1
+        changes = ((x, np.flatnonzero(np.diff(pd.factorize(frame[x])[0])) + 1) for x in names)
+        parts = next((x for x, at in changes if np.array_equal(at, breaks)), TABLE)
+        parts = TABLE if TABLE in labels or sheet.breaks else parts
+        columns.setdefault(parts, frame.get(parts, pd.Categorical(numbers)))
+    found = pd.DataFrame(columns, frame.index, copy=False)
+    found = found if options.keep_totals else totals.without_unlabelled(found, chosen, sheet)
+    return replace(sheet, frame=found, numeric=chosen, labels=labels, parts=parts)
 
 
 def _sample(column: "pd.Series[Any]") -> list[Any]:
@@ -70,23 +87,16 @@ def _texts(column: "pd.Series[Any]") -> "pd.Series[Any]":
     return pd.Series(np.array([*map(composed, distinct), None], object)[codes], column.index)
 
 
-def _restarts(frame: pd.DataFrame, sheet: Sheet) -> list[str]:
-    """A warning if the first column counts the rows, but starts again."""
+def _restarts(frame: pd.DataFrame) -> Any:
+    """The rows at which the first column starts again, if it counts them."""
     if frame.shape[1] == 1 or len(frame) < 6 or frame.dtypes.iloc[0].kind not in "iuf":
         return []
-    counter = frame.iloc[:, 0].to_numpy()
-    breaks = np.flatnonzero(counter[1:] <= counter[:-1]) + 1
-    is_seldom = 0 < 3 * len(breaks) < len(frame)
-    if (
-        not is_seldom
-        or np.ptp(np.delete(np.diff(counter), breaks - 1)) > (counter[1] - counter[0]) / 1e3
-    ):
-        return []
-    text = (
-        f"The count in {frame.columns[0]!r} starts again at {sheet.place(frame.index[breaks[0]])}, "
-        f"so the rows may be {len(breaks) + 1:,} runs or quantities, which were pooled."
-    )
-    return [Coded("counter_restarts", text)]
+    steps = np.diff(frame.iloc[:, 0].to_numpy(float))
+    is_seldom = 0 < 3 * np.count_nonzero(steps <= 0) < len(frame)
+    is_even = is_seldom and np.ptp(steps[~(steps <= 0)]) <= steps[0] / 1e3
+    # A few values in turn, such as 1 to 3 servers, are the settings of an experiment.
+    is_count = is_even and (_COUNTER.search(frame.columns[0]) or frame.iloc[:, 0].nunique() > 10)
+    return np.flatnonzero(steps <= 0) + 1 if is_count else []
 
 
 class _Reader:

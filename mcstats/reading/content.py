@@ -5,7 +5,6 @@ import codecs
 import gzip
 import io
 import lzma
-import math
 import os
 import re
 import sys
@@ -19,13 +18,11 @@ from mcstats.reading.sheet import MOST_BYTES, too_large
 from mcstats.runtime.keywords import option
 
 _DECOMPRESSORS = {b"B": bz2.BZ2Decompressor, b"\xfd": lzma.LZMADecompressor}
-# Left to choose among every code page, charset_normalizer takes Windows-1252 for others.
-# It stops early at clean UTF-8 only if it has also tried ASCII.
-_USUAL = ["ascii", "utf_8", "cp1252"]
-_USUAL += ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+# Left to choose among every code page, a detector takes Windows-1252 for others.
+_USUAL = ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_USUAL += ["utf-32-le", "utf-32-be"]
 _CHUNK = 2**25
 _KEPT_UNCOUNTED = 2**28
-_ASCII = re.compile(rb"[\x00-\x7f]")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 
@@ -88,34 +85,25 @@ def _members(packed: IO[bytes], new: Any) -> Iterator[bytes]:
 def as_utf8(content: bytes, encoding: str | None = None) -> tuple[bytes, str | None]:
     """Text in `encoding` or any usual one, with lines that end in a line feed; and which it was."""
     if encoding is not None or b"\0" in content or not content.isascii():  # it may be gigabytes
-        text, encoding = _decoded(content, encoding)
-        # Files joined end to end have several byte-order marks.
-        content = text.encode().replace(codecs.BOM_UTF8, b"")
-        # Other bytes that were taken for UTF-16 come out with no digit, separator or line end.
-        if b"\0" in content or (content and not _ASCII.search(content)):
-            raise _not_text()
+        import chardet
+
+        found = (
+            encoding
+            or chardet.detect(content, max_bytes=len(content), include_encodings=_USUAL)["encoding"]
+        )
+        try:
+            # Files joined end to end have several byte-order marks.
+            content = content.decode(found or "utf-8").encode().replace(codecs.BOM_UTF8, b"")
+        except UnicodeError as error:
+            if encoding is None:
+                raise _not_text() from None
+            raise ValueError(f"it does not fit {option('encoding', encoding)} ({error})") from None
+        encoding = found
     if _CONTROL.search(content, 0, 2**16):
         raise _not_text()
     if b"\r" in content and content.count(b"\r") != content.count(b"\r\n"):
         content = content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return content.removesuffix(b"\x1a"), encoding  # DOS marks the end of a file so
-
-
-def _decoded(content: bytes, encoding: str | None) -> tuple[str, str]:
-    if encoding is not None:
-        try:
-            return content.decode(encoding), encoding
-        except UnicodeError as error:
-            raise ValueError(f"it does not fit {option('encoding', encoding)} ({error})") from None
-    from charset_normalizer import from_bytes
-
-    # Its limit on noise is meant for prose, and would refuse a column of signs such as £.
-    matches = from_bytes(content, cp_isolation=_USUAL, threshold=math.inf)
-    # It ranks a few lines by guesswork, but other text is hardly ever valid UTF-8.
-    in_utf8 = (x for x in matches if x.encoding == "utf_8" and b"\0" not in content)
-    if (match := next(in_utf8, matches.best())) is None:
-        raise _not_text()
-    return str(match), match.encoding
 
 
 def _not_text() -> ValueError:

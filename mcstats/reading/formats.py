@@ -30,7 +30,7 @@ def read_sheet(path: str, options: Options) -> Sheet:
     content, encoding = as_utf8(content, options.encoding)
     if not re.search(rb"\S", content):
         raise ValueError("it is empty")
-    is_guess = encoding == "cp1252" and not options.encoding
+    is_guess = encoding == "Windows-1252" and not options.encoding
     notes = ["It is not Unicode, and was read as Windows-1252."] * is_guess
     content = simulators.as_plain_table(content, notes)
     file = (

@@ -7,6 +7,7 @@ without a comment mark or a keyword, it has one name for each column.
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, pairwise
@@ -15,11 +16,13 @@ from mcstats.reading.lines import Line
 from mcstats.reading.numerals import MISSING, is_number
 from mcstats.reading.sheet import NONE, SPACES, Options, Sheet, check_size, folded
 from mcstats.runtime.keywords import option
-from mcstats.runtime.warning_codes import Coded
+from mcstats.runtime.text import listing
 
 # In order of preference, where they explain the lines equally well.
 _SEPARATORS = ("\t", ";", "|", ",", NONE, SPACES)
 _MOST_TITLE_ROWS = 40
+# A table this short may be only a log's summary, such as its timings.
+_FEW_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -108,7 +111,7 @@ class Layout:
         return self.rows[0].number
 
     def explain(self, sheet: Sheet, options: Options) -> None:
-        """Tell the `sheet` what was guessed."""
+        """Tell the `sheet` what was guessed. Raises `ValueError` if the header is in doubt."""
         header, where = self.header, sheet.place
         if above := [x for x in self.skipped if not header or x.number < header.number]:
             sheet.notes.append(f"Skipped the text from {where(above[0].number)}: {above[0]}.")
@@ -121,9 +124,11 @@ class Layout:
         ):
             sheet.notes.append(f"The names are from {where(header.number)}: {header}.")
         if not header and options.header_line is None and _may_be_names(self.rows):
-            advice = f"If it holds the names, give {option('header_line', self.start)}."
-            text = f"Counted {self.rows[0]} as data, though it is unlike the rest. {advice}"
-            sheet.warnings.append(Coded("doubtful_header", text))
+            raise ValueError(
+                f"{where(self.start)}, {self.rows[0]}, is unlike the rest: give "
+                f"{option('header_line', self.start)} if it holds the names, or "
+                f"{option('header_line', 0)} if it is data"
+            )
 
 
 def _may_be_names(rows: list[Row]) -> bool:
@@ -146,15 +151,29 @@ def detect(lines: list[Line], options: Options) -> Layout:
         layouts := [x for x in layouts if sep or x.sep == NONE or x.table.width > 1] or layouts
     ):
         raise ValueError(f"no numbers were found in it: if there are some, try {option('sep')}")
+    # A header that has several names settles that there are several columns.
+    split = {x.header.number for x in layouts if x.header and x.sep not in (NONE, SPACES)}
+    if not sep and options.decimal != ",":
+        layouts = [
+            x for x in layouts if x.sep != NONE or not x.header or x.header.number not in split
+        ]
     longest = max(len(x.table.run) for x in layouts)
 
     def merit(x: Layout) -> tuple[bool, int, float]:
         is_long = 2 * len(x.table.run) >= longest
-        is_named = _has_wanted(x.names, options)
+        is_chosen = x.header and options.header_line and len(x.header.cells) == x.table.width > 1
+        is_named = _has_wanted(x.names, options) or bool(is_chosen)
         share = len(x.table.numeric) / len(x.table.filled) * len(x.table.run) / longest
         return is_named or is_long, is_named + bool(x.header), round(share, 2)
 
     best = max(layouts, key=merit)
+    is_settled = options.header_line is not None or _has_wanted(best.names, options)
+    if not is_settled and best.header and best.skipped:
+        rows = [_row(line, SPACES) for line in lines if not line.is_comment]
+        above = [x for x in rows if x.number < best.header.number]
+        is_rival = sum(not x.texts for x in above) > 2 or len(best.table.run) <= _FEW_ROWS
+        if is_rival and table_starts(above):
+            raise several_tables([*table_starts(rows), best.header.number])
     single = next((x for x in layouts if x.sep == NONE and len(x.table.run) == longest), None)
     if single and not best.header and best.sep == "," and options.decimal != ".":
         if options.decimal == ",":
@@ -166,12 +185,23 @@ def detect(lines: list[Line], options: Options) -> Layout:
     return best
 
 
+def table_starts(rows: Iterable[Row]) -> list[int]:
+    """The lines that have a name over each of the next one's numbers."""
+    pairs = ((a, b) for a, b in pairwise(rows) if a.cells and not a.cells[-1][:1].isdigit())
+    return [a.number for a, b in pairs if len(a.texts) == len(b.numbers) == len(b.cells) > 1]
+
+
+def several_tables(lines: Iterable[int]) -> ValueError:
+    starts = listing(sorted(set(lines)), most=50)
+    return ValueError(f"tables start on lines {starts}: choose one with {option('header_line')}")
+
+
 def _row(line: Line, sep: str) -> Row:
     text, is_comment = line.text, line.is_comment
     if sep in ("\t", SPACES) and re.match(r" *%+ *[^\s%]", text):  # a comment in ns-3 and MATLAB
         text = text.lstrip("% ")
     text = " ".join(text.split()) if sep == SPACES else text
-    check_size(1, text.count(sep))
+    check_size(1, text.rstrip(sep).count(sep) + 1)
     try:
         cells = next(csv.reader([text], delimiter=sep, skipinitialspace=True), [])
     except csv.Error:  # a cell too long to be anything but text

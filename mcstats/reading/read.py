@@ -57,10 +57,13 @@ def read(
     wanted = [columns] if isinstance(columns, str) else list(map(str, columns or ()))
     options = Options(wanted, (), sep, decimal, header_line, sheet, encoding, keep_totals)
     data = read_data(os.fspath(path), options)
+    if data.parts:
+        data.warnings.append(f"Its rows are several tables, which {data.parts!r} tells apart.")
     for warning in data.warnings:
         warnings.warn(f"{path}: {warning}", stacklevel=2)
     frame = data.frame.reset_index(drop=True).infer_objects()
     frame.attrs["notes"] = list(map(str, data.notes + data.warnings))
+    frame.attrs |= {"parts": data.parts} if data.parts else {}
     return frame
 
 

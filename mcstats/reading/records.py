@@ -14,7 +14,10 @@ _NUMBERS = (int, float, bool)
 def read_json(content: str, options: Options) -> Sheet:
     try:
         whole = json.loads(content)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError) as error:
+        # In JSON Lines, the first value is sound, and is only followed by more.
+        if "Extra data" not in str(error) and not content.lstrip().startswith("#"):
+            raise ValueError(f"it is not JSON ({error})") from None
         whole = None
     if isinstance(whole, dict):
         if "format" in whole and "kind" in whole:

@@ -14,6 +14,8 @@ from mcstats.runtime.text import listing
 MOST_BYTES = 4 * 2**30
 MOST_COLUMNS = 20_000
 SPACES = " "
+#: The column that is added to number a file's tables.
+TABLE = "table"
 #: The separator of a single column: a character that no text holds.
 NONE = "\x1f"
 
@@ -61,6 +63,9 @@ class Sheet:
     #: Once the cells are parsed: the columns to analyse, and those that label the rows.
     numeric: Sequence[str] = ()
     labels: Sequence[str] = ()
+    #: Where the header comes again under a title; and the column that tells such tables apart.
+    breaks: list[int] = field(default_factory=list)
+    parts: str | None = None
 
 
 @contextmanager
@@ -115,6 +120,10 @@ def find_columns(names: list[str], wanted: Sequence[str]) -> list[str]:
     known = set(map(folded, names))
     parts = (x for text in wanted for x in ([text] if folded(text) in known else text.split(",")))
     return list(dict.fromkeys(_find_column(names, x) for x in parts))
+
+
+def find_labels(names: list[str], options: Options) -> list[str]:
+    return find_columns(names if TABLE in map(folded, names) else [*names, TABLE], options.labels)
 
 
 def _find_column(names: list[str], wanted: str) -> str:

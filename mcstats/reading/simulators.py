@@ -11,10 +11,10 @@ _GRACE = re.compile(rb"(?:[ \t\r]*(?:[#@].*)?\n)+")
 def as_plain_table(content: bytes, notes: list[str]) -> bytes:
     if content.startswith(b"#! FIELDS") and len(set(re.findall(rb"#! FIELDS.*", content))) > 1:
         raise ValueError("its FIELDS change part of the way through: split it there")
-    if _STAN_WARM_UP.search(content, 0, _FIRST_BYTES) and (end := content.find(b"# Adapt")) > 0:
-        start = content.index(b"\n", content.find(b"\nlp__") + 1)
+    top = content[:_FIRST_BYTES]
+    if _STAN_WARM_UP.search(top) and not re.search(rb"num_warmup *= *0\b|= *fixed_param", top):
         notes.append("Skipped the warm-up, which ends where Stan's adaptation did.")
-        return content[:start] + b"\n" * content.count(b"\n", start, end) + content[end:]
+        return re.sub(rb"(?m)^(lp__.*\n)((?:[^#].*\n?)*+)(# Adapt)?", _without_warm_up, content)
     if head := _NETLOGO.match(content):  # its titles hold a small table
         if re.match(rb'"?\[run number\]"?[,;]"?\d', content[head.end() : head.end() + 20]):
             raise ValueError(
@@ -37,3 +37,9 @@ def as_plain_table(content: bytes, notes: list[str]) -> bytes:
             names = []
         return b"\n" * (head[0].count(b"\n") - 1) + b" ".join(names) + b"\n" + rest
     return content
+
+
+def _without_warm_up(chain: re.Match[bytes]) -> bytes:
+    if not chain[3]:
+        raise ValueError("Stan saved its warm-up, and a chain ends before that is marked as over")
+    return chain[1] + b"\n" * chain[2].count(b"\n") + chain[3]

@@ -13,7 +13,7 @@ from mcstats.reading.body import records, table_rows
 from mcstats.reading.layout import Layout, detect
 from mcstats.reading.lines import first_lines, without_comments
 from mcstats.reading.numerals import MISSING, marks_shown
-from mcstats.reading.sheet import NONE, SPACES, Options, Sheet, distinct_names, find_columns
+from mcstats.reading.sheet import NONE, SPACES, Options, Sheet, distinct_names, find_labels
 
 # Before 3.1, pandas counts leading zeros among the 17 digits that it reads, unless told to be slow.
 _LOSES_DIGITS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
@@ -27,7 +27,7 @@ def read(content: bytes, options: Options, path: str | None = None, line: str = 
     sheet = Sheet(pd.DataFrame(), lambda x: f"{line} {x:,}", doubts_points=layout.sep == ";")
     layout.explain(sheet, options)
     names = distinct_names(layout.names)
-    labels = dict.fromkeys(find_columns(names, options.labels), str)
+    labels = dict.fromkeys(find_labels(names, options), str)
     # A group may well be called "None" or "NA".
     missing = {name: [""] if name in labels else MISSING for name in names}
     settings: dict[str, Any] = {"names": names, "na_values": missing, "dtype": labels}

@@ -9,7 +9,6 @@ import pandas as pd
 from mcstats.reading.numerals import is_number, value_of
 from mcstats.reading.sheet import Sheet
 from mcstats.runtime.keywords import option
-from mcstats.runtime.warning_codes import Coded
 
 # Each group is named for the pandas method that such a row should equal.
 _LABEL = re.compile(
@@ -19,9 +18,12 @@ _LABEL = re.compile(
     r"|(?P<median>median)|(?P<min>min(imum)?)|(?P<max>max(imum)?))\b(?P<rest>.{0,30})",
     re.IGNORECASE,
 )
+_SUBTOTAL = re.compile(r"(.* |sub-?)?total", re.IGNORECASE)
 _MOST_ROWS = 10
 # With fewer values than this, the last may well equal their sum by chance.
 _FEWEST_TO_BE_SURE = 5
+# And so may a count below this.
+_SMALL_COUNT = 20
 
 
 def without_labelled(sheet: Sheet) -> pd.DataFrame:
@@ -39,12 +41,17 @@ def without_labelled(sheet: Sheet) -> pd.DataFrame:
         is_bare = (match["sum"] or match["mean"]) and not re.match(r"\W*\w", match["rest"])
         foot.insert(0, (match, bool(is_bare) or is_number(first)))
     above = frame.iloc[: len(frame) - len(foot)]
+    for _, column in texts.iloc[: len(above), :1].items():
+        for label in filter(_SUBTOTAL.fullmatch, map(str, column.unique())):
+            if len(rows := column.index[column == label]) == 1 or "sub" in label.lower():
+                raise _in_doubt(f"{sheet.place(rows[0])}, labelled {label!r}")
     for index, (match, is_sure) in enumerate(foot, len(above)):
         where = f"{sheet.place(frame.index[index])}, labelled {match[0]!r}"
         if is_sure or _agrees(frame.iloc[index], above, match):
-            _warn(sheet, f"Left out the summary that starts at {where}.", was_left_out=True)
+            _left_out(sheet, f"Left out the summary that starts at {where}.")
             return frame.iloc[:index]
-        _warn(sheet, f"Counted {where}: if it is a summary, remove it.")
+        if not re.match(r"\W*\w", match["rest"]):
+            raise _in_doubt(where)
     return frame
 
 
@@ -61,25 +68,46 @@ def _agrees(row: "pd.Series[Any]", above: pd.DataFrame, label: re.Match[str]) ->
 def without_unlabelled(frame: pd.DataFrame, names: list[str], sheet: Sheet) -> pd.DataFrame:
     """Less a last row whose every cell is the sum or the mean of those above, or is blank."""
     columns = {x: frame[x].to_numpy() for x in names if frame[x].dtype.kind != "b"}
-    if not (summing := {k: kind for k, x in columns.items() if (kind := _sums_up(x))}):
+    apart = _set_apart(sheet.frame.iloc[: len(frame)])
+    end = apart + 1 if apart else len(frame)
+    summing = {k: kind for k, x in columns.items() if (kind := _sums_up(x[:end], bool(apart)))}
+    # A summary has one in every column that it fills, but for a first that may count the rows.
+    others = frame[names].iloc[-1].drop(list(summing))
+    if not summing or not (
+        apart or others.drop(sheet.frame.columns[0], errors="ignore").isna().all()
+    ):
         return frame
     name, kind = next(iter(summing.items()))
-    remark = f"In {name!r}, {sheet.place(frame.index[-1])} is the {kind} of those above it"
+    remark = f"{sheet.place(frame.index[end - 1])}, whose {name!r} is the {kind} of those above it"
     # A series that doubles has each value equal to the sum of those before.
-    is_sure = frame[names].iloc[-1].drop(list(summing)).isna().all() and all(
-        np.count_nonzero(columns[x]) > _FEWEST_TO_BE_SURE and not _sums_up(columns[x][:-1])
+    is_sure = others.isna().all() and all(
+        np.count_nonzero(columns[x]) > _FEWEST_TO_BE_SURE
+        and _sums_up(columns[x], False)
+        and not _sums_up(columns[x][:-1], False)
         for x in summing
     )
-    if is_sure:
-        _warn(sheet, f"{remark}, so that row was left out.", was_left_out=True)
-        return frame.iloc[:-1]
-    _warn(sheet, f"{remark}. It was counted: if it is a totals row, remove it.")
-    return frame
+    last = columns[name][-1]
+    if not (is_sure or apart) and last % 1 == 0 and abs(last) < _SMALL_COUNT:
+        return frame
+    if not is_sure:
+        raise _in_doubt(remark)
+    _left_out(sheet, f"Left out {remark}.")
+    return frame.iloc[:-1]
 
 
-def _sums_up(values: Any) -> str | None:
+def _set_apart(raw: pd.DataFrame) -> int | None:
+    """The first of a few last rows after a blank line; or a last row that fills other cells."""
+    last = raw.tail(_MOST_ROWS)
+    if len(after_gap := np.flatnonzero(np.diff(last.index) > 1)) == 1:
+        return len(raw) - len(last) + int(after_gap[0]) + 1
+    gaps = last.isna().to_numpy()
+    is_odd = len(last) > 2 and (gaps[:-1] == gaps[0]).all() and (gaps[-1] != gaps[0]).any()
+    return len(raw) - 1 if is_odd else None
+
+
+def _sums_up(values: Any, is_apart: bool) -> str | None:
     """What the last value is of the others, if their "sum" or "mean", unless as in 1, 2, 3."""
-    last, others = values[-1], values[:-1]
+    last, others = float(values[-1]), values[:-1]
     if np.isnan(total := others.sum(dtype=float)):
         total = (others := others[~np.isnan(others)]).sum()
     if len(others) < 2 or not abs(last) > 0 or (len(values) < 5 and not np.diff(values, 2).any()):
@@ -89,10 +117,16 @@ def _sums_up(values: Any) -> str | None:
         is_exact = np.isclose(last, total, rtol=1e-9, atol=0) and np.count_nonzero(others) > 1
         if is_exact or abs(last) > 2 * np.abs(others).max():
             return "sum"
-    is_mean = last % 1 and np.isclose(last, total / len(others), rtol=1e-12, atol=0)
+    # Among the rest, a whole number may well be their mean by chance.
+    slack = 1e-3 * np.ptp(others) if is_apart else 1e-12 * abs(last)
+    is_mean = (is_apart or last % 1) and abs(last - total / len(others)) <= slack
     return "mean" if is_mean and np.ptp(others) > 1e-6 * abs(last) else None
 
 
-def _warn(sheet: Sheet, text: str, *, was_left_out: bool = False) -> None:
-    advice = f" {option('keep_totals', True)} would count it as data." * was_left_out
-    sheet.warnings.append(Coded("totals_row", text + advice))
+def _left_out(sheet: Sheet, text: str) -> None:
+    sheet.notes.append(f"{text} {option('keep_totals', True)} would count it as data.")
+
+
+def _in_doubt(where: str) -> ValueError:
+    keep = option("keep_totals", True)
+    return ValueError(f"a summary may start at {where}: remove that, or count it with {keep}")

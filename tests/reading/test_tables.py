@@ -162,14 +162,15 @@ def test_a_group_may_be_called_none(load):
 @pytest.mark.parametrize(
     "foot", ["Total,14282.125", "Sum,14282.125\nMean,2040.3", ",14282.125", "Gesamt:,14282"]
 )
-def test_a_totals_row_is_left_out_with_a_warning(load, foot):
+def test_a_totals_row_is_left_out_with_a_note(load, foot):
     data = load(CLEAN + foot, column="wait")
-    assert (data.columns["wait"].tolist(), len(data.warnings)) == (WAITS, 1)
+    assert data.columns["wait"].tolist() == WAITS
+    assert any(note.startswith("Left out") for note in data.notes)
 
 
-def test_a_last_row_that_only_might_be_a_total_is_counted_with_a_warning(load):
-    data = load("x\n1\n2\n4\n7\n")
-    assert (len(data.columns["x"]), "is the sum" in data.warnings[0]) == (4, True)
+def test_a_last_row_that_only_might_be_a_total_is_refused_unless_it_is_to_be_kept(load):
+    with pytest.raises(ValueError, match=r"is the sum.*--keep-totals"):
+        load("x\n10\n20\n40\n70\n")
     kept = load(BARE + "14282.125", keep_totals=True)
     assert (len(kept.columns["value"]), kept.warnings) == (8, [])
 
