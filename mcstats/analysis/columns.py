@@ -3,13 +3,14 @@
 import itertools
 import os
 import re
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.analysis import data as samples
+from mcstats.runtime.gaps import as_array
 from mcstats.runtime.keywords import in_command, keyword, option
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded
@@ -68,7 +69,7 @@ def _columns_of(data: Any, correlated: bool, chain: Hashable | None, has_gaps: b
     if chain is not None:
         return _by_column(data, chain, has_gaps)
     if (variables := _labelled_variables(data)) is not None:
-        return _joined(variables, has_gaps)
+        return _joined(variables, has_gaps, getattr(data, "posterior", data)["chain"].values)
     if isinstance(data, list | tuple) and data and all(map(_is_table, data)):
         _require(correlated, "a list of tables", "join them with pd.concat")
         return _of_tables([_of_table(samples.in_pandas(x), has_gaps) for x in data])
@@ -188,7 +189,7 @@ def _numbers(values: Any, what: str, has_gaps: bool) -> NDArray[Any]:
         and np.isin(numbers[present := numbers == numbers], (0, 1)).all()
         and not present.all()
     ):
-        cells = np.asarray(values, object).reshape(-1)  # an event stays one, despite its gaps
+        cells = as_array(values).astype(object).reshape(-1)  # an event stays one, despite its gaps
         if len(cells) == len(numbers) and all(
             isinstance(x, bool | np.bool_) for x in cells[present]
         ):
@@ -212,6 +213,14 @@ def _by_column(data: Any, chain: Hashable, has_gaps: bool) -> Columns:
 
     if samples.is_frame(data) and chain in data.index.names and chain not in data.columns:
         data = data.reset_index(chain)
+    if samples.is_frame(data) and data.index.nlevels > 1:
+        levels = [x for x in data.index.names if data.index.get_level_values(x).nunique() > 1]
+        if len(levels) > 1 and any(x in _DRAW_NUMBERS for x in levels):
+            other = next(x for x in levels if x not in _DRAW_NUMBERS)
+            raise ValueError(
+                f"each draw has a row for every {other!r}, so the rows hold several quantities: "
+                f"take one at a time, as in data.xs(label, level={other!r})"
+            )
     if not _is_table(data) or chain not in data:
         there = f"; there are {listing(map(str, data))}" if _is_table(data) else ""
         raise ValueError(f"chain must name a column of the table, got {chain!r}{there}")
@@ -259,9 +268,15 @@ def _variables(name: Hashable, chains: Any) -> Iterator[tuple[str, Sequence[Any]
     if not _holds_chains(chains):
         raise ValueError(f"{name!r} must be an array of chains × draws, as the others are")
     if not isinstance(chains, list | tuple | np.ndarray):
-        chains = np.asarray(chains)
+        chains = as_array(chains)
     lengths = [len(x) if np.ndim(x) else 0 for x in chains]
-    _check_counts(lengths, "it is probably transposed. Give chains × draws, as in x.swapaxes(0, 1)")
+    # A list of arrays leaves no doubt which are the chains.
+    is_listed = isinstance(chains, list | tuple) and all(hasattr(x, "__array__") for x in chains)
+    hint = (
+        "if they are chains × draws, say so by giving list(x). If they are draws × chains, give "
+        "x.swapaxes(0, 1)"
+    )
+    _check_counts(lengths, None if is_listed else hint)
     if len(shapes := {np.shape(x)[1:] for x in chains}) > 1:
         raise ValueError(f"the draws of {name!r} must have one shape, in every chain")
     yield from _scalars(name, chains, list(map(range, shapes.pop()))).items()
@@ -271,15 +286,16 @@ def _scalars(name: Hashable, chains: Any, labels: Sequence[Any]) -> dict[str, Se
     """Such as ``theta[0]`` and ``theta[1]``, given the `labels` along each further axis."""
     if not labels:
         return {str(name): chains}
-    chains, found = list(map(np.asanyarray, chains)), {}
+    chains, found = list(map(as_array, chains)), {}
     for index in np.ndindex(*map(len, labels)):
         text = ", ".join(str(axis[i]) for axis, i in zip(labels, index, strict=True))
         found[f"{name}[{text}]"] = [x[:, *index] for x in chains]
     return found  # type: ignore[return-value]
 
 
-def _check_counts(lengths: Sequence[int], hint: str) -> None:
-    if len(lengths) > (longest := max(lengths, default=0)):
+def _check_counts(lengths: Sequence[int], hint: str | None) -> None:
+    """With a `hint`, more chains than draws are taken for a mistake."""
+    if hint and len(lengths) > (longest := max(lengths, default=0)):
         raise ValueError(
             f"the data have more chains ({len(lengths):,}) than draws in each ({longest:,}): {hint}"
         )
@@ -287,7 +303,10 @@ def _check_counts(lengths: Sequence[int], hint: str) -> None:
         raise ValueError(f"there are {len(lengths):,} chains, and the limit is {MOST_CHAINS:,}")
 
 
-def _joined(variables: Mapping[str, Sequence[Any]], has_gaps: bool) -> Columns:
+def _joined(
+    variables: Mapping[str, Sequence[Any]], has_gaps: bool, labels: Iterable[Any] = ()
+) -> Columns:
+    """Chains that have no `labels` of their own are numbered from 1."""
     values, shapes = {}, {}
     for name, chains in variables.items():
         whose = of_name(name, quoted=True)
@@ -300,4 +319,8 @@ def _joined(variables: Mapping[str, Sequence[Any]], has_gaps: bool) -> Columns:
             f"every output must have the same chains, of the same lengths, but "
             f"{listing(shapes.values())} do not: analyse them one at a time"
         )
-    return Columns(values, [], {f"chain {i}": n for i, n in enumerate(next(iter(shapes)), 1)})
+    lengths = next(iter(shapes))
+    names = [f"chain {label}" for label in labels]
+    if len(set(names)) < len(lengths):
+        names = [f"chain {number}" for number in range(1, len(lengths) + 1)]
+    return Columns(values, [], dict(zip(names, lengths, strict=True)))

@@ -14,6 +14,7 @@ from mcstats.designs import autocorrelation
 from mcstats.designs.order import is_dependent, is_sorted, repeated_stretch
 from mcstats.results.estimates import Estimate, RetainedSample, holding_draws, output_of
 from mcstats.runtime.errors import DrawError
+from mcstats.runtime.gaps import as_array
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.returned import table_columns
@@ -49,10 +50,8 @@ def as_numbers(
         data = data[_sole_column(data, what)]
     if isinstance(data, str | bytes | Mapping):
         raise ValueError(f"{what} must be a list or array of numbers, got {reprlib.repr(data)}")
-    if isinstance(data, np.ma.MaskedArray):
-        data = np.ma.filled(data.astype(float), np.nan)
     try:
-        array = np.asarray(list(data) if isinstance(data, Iterator) else data)
+        array = as_array(list(data) if isinstance(data, Iterator) else data)
     except ValueError:
         raise ValueError(f"{what} must be one column of numbers, but holds lists") from None
     if array.ndim == 2 and array.shape[1] == 1:

@@ -14,6 +14,7 @@ from mcstats.results.estimates import Estimate, Result, output_of
 from mcstats.results.tables import Table
 from mcstats.runtime import checks
 from mcstats.runtime.arrays import Floats
+from mcstats.runtime.gaps import as_array
 from mcstats.runtime.text import listing, significant
 from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.columns import SOLE_OUTPUT, of_name
@@ -171,7 +172,7 @@ def _mean_curve(curve: Any) -> tuple[str, NDArray[Any], Floats, float, int]:
         raise ValueError(f"{curve.name!r} is not a curve: have the model return an array over time")
     wanted = "warm_up needs numbers, with a row for each replication and a column for each time"
     try:
-        runs = np.asarray(list(curve) if np.ndim(curve) == 1 else curve, float)
+        runs = as_array(list(curve) if np.ndim(curve) == 1 else curve).astype(float)
     except (ValueError, TypeError):
         raise ValueError(f"{wanted}, and every row of one length") from None
     if runs.ndim != 2 or not runs.size:

@@ -9,6 +9,7 @@ from typing import Any
 
 from mcstats.cli.streams import stdout_to_stderr
 from mcstats.runtime.errors import raised
+from mcstats.runtime.signatures import signature_of
 from mcstats.runtime.text import printable
 from mcstats.runtime.version import RESULTS_FORMAT
 from mcstats.samplers import registry
@@ -33,7 +34,7 @@ def _described(name: str) -> dict[str, Any]:
     """Defaults are given as Python would write them, and as None where there is none."""
     try:
         factory = registry.find_factory(name)
-        parameters = inspect.signature(factory).parameters
+        parameters = signature_of(factory).parameters
     except Exception as error:
         problem = str(error) if error.__cause__ else f"it is no factory, and {raised(error)}"
         return {"name": name, "summary": "", "parameters": {}, "error": problem}

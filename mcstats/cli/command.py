@@ -164,7 +164,10 @@ def _failure(parser: argparse.ArgumentParser, error: Exception, args: argparse.N
     if isinstance(error, SamplerError):
         if error.__cause__ is not None:
             print_own_traceback(error.__cause__)
-        return _fail(parser, str(error), MODEL_FAILED)
+        message = str(error)
+        if getattr(args, "exec", None):  # it gives the command that repeats the draw
+            message = message.partition(" Replay it with mc.")[0]
+        return _fail(parser, message, MODEL_FAILED)
     if isinstance(error, NothingDrawn):
         return _fail(parser, str(error), NOT_CONVERGED)
     if isinstance(error, MemoryError):

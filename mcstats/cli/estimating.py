@@ -55,7 +55,8 @@ def estimate(
 
     With `save_to`, the run's draws are then written to that file. If that fails, the result warns,
     and the command exits with 2. With `keep_for`, they are kept for a later `save_draws` to that
-    file, which need not then simulate them again.
+    file, which need not then simulate them again. Either way, Ctrl-C or a failed draw leaves the
+    finished draws there.
 
     Examples
     --------
@@ -76,7 +77,12 @@ def estimate(
         from mcstats.cli.spooling import Spool
 
         spool = Spool(model, Path(path))
-    result = so_far(answer, model, sink=spool and spool.add, **how)
+    result = None
+    try:
+        result = so_far(answer, model, sink=spool and spool.add, **how)
+    finally:
+        if spool and (result is None or result.stop_reason == "interrupted"):
+            spool.rescue()
     vars(args)[_SPOOLED] = (sampler, path, result.seed, result.n), spool
     vars(args).setdefault(UNSHOWN, []).append(result)
     if save_to and result.stop_reason != "interrupted":
@@ -148,9 +154,8 @@ def run_keywords(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def shared_keywords(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in ("seed", "workers", "checkpoint")} | {
-        "progress": True
-    }
+    names = ("seed", "workers", "checkpoint", "allow_edits")
+    return {name: getattr(args, name) for name in names} | {"progress": True}
 
 
 def stopping_keywords(args: argparse.Namespace) -> dict[str, Any]:

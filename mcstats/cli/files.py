@@ -46,6 +46,14 @@ def read_rows(args: Namespace) -> Rows:
     options = Options([args.column] * (args.column is not None), named, **settled)
     each = _by_name(paths, [read_data(path, options) for path in paths])
     (name, first), *others = each.items()
+    _check_copies(each)
+    for file, data in each.items():
+        if data.parts and data.parts not in data.labels and args.correlated is None:
+            raise ValueError(
+                f"{file} holds several tables or runs, which {data.parts!r} tells apart: give "
+                f"--by {data.parts} to analyse each, --chain {data.parts} if they are chains, "
+                "--correlated if they are one long run, or --independent to pool their rows"
+            )
     for other, data in others:
         if odd := set(first.numeric) ^ set(data.numeric) or set(first.labels) ^ set(data.labels):
             raise ValueError(
@@ -62,9 +70,13 @@ def read_rows(args: Namespace) -> Rows:
     ):
         raise ValueError(
             f"{name} has more columns than rows. If each row is a chain, give each a file of its "
-            "own, or use mc.analyze"
+            "own"
         )
-    if texts := [x for x in frame if x not in (*columns, *first.labels) and frame[x].notna().any()]:
+    if texts := [
+        x
+        for x in frame
+        if x not in (*columns, *first.labels, first.parts) and frame[x].notna().any()
+    ]:
         notes.append(f"Left out as not numbers: {listing(texts)}.")
     if args.chain or (others and args.correlated):
         chains = _chains(each, frame[first.labels[-1]] if args.chain else None)
@@ -83,7 +95,8 @@ def read_rows(args: Namespace) -> Rows:
         notes += chain_hint(() if labels else frame.columns)
     elif args.column is None:
         # Each file, and each group, may number its runs afresh.
-        groups = _rows_by_group([first.frame[x] for x in by]) if by else {}
+        apart = by or list(filter(None, [first.parts]))
+        groups = _rows_by_group([first.frame[x] for x in apart]) if apart else {}
         parts = [first.frame, *(first.frame.iloc[rows] for rows in list(groups.values())[:1])]
         left_out = [k for k in columns if any(identifies_runs(k, x[k].to_numpy()) for x in parts)]
         left_out = left_out if len(left_out) < len(columns) else []
@@ -94,6 +107,20 @@ def read_rows(args: Namespace) -> Rows:
     groups = _rows_by_group([frame[x] for x in by]) if by else {}
     title = f"{name} and {len(others):,} more" if others else name
     return Rows(title, columns, by, groups, chains, notes, _merged(each, "warnings") + diverged)
+
+
+def _check_copies(each: dict[str, Sheet]) -> None:
+    """Files of one row of whole numbers may well be equal by chance."""
+    seen: dict[tuple[Any, ...], str] = {}
+    for name, data in each.items() if len(each) > 1 else ():
+        numbers = data.frame[list(data.numeric)].astype(float)
+        digest = len(numbers), int(pd.util.hash_pandas_object(data.frame).sum())
+        if digest in seen and (len(numbers) > 1 or (numbers % 1).any(axis=None)):
+            raise ValueError(
+                f"{name} holds the same rows as {seen[digest]}, and they would count twice. Leave "
+                "one out; or if they are separate runs, check that they had different seeds"
+            )
+        seen[digest] = name
 
 
 def _by_name(paths: list[str], each: list[Sheet]) -> dict[str, Sheet]:

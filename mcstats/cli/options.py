@@ -86,6 +86,9 @@ def add_worker_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--checkpoint", type=Path, metavar="FILE", help="save here as it goes, and resume from here"
     )
+    group.add_argument(
+        "--allow-edits", action="store_true", help="resume although the model has been edited"
+    )
 
 
 def add_output_options(

@@ -69,6 +69,8 @@ def replicates(args: Namespace) -> Outcome:
 def compare(args: Namespace) -> Outcome:
     models = _models(args)
     name, listed = args.vary or (None, None)
+    if name in dict(args.set):
+        raise ValueError(f"{name} is given by both --set and --vary")
     values = parameters.values(listed, as_typed=bool(args.exec)) if listed is not None else [None]
     samplers = {}
     for (label, model), value in itertools.product(models.items(), values):

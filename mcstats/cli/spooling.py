@@ -1,17 +1,18 @@
 """Keeping a run's draws as it goes, so that they can be saved without being simulated again."""
 
+import os
 import pickle
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 
 from mcstats.engine import frames
 from mcstats.engine.sample import blocks_of, check_columns_known
 from mcstats.engine.source import Source
-from mcstats.runtime.streams import Block
+from mcstats.runtime.text import printable
 from mcstats.runtime.workers import Workers, open_pool
 from mcstats.samplers.base import Sampler
 from mcstats.samplers.columns import Draws
@@ -32,10 +33,10 @@ class Spool:
         except OSError as error:
             self._failure = error
 
-    def add(self, block: Block, start: int, draws: Draws) -> None:
+    def add(self, start: int, draws: Draws) -> None:
         try:
             if self._failure is None:
-                pickle.dump((draws, block), self._file, pickle.HIGHEST_PROTOCOL)
+                pickle.dump(draws, self._file, pickle.HIGHEST_PROTOCOL)
                 self._file.flush()
                 self._starts.append(start)
         except OSError as error:
@@ -54,10 +55,24 @@ class Spool:
                 text = f"A checkpoint holds no draws, so its {resumed:,} are being made again."
                 print(text, file=sys.stderr)
             earlier = blocks_of(Source(self.sampler, seed), resumed, pool, progress=True)
-            frames.write(frames.frames(chain(earlier, self._blocks(seed))), self.path)
+            frames.write(frames.frames(chain(earlier, self._blocks())), self.path)
 
-    def _blocks(self, seed: int) -> Iterator[Draws]:
+    def rescue(self) -> None:
+        """Write what an unfinished run has drawn, and say where. It replaces no file."""
+        if self._failure or not self._starts or self.sampler.open_outputs:
+            return
+        stem, dot, ending = self.path.name.partition(".")
+        others = (self.path.with_name(f"{stem}-unfinished-{k}{dot}{ending}") for k in count(1))
+        path = next(x for x in chain([self.path], others) if not os.path.lexists(x))
+        try:
+            frames.write(frames.frames(self._blocks()), path)
+            resumed = ", since the checkpoint," if self._starts[0] else ""
+            text = f"The draws that were finished{resumed} are in {path}."
+        except (OSError, ValueError) as error:
+            text = f"The finished draws could not be saved to {path}: {error}"
+        print(printable(text), file=sys.stderr)
+
+    def _blocks(self) -> Iterator[Draws]:
         self._file.seek(0)
         for _ in self._starts:
-            draws, block = pickle.load(self._file)
-            yield self.sampler.as_saved(draws, block, seed)
+            yield pickle.load(self._file)

@@ -23,7 +23,7 @@ from mcstats.samplers.base import Sampler
 from mcstats.samplers.factories import as_factory
 from mcstats.samplers.functions import as_sampler, is_distribution
 from mcstats.samplers.program import Program
-from mcstats.samplers.seeded import seeded_factory
+from mcstats.samplers.seeded import SeedSampler, seeded_factory
 
 _loaded: dict[Path, ModuleType] = {}
 
@@ -97,8 +97,11 @@ def factory_for(
     found = as_sampler(found) if is_distribution(found) else found
     if not callable(found) and not isinstance(found, Sampler):
         raise ValueError(f"{target} is a {type(found).__name__}, not a function or a sampler")
-    is_seeded &= not isinstance(found, Sampler)
-    return name, (seeded_factory if is_seeded else as_factory)(found, given)
+    if not is_seeded or isinstance(found, SeedSampler):
+        return name, as_factory(found, given)
+    if isinstance(found, Sampler):
+        raise ValueError(f"--seeded is for a plain function, and {target} is a sampler already")
+    return name, seeded_factory(found, given)
 
 
 def _is_model(value: object, module: ModuleType) -> bool:

@@ -272,6 +272,7 @@ class Design(ABC):
     def tail_sample(self, total: Tally, output: str, is_mean: bool) -> Column | None:
         """The draws by which to judge how heavy an output's tails are."""
         column = total.columns.get(output)
+        column = getattr(column, "averages", column)  # of a curve
         return column if isinstance(column, Column) else None
 
     def output_warnings(self, total: Tally, output: str) -> list[str]:

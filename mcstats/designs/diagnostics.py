@@ -57,10 +57,10 @@ def tail_index(column: Column, side: int, leeway: float) -> float:
 
 def clear_autocorrelation(values: NDArray[Any]) -> Any:
     """Each row's lag-1 autocorrelation if beyond chance and large enough to matter; else 0."""
-    least, most = (f(values, axis=-1, keepdims=True).astype(float) for f in (np.min, np.max))
+    least, most = (f(axis=-1, keepdims=True).astype(float) for f in (values.min, values.max))
     # Of a constant, the mean's rounding error would look like a perfect correlation.
     deviations = values / scales_for(least, most) * (least < most)
-    deviations -= deviations.mean(axis=-1, keepdims=True)
+    deviations -= deviations.sum(axis=-1, keepdims=True) / values.shape[-1]
     products = deviations[..., 1:] * deviations[..., :-1]
     # Scaling by the products' own size keeps two rare events side by side from raising an alarm.
     noise = np.sqrt(np.einsum("...i,...i", products, products))

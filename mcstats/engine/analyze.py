@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.analysis.columns import Columns, columns_of, identifies_runs
+from mcstats.analysis.data import is_frame
 from mcstats.designs.order import is_dependent, is_sorted
 from mcstats.designs.ordered import Ordered, dependence_note, sorted_note
 from mcstats.engine.run import Run
@@ -82,6 +83,8 @@ def analyze(
     >>> mc.analyze(draws, correlated=True).warning_codes
     ['chains_disagree']
     """
+    if correlated is None and chain is None:
+        _refuse_several_tables(data)
     columns = columns_of(data, bool(correlated), chain, omits(missing))
     keywords = {
         "tol": tol,
@@ -135,6 +138,16 @@ def analyzed(
     if not doubts:
         return result
     return dataclasses.replace(result, warnings=[*doubts, *result.warnings])._judged()
+
+
+def _refuse_several_tables(data: Any) -> None:
+    """`read` records the column that tells a file's tables apart."""
+    parts = data.attrs.get("parts") if is_frame(data) else None
+    if parts is not None and parts in data and data[parts].nunique() > 1:
+        raise ValueError(
+            f"the rows are several tables or runs, which {parts!r} tells apart: take one at a "
+            f"time, give chain={parts!r} if they are chains, or correlated=False to pool them"
+        )
 
 
 def _order(columns: dict[str, NDArray[Any]], series_tested: int) -> tuple[list[str], list[str]]:

@@ -67,8 +67,7 @@ class Audit:
         elif not (self.is_repeatable(parts) or found):
             text = (
                 "The model gave two answers for the same rng, so the seed will not repeat this "
-                "run. If it holds a generator of its own, each worker has a copy, and the interval "
-                f"is too narrow. {_REMEDY} Keep no state from one draw to the next."
+                f"run. {_REMEDY} Keep no state from one draw to the next."
             )
             found.append(Coded("not_repeatable", text))
         return found
@@ -90,8 +89,7 @@ class Audit:
                     raise SamplerError(
                         f"{name} repeats itself: its draws{which} from number {places[1] + 1:,} "
                         f"on are those from number {places[0] + 1:,} again. It has a generator of "
-                        "its own, which starts afresh in each call, on each worker or on a "
-                        f"resume. {_REMEDY}"
+                        f"its own, which starts afresh in each call or on a resume. {_REMEDY}"
                     )
 
 
@@ -99,26 +97,23 @@ def audited_draw(
     source: Source, block: Block, state: Any, deadline: float | None
 ) -> tuple[Draws, Any, Audit | None]:
     """A block, the state after it, and what it shows of where the model's chance comes from."""
-    sampler, is_early = source.sampler, block.start < AUDITED_DRAWS
-    # A second generator does harm only where workers have copies of it.
-    on_worker = source.is_copy and block.series == MAIN_SERIES
-    if not ((is_early or on_worker) and sampler.is_audited):
+    sampler = source.sampler
+    if not (block.start < AUDITED_DRAWS and sampler.is_audited):
         return *source.draw(block, state, deadline), None
     watched, began = WatchedBlock(**vars(block)), time.monotonic()
-    own = source.own_generators if on_worker else None
-    draws, after = source.draw(watched if is_early else block, state, deadline)
-    audit = None
-    if is_early:
-        generators = zip(sampler.models, watched.generators, strict=True)
-        audit = Audit(tuple(name for name, rng in generators if not rng.used))
+    draws, after = source.draw(watched, state, deadline)
+    # A block that was drawn twice has handed out its generators twice.
+    generators = zip(sampler.models, watched.generators, strict=False)
+    unused = tuple(name for name, rng in generators if not rng.used)
+    audit = Audit(() if source.chance.uses_globals else unused)
     is_quick = time.monotonic() - began < _MOST_SECONDS_REDRAWN
-    is_in_doubt = own and is_quick and (is_early or own.have_moved())
-    if sampler.is_seeded and is_early and block.series == MAIN_SERIES:
+    # State that a model keeps does most harm on workers, which each have their own.
+    is_in_doubt = source.is_copy and is_quick and block.series == MAIN_SERIES
+    if sampler.is_seeded and block.series == MAIN_SERIES:
         # A seed's use cannot be watched. Drawing again tells, unless two could agree by chance.
         is_whole = all((comparable(x) % 1 == 0).all() for x in draws.values())
         is_in_doubt = block.index == 0 or (is_quick and is_whole)
     if is_in_doubt:
-        # They may have been seeded from rng, which only drawing again can tell.
         draws = copied(draws)
         if sampler.is_seeded and block.index == 0:
             # A mean over a list that is never cleared is the same if the same draw is added again.
@@ -126,8 +121,7 @@ def audited_draw(
                 source.draw(replace(block, start=1), state, deadline)
         again = source.draw(block, state, deadline)[0]
         changed = [k for k, x in draws.items() if k not in again or _differ(x, again[k])]
-        if changed:
-            audit = replace(audit or Audit(tuple(sampler.models)), changed=tuple(changed))
+        audit = replace(audit, changed=tuple(changed))
     return draws, after, audit
 
 
@@ -147,8 +141,7 @@ def merged(one: Audit | None, other: Audit | None) -> Audit | None:
 def unused_rng(name: str) -> Coded:
     text = (
         f"{name} never used rng, yet its draws vary. The seed will not repeat this run, and the "
-        f"draws may repeat one another, above all on workers. {_REMEDY} If it uses the "
-        "global generators of random or NumPy, mc.seeded(f), or --seeded, seeds those instead."
+        f"draws may repeat one another. {_REMEDY}"
     )
     return Coded("not_repeatable", text)
 

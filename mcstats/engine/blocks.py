@@ -1,5 +1,6 @@
 """A run's blocks, drawn here or on workers, and handed over in order."""
 
+import time
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from mcstats.runtime.arrays import keep_freed_blocks
 from mcstats.runtime.errors import DrawError, NothingDrawn
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.streams import MAIN_SERIES, Block
-from mcstats.runtime.workers import ALONE, Pool
+from mcstats.runtime.workers import ALONE, START_SECONDS, Pool
 from mcstats.samplers.columns import Draws, copied
 
 T = TypeVar("T")
@@ -30,10 +31,11 @@ class Job(Generic[T]):
     def __call__(self, block: Block, state: Any = None) -> tuple[Position, T, Audit | None]:
         """The position is that of a run which has only this block."""
         keep_freed_blocks()
-        # Even a run that is out of time at once has its first block to show.
-        is_first = block.index == 0 and block.series == MAIN_SERIES
-        # Several chains give their workers time instead.
-        deadline = None if is_first and self.source.sampler.n_chains == 1 else self.deadline
+        deadline, is_first = self.deadline, block.index == 0 and block.series == MAIN_SERIES
+        # Even a run that is out of time at once has its first block to show, unless that is one
+        # draw that hangs. Several chains give their workers time instead.
+        if deadline and is_first and self.source.sampler.n_chains == 1:
+            deadline = max(deadline, time.time() + START_SECONDS) if block.size == 1 else None
         draws, state, audit = audited_draw(self.source, block, state, deadline)
         try:
             summary = self.summarise(draws, block.start)

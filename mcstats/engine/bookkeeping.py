@@ -33,7 +33,7 @@ def with_bookkeeping(total: Summary, source: Source) -> Summary:
 
 def _is_counter(values: Floats) -> bool:
     """It may start again in each call, and skip where the audit has made some draws twice."""
-    steps = np.diff(values)[values[1:] != values[0]]
-    if len(steps) < max(_FEWEST_COUNTED - 1, 0.8 * len(values)) or not (steps > 0).all():
+    steps = (values[1:] - values[:-1])[values[1:] != values[0]]
+    if len(steps) < max(_FEWEST_COUNTED - 1, 0.8 * len(values)) or steps.min() <= 0:
         return False
     return bool(np.mean(steps == steps.min()) > 0.5)

@@ -9,15 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from mcstats.engine.source import START, Source
-from mcstats.runtime.errors import SamplerError
 from mcstats.runtime.keywords import keyword, option
 from mcstats.runtime.streams import Block, Purpose, Schedule
-from mcstats.runtime.watching import WatchedBlock
 from mcstats.runtime.workers import ALONE, START_SECONDS, Pool, SentTask
 from mcstats.samplers.base import Sampler
 from mcstats.samplers.columns import Draws, Labels, concatenated, copied
-
-_WATCHED_BLOCKS = 8
 
 
 class Chains(Sampler):
@@ -112,15 +108,7 @@ class _Advance:
         if not self.travels:
             draws, state = self.source.draw(block, state)
             return copied(draws), state  # the model may fill the same array for the next chain
-        own = self.source.own_generators
-        watched = WatchedBlock(**vars(block)) if block.index < _WATCHED_BLOCKS else None
-        draws, state = self.source.draw(watched or block, pickle.loads(state))
-        if watched and own.have_moved() and not watched.generators[0].used:
-            raise SamplerError(
-                f"{self.source.sampler.name} draws from a generator of its own, of which each "
-                "worker has a copy, so its chains would repeat one another. Take every random "
-                "number from rng."
-            )
+        draws, state = self.source.draw(block, pickle.loads(state))
         return draws, _packed(state)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.samplers.columns import (
+    COUNTER,
     AnyColumn,
     Categories,
     Curves,
@@ -20,7 +21,9 @@ from mcstats.storage.packing import pack
 
 def digest(draws: Draws) -> str:
     """Checkpoints store these, so the same draws must always give the same one."""
-    columns = {name: comparable(draws[name]) for name in sorted(draws)}
+    columns = {
+        name: comparable(draws[name]) for name in sorted(draws) if not name.endswith(COUNTER)
+    }
     return hashlib.sha256(json.dumps(pack(columns, {})).encode()).hexdigest()[:16]
 
 

@@ -37,6 +37,7 @@ def estimate(
     seed: Seed = None,
     workers: Workers = None,
     checkpoint: PathLike | None = None,
+    allow_edits: bool = False,
     progress: bool = False,
 ) -> Result:
     """Draw from `sampler` until the confidence interval is as narrow as asked.
@@ -104,6 +105,9 @@ def estimate(
     checkpoint : path, optional
         Save here every few seconds and at any stop. The same call then resumes, with the file's
         seed if none is given, and one with a tighter tolerance goes on from there.
+    allow_edits : bool
+        Whether to go on from a checkpoint although the model has been edited since. If its draws
+        are seen to have changed, the result is not converged.
     progress : bool
         Show a progress bar, if standard error is a terminal.
 
@@ -152,7 +156,13 @@ def estimate(
         max_n=max_n,
         max_time=max_time,
     )
-    how = {"seed": seed, "workers": workers, "checkpoint": checkpoint, "progress": progress}
+    how = {
+        "seed": seed,
+        "workers": workers,
+        "checkpoint": checkpoint,
+        "allow_edits": allow_edits,
+        "progress": progress,
+    }
     return final_result(specification.sampler(sampler, checkpoint), specification, **how)
 
 

@@ -2,14 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+
+import numpy as np
 
 from mcstats.designs.base import Design
 from mcstats.designs.tally import Needs, Tally
 from mcstats.runtime.errors import DrawError
 from mcstats.samplers.cells import MOST_CATEGORIES, too_many_categories
 from mcstats.samplers.columns import Draws, copied, owner_of
+from mcstats.statistics.base import Rows, column_of
 from mcstats.statistics.intervals import Reading
 from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.selection import Estimand, Selection
@@ -66,6 +69,10 @@ class Estimator:
         """A block that follows `start` draws. Only the first may lack the run's `origins`."""
         outputs = self.design.outputs(draws)
         needs = self.estimands(outputs).needs
+        if outputs.counters:
+            named = self.selection.with_named(outputs, self.criteria.keys).numeric
+            draws = draws | {name: column_of(draws, name) for name in named}
+            outputs = outputs._replace(numeric=named)
         origins = needs.origins(draws) if origins is None else origins
         tally = self.design.summarise(needs.rows(draws, origins), start, needs)
         return Summary(
@@ -81,14 +88,42 @@ class Estimator:
             ).most_common(1)
             if count > MOST_CATEGORIES:
                 raise DrawError(too_many_categories(str(name)))
-        tally = self.design.merge(total and total.tally, block.tally, self.estimands(outputs).needs)
+        if total and outputs.counters:
+            total, block = (
+                self._with_zeros(total, outputs, 0),
+                self._with_zeros(block, outputs, total.tally.n),
+            )
+        estimands = self.estimands(outputs)
+        tally = self.design.merge(total and total.tally, block.tally, estimands.needs)
         if outputs.labels:
             outputs = outputs._replace(constant=self.design.constant(tally, outputs.numeric))
+            estimands = self.estimands(outputs)
         if block.tally.is_ragged or (total and total.tally.is_ragged):
             tally = tally.with_counts_of([total.tally, block.tally] if total else [block.tally])
-        if not self.estimands(outputs).targets:
+        is_waiting = outputs.counters and not outputs.numeric and tally.n < self._patience
+        if not (estimands.targets or is_waiting):
             raise ValueError(self.selection.why_no_target(tally.n))
         return Summary(tally, outputs, block.origins)
+
+    @property
+    def _patience(self) -> int:
+        """The draws for which a `Counter` may stay empty: it must have a key by the first look."""
+        first_look = min(self.design.guard_from, self.criteria.min_n or self.design.first_look)
+        return min(first_look, self.criteria.cap)
+
+    def _with_zeros(self, part: Summary, outputs: Outputs, start: int) -> Summary:
+        """With a 0 in every draw for each key of a `Counter` that it has not met."""
+        tally = part.tally
+        if not (lacking := [x for x in outputs.numeric if x not in part.outputs.numeric]):
+            return part
+        if any(x.output in lacking and not x.is_mean for x in self.estimands(outputs).all):
+            raise DrawError(
+                f"returned a Counter that only sometimes has {lacking[0]!r}. For more than its "
+                f"mean, name it among the statistics, as in {{{lacking[0]!r}: ['mean', '90%']}}"
+            )
+        zeros: Rows = dict.fromkeys(lacking, np.zeros(tally.n, np.int64))
+        columns = {**tally.columns, **self.design.summarise(zeros, start, Needs()).columns}
+        return part._replace(tally=replace(tally, columns=columns))
 
     def target_level(self, targets: int) -> float:
         """The confidence level of each of so many targets."""

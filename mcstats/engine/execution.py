@@ -10,11 +10,12 @@ from mcstats.engine.run import Run
 from mcstats.engine.source import Source
 from mcstats.engine.specification import Specification, precision_rule
 from mcstats.results.estimates import Result
+from mcstats.runtime.backends import Cluster
 from mcstats.runtime.errors import Interrupted
 from mcstats.runtime.keywords import can_set, keyword, option
 from mcstats.runtime.progress import SlowNotice
-from mcstats.runtime.streams import Block, Seed, checked_seed
-from mcstats.runtime.workers import Workers, check_workers, open_pool
+from mcstats.runtime.streams import Seed, checked_seed
+from mcstats.runtime.workers import Pool, Workers, check_workers, open_pool
 from mcstats.samplers.base import Sampler
 from mcstats.samplers.columns import Draws
 from mcstats.stopping.precision import StoppingRule
@@ -49,12 +50,13 @@ def results(
     seed: Seed = None,
     workers: Workers = None,
     checkpoint: PathLike | Checkpoint | None = None,
+    allow_edits: bool = False,
     progress: bool = False,
     name: str = "estimate",
     estimator: Estimator | None = None,
     rule: StoppingRule | None = None,
     notice: SlowNotice | None = None,
-    sink: Callable[[Block, int, Draws], None] | None = None,
+    sink: Callable[[int, Draws], None] | None = None,
 ) -> Iterator[Result]:
     """Given an open `checkpoint`, the run is kept there under `name`, with a seed of its own.
 
@@ -68,7 +70,10 @@ def results(
 
     def looks() -> Iterator[Result]:
         max_time, notes = chosen.criteria.max_time, specification.notes(sampler)
-        with open_pool(workers) as pool, opened(checkpoint, sampler.identity, given) as saved:
+        with (
+            open_pool(workers) as pool,
+            opened(checkpoint, sampler.identity, given, allow_edits) as saved,
+        ):
             source = Source(sampler.spread_over(pool), saved.seed if given is None else given)
             is_one_chain = sampler.is_stateful and not sampler.shares_out
             if is_one_chain and "chains" not in specification.settings and can_set("chains"):
@@ -81,6 +86,7 @@ def results(
                 notes.append(
                     f"A chain is one run, step after step, so the workers were not used.{several}"
                 )
+            notes += _on_dask(sampler, pool)
             entry, chains = None, {"chains": sampler.n_chains} if sampler.n_chains > 1 else {}
             if saved.path:
                 from mcstats.engine.resuming import CheckpointEntry
@@ -95,7 +101,21 @@ def results(
             for result in run.results(at_each_look, progress, **about):
                 if not result.stop_reason:
                     yield result
+        if solver := sampler.solver():
+            result = replace(result, solver=Transient(solver))
         # Whoever has the last result may never ask for another, so all is put away first.
-        yield saved.with_save_warning(replace(result, solver=Transient(sampler.solver())))
+        yield saved.with_save_warning(result)
 
     return looks()
+
+
+def _on_dask(sampler: Sampler, pool: Pool) -> list[str]:
+    if not isinstance(pool.backend, Cluster):
+        return []
+    from mcstats.runtime.fingerprints import uses_random
+
+    text = (
+        "Dask's own threads draw from the global generator of Python's random. If the model does "
+        "too, its interval holds, but its seed will not repeat this run."
+    )
+    return [text] if uses_random(sampler.definition) else []

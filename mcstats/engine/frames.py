@@ -13,7 +13,16 @@ from numpy.typing import NDArray
 from mcstats.runtime import files
 from mcstats.runtime.optional import require
 from mcstats.runtime.text import spreadsheet_safe
-from mcstats.samplers.columns import AnyColumn, Curves, Draws, Labels, Observed, Ragged, is_absent
+from mcstats.samplers.columns import (
+    COUNTER,
+    AnyColumn,
+    Curves,
+    Draws,
+    Labels,
+    Observed,
+    Ragged,
+    is_absent,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,12 +86,13 @@ def _frame(blocks: list[Draws]) -> "pd.DataFrame":
     import pandas as pd
 
     def joined(name: str) -> NDArray[Any]:
-        # A process played literally lists only the labels that a block visited.
+        # A process played literally lists only the labels that a block visited, and a Counter only
+        # its own keys.
         parts = [x.get(name, np.zeros(len(next(iter(x.values()))), np.int64)) for x in blocks]
         gap = None if any(isinstance(x, Labels | Observed | Curves) for x in parts) else np.nan
         return np.concatenate([np.full(len(x), gap) if is_absent(x) else cells(x) for x in parts])
 
-    names = dict.fromkeys(name for block in blocks for name in block)
+    names = dict.fromkeys(name for block in blocks for name in block if not name.endswith(COUNTER))
     return pd.DataFrame({name: joined(name) for name in names}).infer_objects()
 
 

@@ -61,6 +61,10 @@ class Options(Sampler):
         return Schedule(LEAST_BLOCK, largest, parts=20, doubling_until=until)
 
     @property
+    def parts(self) -> list[Sampler]:
+        return list(self.options.values())
+
+    @property
     def definition(self) -> dict[str, Any]:
         each = (
             (name, *x) for name, option in self.options.items() for x in option.definition.items()

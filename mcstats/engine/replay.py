@@ -9,7 +9,7 @@ import numpy as np
 from mcstats.engine.frames import cells
 from mcstats.engine.source import ENDLESS, START, Source
 from mcstats.runtime import checks
-from mcstats.samplers.columns import SOLE_OUTPUT
+from mcstats.samplers.columns import COUNTER, SOLE_OUTPUT
 from mcstats.samplers.functions import SamplerLike, as_sampler
 from mcstats.samplers.paired import Paired
 from mcstats.samplers.synchronised import synchronised
@@ -73,6 +73,6 @@ def replay(
     last = block if model.has_exact_blocks else replace(block, keep=ENDLESS)
     draws, state = source.draw(last, position.sampler_state)
     source.after(position, block, source.position_of(draws, state))
-    last_cells = {name: cells(x)[-1] for name, x in draws.items()}
+    last_cells = {name: cells(x)[-1] for name, x in draws.items() if not name.endswith(COUNTER)}
     row = {name: x.item() if isinstance(x, np.generic) else x for name, x in last_cells.items()}
     return row[SOLE_OUTPUT] if list(row) == [SOLE_OUTPUT] else row

@@ -9,7 +9,7 @@ from mcstats.engine.counts import counts_of, notes_on_counts
 from mcstats.engine.estimator import Estimator, Summary
 from mcstats.results.estimates import Estimate, Result, by_sentence, gathered
 from mcstats.results.names import key_text
-from mcstats.runtime.text import percent
+from mcstats.runtime.text import listing, percent
 from mcstats.runtime.warning_codes import Coded
 from mcstats.statistics.intervals import Reading
 from mcstats.statistics.outputs import Outputs
@@ -113,7 +113,7 @@ def _estimates(
             unshown.remove(x.output)
             fields = fields | design.retained(tally, x.output, reading)
         if is_last and reading.value == 0:
-            warnings = warnings + _if_misspelt(x, total.outputs)
+            warnings = warnings + _if_misspelt(x, total.outputs) + _if_never_counted(x, total)
         own_level = estimator.target_level(len(targets)) if x.is_target else level
         figures = {
             **reading.clipped().interval_fields(own_level),
@@ -146,6 +146,19 @@ def _estimates(
             **figures,
         )
     return found, remarks
+
+
+def _if_never_counted(estimand: Estimand, total: Summary) -> list[str]:
+    """A misspelt key of a `Counter` would look like a count that is always 0."""
+    outputs, columns = total.outputs, total.tally.columns
+    if not (outputs.counters and estimand.output in columns):
+        return []
+    keys = [x for x in outputs.numeric if x.startswith(outputs.counters)]
+    seen = [x for x in keys if columns[x].moments.minimum or columns[x].moments.maximum]
+    if estimand.output not in keys or estimand.output in seen:
+        return []
+    text = f"The Counter never had {estimand.output!r}. Its keys were {listing(seen) or 'none'}."
+    return [Coded("event_not_seen", text)]
 
 
 def _if_misspelt(estimand: Estimand, outputs: Outputs) -> list[str]:

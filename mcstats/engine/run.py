@@ -16,7 +16,7 @@ from mcstats.engine.state import RunState
 from mcstats.results.estimates import Result
 from mcstats.runtime.errors import DrawError, Interrupted, OutOfTime
 from mcstats.runtime.progress import ProgressBar, SlowNotice
-from mcstats.runtime.streams import MAIN_SERIES, Block
+from mcstats.runtime.streams import MAIN_SERIES
 from mcstats.runtime.workers import ALONE, Pool
 from mcstats.samplers.base import check_clock
 from mcstats.samplers.columns import Draws
@@ -39,8 +39,8 @@ class Run:
     series: tuple[int, ...] = MAIN_SERIES
     deadline: float | None = None
     notice: SlowNotice | None = None
-    #: Is handed each block that counts, how many draws came before it, and its own.
-    sink: Callable[[Block, int, Draws], None] | None = None
+    #: For each block that counts, it is handed how many draws came before, and the block's own.
+    sink: Callable[[int, Draws], None] | None = None
 
     state: RunState = field(default_factory=RunState, init=False)
     audit: Audit | None = field(default=None, init=False)
@@ -124,8 +124,11 @@ class Run:
             raise self.source.failure(position.last, error.problem, error.offset) from None
         if self._can_first_tell_bookkeeping(position.n):
             total = with_bookkeeping(total, self.source)
+        if self.entry and position.last:
+            self.entry.watch(position.last, block.tally, total.tally)
         if self.sink and block.draws and position.last:
-            self.sink(position.last, state.position.n, block.draws)
+            saved = self.source.sampler.as_saved(block.draws, position.last, self.source.seed)
+            self.sink(state.position.n, saved)
         steered = self.estimator.design.steer(total.tally, position.sampler_state)
         if steered is not position.sampler_state:
             position = position._replace(sampler_state=steered)
@@ -194,10 +197,14 @@ class Run:
 
             result = replace(result, inputs=with_first_draws(self.source, state, result))
         audit, drawn = self.audit or Audit(), (self.source.sampler, self._columns())
-        warnings = result.warnings + audit.warnings(*drawn)
-        warnings += self.entry.warnings if self.entry else []
-        notes = result.notes + audit.notes(*drawn) + self._notes_on_schedule()
-        return replace(result, warnings=warnings, notes=notes)._judged()
+        warnings = audit.warnings(*drawn) + (self.entry.warnings if self.entry else [])
+        notes = audit.notes(*drawn) + self._notes_on_schedule()
+        notes += self.entry.notes if self.entry else []
+        if warnings or notes:
+            result = replace(
+                result, warnings=result.warnings + warnings, notes=result.notes + notes
+            )
+        return result._judged()
 
     def _notes_on_schedule(self) -> list[str]:
         last, width = self.state.position.last, self.state.position.width

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from mcstats.engine.chance import Chance
 from mcstats.runtime.errors import DrawError, SamplerError
 from mcstats.runtime.streams import MAIN_SERIES, Block, Purpose, Schedule
-from mcstats.runtime.watching import OwnGenerators
 from mcstats.samplers.base import Sampler
 from mcstats.samplers.columns import (
     NUMBER,
     Draws,
     changed_form,
+    counters_in,
     forms_of,
     irregular,
     width_of,
@@ -55,15 +56,13 @@ class Source:
 
     def draw(self, block: Block, state: Any, deadline: float | None = None) -> tuple[Draws, Any]:
         try:
-            return self.sampler.draw_block(block, self.seed, state, deadline)
+            return self.chance.draw(block, state, deadline)
         except DrawError as error:
             raise self.failure(block, error.problem, error.offset) from error.__cause__
 
     @cached_property
-    def own_generators(self) -> OwnGenerators:
-        from mcstats.runtime.fingerprints import generators_in
-
-        return OwnGenerators(generators_in(self.sampler.definition))
+    def chance(self) -> Chance:
+        return Chance(self.sampler, self.seed, self.is_copy)
 
     def schedule(self, width: int, series: tuple[int, ...]) -> Schedule:
         """That of a run whose first block had this `width_of`."""
@@ -108,8 +107,15 @@ class Source:
         if not before.n:
             return own._replace(last=block)
         keys, forms = before.keys, before.forms
-        if own.keys != keys and set(own.keys) != set(keys) and not self.sampler.open_outputs:
-            raise self.failure(block, changed_keys(own.keys, keys), 0)
+        if own.keys != keys and not self.sampler.open_outputs:
+            counters = counters_in(own.keys) if self.sampler.is_independent else ()
+            if not all(name.startswith(counters) for name in set(own.keys) ^ set(keys)):
+                problem = changed_keys(own.keys, keys)
+                if self.sampler.signed:
+                    problem = (
+                        "changed its outputs. To compare a Counter's keys, name them as targets"
+                    )
+                raise self.failure(block, problem, 0)
         for name in {**before.forms, **own.forms} if own.forms != forms else ():
             old, new = before.forms.get(name, NUMBER), own.forms.get(name, NUMBER)
             if old and new and old != new:

@@ -26,7 +26,7 @@ from mcstats.storage.records import encode
 _WHEN = list(inspect.signature(Criteria.checked).parameters)
 _WHAT = list(inspect.signature(Request.checked).parameters)
 #: Callers take these out first. They are listed here so that a misspelling of one is recognised.
-HOW = ("seed", "workers", "checkpoint", "progress")
+HOW = ("seed", "workers", "checkpoint", "allow_edits", "progress")
 _KEYWORDS = [*_WHEN, *_WHAT, "bounds", "chains", *HOW]
 MOST_CHAINS = 1000
 _USUAL_CHAINS = 8

@@ -66,6 +66,6 @@ class RunState(NamedTuple):
         return cls(position, total, rule, history)
 
 
-def _lead(estimator: Estimator, total: Summary) -> str:
+def _lead(estimator: Estimator, total: Summary) -> str | None:
     """The first target, whose history is kept. Other tolerances may make it another."""
-    return estimator.estimands(total.outputs).targets[0].name
+    return next((x.name for x in estimator.estimands(total.outputs).targets), None)

@@ -63,6 +63,7 @@ def select_best(
     seed: Seed = None,
     workers: Workers = None,
     checkpoint: PathLike | None = None,
+    allow_edits: bool = False,
     progress: bool = False,
 ) -> Choice:
     """Find the option with the best mean, drawing each only until it is ruled out.
@@ -87,7 +88,7 @@ def select_best(
         8,192 if every option is vectorised; but no more than half of its share of `max_n`.
     max_n : int, optional
         The most draws of all the options together.
-    confidence_level, missing, max_time, seed, workers, checkpoint, progress
+    confidence_level, missing, max_time, seed, workers, checkpoint, allow_edits, progress
         As for `estimate`.
 
     References
@@ -149,7 +150,13 @@ def select_best(
         "estimator": _OfRunning(design, selection, criteria, False, on_first_look=check),
         "rule": LastStanding(criteria, first_stage * len(drawn)),
     }
-    how |= {"seed": seed, "workers": workers, "checkpoint": checkpoint, "progress": progress}
+    how |= {
+        "seed": seed,
+        "workers": workers,
+        "checkpoint": checkpoint,
+        "allow_edits": allow_edits,
+        "progress": progress,
+    }
     notes = on_early_look(first_stage, usual, first_stage, "draws of each option")
     conclude = partial(_choice, settings=settings, parameters=parameters, notes=notes)
     return concluded(conclude, sampler, asked, **how)
@@ -225,7 +232,13 @@ def _choice(
     running = [x.name for x in ranked if x.extras["status"] == RUNNING]
     reason = "decided" if best else str(result.stop_reason)
     warnings = [] if best else [_cut_short(reason, running)]
-    warnings += gathered({best: ranked[0]}) if best else []
+    own = gathered({best: ranked[0]}) if best else []
+    if any(
+        x.standard_error > 0 for x in ranked
+    ):  # the choice allowed for a jump as large as theirs
+        notes = notes + [str(x) for x in own if code_of(x) == "constant"]
+        own = [x for x in own if code_of(x) != "constant"]
+    warnings += own
     warnings += _uneven_gaps(ranked)
     if ignoring := [x.name for x in ranked if x.extras["ignores_rng"]]:
         warnings.append(unused_rng(f"The option {listing(ignoring, 3)}"))

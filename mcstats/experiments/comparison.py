@@ -53,6 +53,7 @@ def compare(
     seed: Seed = None,
     workers: Workers = None,
     checkpoint: PathLike | None = None,
+    allow_edits: bool = False,
     progress: bool = False,
 ) -> Comparison:
     """Estimate how each sampler differs from the first's, on common random numbers.
@@ -74,7 +75,7 @@ def compare(
         The outputs to compare. By default all that are numbers.
     n, confidence_level, joint, missing, chains, min_n, max_n, max_time
         As for `estimate`.
-    seed, workers, checkpoint, progress
+    seed, workers, checkpoint, allow_edits, progress
         As for `estimate`.
 
     Examples
@@ -116,7 +117,7 @@ def compare(
         selection=selection,
         on_first_look=partial(_check_labels, paired),
     )
-    how = {"seed": seed, "checkpoint": checkpoint, "progress": progress}
+    how = {"seed": seed, "checkpoint": checkpoint, "allow_edits": allow_edits, "progress": progress}
     try:
         with open_pool(workers) as pool:
             result = final_result(model, specification, estimator=estimator, workers=pool, **how)

@@ -51,6 +51,7 @@ def decide(
     seed: Seed = None,
     workers: Workers = None,
     checkpoint: PathLike | None = None,
+    allow_edits: bool = False,
     progress: bool = False,
 ) -> Decision:
     """Draw until a statistic is shown to be above or below a threshold.
@@ -71,7 +72,9 @@ def decide(
         As for `estimate`. They must leave just one target; by default, the mean of the one output.
     min_n : int, optional
         The draws before the first look: by default 1,024, or 8,192 for a vectorised model.
-    confidence_level, missing, bounds, chains, max_n, max_time, seed, workers, checkpoint, progress
+    confidence_level, missing, bounds, chains, max_n, max_time
+        As for `estimate`.
+    seed, workers, checkpoint, allow_edits, progress
         As for `estimate`.
 
     References
@@ -105,7 +108,13 @@ def decide(
         max_n=max_n,
         max_time=max_time,
     )
-    how = {"seed": seed, "workers": workers, "checkpoint": checkpoint, "progress": progress}
+    how = {
+        "seed": seed,
+        "workers": workers,
+        "checkpoint": checkpoint,
+        "allow_edits": allow_edits,
+        "progress": progress,
+    }
     return cast(Decision, answer(specification.sampler(sampler, checkpoint), **how))
 
 

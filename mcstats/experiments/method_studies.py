@@ -1,7 +1,7 @@
 """`method_study`: how well do some statistical methods do, on data whose truth is known?"""
 
-import inspect
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from itertools import groupby
 from typing import Any
 
 from mcstats.engine.estimator import Estimator
@@ -15,6 +15,7 @@ from mcstats.results.methods import COLUMNS, MESSAGE_COLUMNS, MOST_FAILED, Metho
 from mcstats.results.tables import Table
 from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, raised
+from mcstats.runtime.signatures import signature_of
 from mcstats.runtime.streams import Seed
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded, code_of
@@ -47,6 +48,7 @@ def method_study(
     seed: Seed = None,
     workers: Workers = None,
     checkpoint: PathLike | None = None,
+    allow_edits: bool = False,
     progress: bool = False,
 ) -> MethodStudy:
     """Try statistical methods on the same simulated data sets, and measure how each does.
@@ -59,8 +61,10 @@ def method_study(
     generate : callable
         ``generate(rng, **condition)`` makes one data set, of any type.
     methods : dict
-        By name. Each takes a data set, and returns ``(estimate, standard_error)`` or ``(estimate,
-        standard_error, low, high)``. One that has a parameter ``rng`` is given a generator too.
+        By name. Each takes a data set. It returns an estimate; ``(estimate, standard_error)``;
+        those and ``low, high``; or a dict or an object with any of those four and ``pvalue``, as
+        SciPy's tests do. It gets the measures that those allow. One that has a parameter ``rng``
+        is given a generator too.
     grid : dict, optional
         Each parameter's values. Every combination is a condition.
     truth : float or callable
@@ -71,7 +75,8 @@ def method_study(
     n : int, optional
         A fixed number of data sets for each condition, in place of a tolerance.
     null : float
-        The power is the share of a method's intervals that leave out this value.
+        The power is the share of a method's intervals that leave out this value. For one that
+        gives a p-value, it is the share of those that are at most ``1 - nominal_level``.
     nominal_level : float
         The coverage that the methods' intervals claim. A method that returns no interval is given
         the normal one at this level.
@@ -79,7 +84,7 @@ def method_study(
         That of each measure's own interval.
     min_n, max_n, max_time
         As for `estimate`, in each condition.
-    seed, workers, checkpoint, progress
+    seed, workers, checkpoint, allow_edits, progress
         As for `estimate`.
 
     References
@@ -102,7 +107,7 @@ def method_study(
     combinations = [NO_PARAMETERS] if grid is None else combinations_of(grid)
     level = checks.fraction("nominal_level", nominal_level)
     shared = Methods(
-        generate, _checked(methods), checks.number("null", null), normal_quantile(level)
+        generate, _checked(methods), checks.number("null", null), level, normal_quantile(level)
     )
     _check_generator(generate, combinations[0].parameters)
     truths = {x.entry: _truth_at(truth, x) for x in combinations}
@@ -146,7 +151,12 @@ def method_study(
             warnings=_warnings(points, len(combinations)),
         )
 
-    how: dict[str, Any] = {"workers": workers, "checkpoint": checkpoint, "progress": progress}
+    how: dict[str, Any] = {
+        "workers": workers,
+        "checkpoint": checkpoint,
+        "allow_edits": allow_edits,
+        "progress": progress,
+    }
     identity = f"method_study({name_of(generate)}, {listing(shared.functions, len(methods))})"
     return run_points(identity, combinations, run, conclude, seed=seed, **how)
 
@@ -162,7 +172,7 @@ def _checked(methods: Any) -> dict[str, Callable[..., Any]]:
 
 def _check_generator(generate: Any, condition: dict[str, Any]) -> None:
     try:
-        inspect.signature(generate).bind(None, **condition)
+        signature_of(generate).bind(None, **condition)
     except TypeError as error:
         raise ValueError(
             f"generate must be a function of an rng and the grid's parameters, got "
@@ -173,7 +183,7 @@ def _check_generator(generate: Any, condition: dict[str, Any]) -> None:
 def _truth_at(truth: Any, point: Combination) -> float:
     if not callable(truth):
         return checks.number("truth", truth)
-    taken = inspect.signature(truth).parameters
+    taken = signature_of(truth).parameters
     takes_all = any(x.kind is x.VAR_KEYWORD for x in taken.values())
     try:
         found = truth(**{k: x for k, x in point.parameters.items() if takes_all or k in taken})
@@ -202,12 +212,15 @@ def _by_name(keyword: str, given: Tol, methods: Methods) -> Tol:
 
 
 def _measures(point: Point) -> Iterable[list[Any]]:
-    for x in point.outputs.values():
-        error = x.standard_error
-        if x.statistic_name == "empirical_se":
-            error = standard_error_of_spread(x.value, error, x.n)
-        figures = x.value, error, x.low, x.high, x.n + x.n_missing, x.n_missing
-        yield [*point.parameters.values(), x.output, x.statistic_name, *figures]
+    """Those that each method's answers allow; or all, empty, if it never gave one."""
+    for own in _of_each_method(point):
+        failed = min(x.n_missing for x in own)
+        for x in [x for x in own if x.n] or own:
+            error = x.standard_error
+            if x.statistic_name == "empirical_se":
+                error = standard_error_of_spread(x.value, error, x.n)
+            figures = x.value, error, x.low, x.high, x.n + x.n_missing, failed
+            yield [*point.parameters.values(), x.output, x.statistic_name, *figures]
 
 
 def _messages(point: Point, combination: Combination, methods: Methods) -> Iterable[list[Any]]:
@@ -217,8 +230,13 @@ def _messages(point: Point, combination: Combination, methods: Methods) -> Itera
             yield [*point.parameters.values(), x.output, count, message, call]
 
 
+def _of_each_method(point: Point) -> list[list[Estimate]]:
+    return [list(own) for _, own in groupby(point.outputs.values(), lambda x: x.output)]
+
+
 def _one_for_each_method(point: Point) -> list[Estimate]:
-    return list(point.outputs.values())[:: len(MEASURES)]
+    """The measure that rests on most of its answers."""
+    return [max(own, key=lambda x: x.n) for own in _of_each_method(point)]
 
 
 def _warnings(points: list[Point], planned: int) -> list[str]:
@@ -242,7 +260,7 @@ def _warnings_at(point: Point) -> Iterable[str]:
         yield Coded("point_failed", f"No data could be made, as {point.failure}")
         return
     for x in _one_for_each_method(point):
-        if x.n_missing > MOST_FAILED * result.n:
+        if x.n_missing > MOST_FAILED * result.n and x.extras["failures"]:
             share = (
                 f"{x.n_missing:,} of {result.n:,} data sets, so the rest may be unrepresentative"
             )
@@ -252,4 +270,6 @@ def _warnings_at(point: Point) -> Iterable[str]:
             yield Coded("method_failed", f"{text} Most often, it {message}{alike}.")
     # A method's standard error may well be the same for every data set.
     hushed = ("always_missing", "constant")
+    if result.stop_reason == "constant" and any(x.n for x in result.outputs.values()):
+        yield Coded("constant", "The tolerance is only for measures that no method allows.")
     yield from (x for x in result.warnings if code_of(x) not in hushed)

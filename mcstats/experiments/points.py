@@ -47,6 +47,7 @@ def run_points(
     seed: Seed,
     workers: Workers,
     checkpoint: PathLike | None,
+    allow_edits: bool,
     progress: bool,
 ) -> R:
     """A point that fails does not stop the rest.
@@ -56,7 +57,7 @@ def run_points(
     """
     points: list[Point] = []
     interrupted = False
-    with open_pool(workers) as pool, opened(checkpoint, identity, seed) as saved:
+    with open_pool(workers) as pool, opened(checkpoint, identity, seed, allow_edits) as saved:
         how = {"workers": pool, "checkpoint": saved, "progress": progress, "notice": SlowNotice()}
         try:
             for each in combinations:

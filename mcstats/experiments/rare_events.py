@@ -16,7 +16,7 @@ from mcstats.results.curves import Curve
 from mcstats.results.drivers import RareEvent, named
 from mcstats.results.estimates import Estimate, Result, run_warnings
 from mcstats.results.tables import Table
-from mcstats.runtime import checks
+from mcstats.runtime import checks, global_generators
 from mcstats.runtime import text as words
 from mcstats.runtime.errors import DrawError, Interrupted, OutOfTime, SamplerError
 from mcstats.runtime.keywords import keyword
@@ -59,6 +59,7 @@ def rare_event(
     seed: Seed = None,
     workers: Workers = None,
     checkpoint: PathLike | None = None,
+    allow_edits: bool = False,
     progress: bool = False,
 ) -> RareEvent:
     """Estimate the probability that an output passes a threshold, by multilevel splitting.
@@ -78,7 +79,7 @@ def rare_event(
         As for `estimate`, in evaluations. `max_n` is 10**9 by default.
     target : str, optional
         The output, if the model has several.
-    confidence_level, max_time, seed, workers, checkpoint, progress
+    confidence_level, max_time, seed, workers, checkpoint, allow_edits, progress
         As for `estimate`.
 
     References
@@ -107,7 +108,7 @@ def rare_event(
     asked_text = ", ".join(f"{k}={x}" for k, x in asked.items() if x is not None)
     identity = f"rare_event({event.response.model.identity}, {asked_text})"
     given, pilot = checked_seed(seed), Pilot()
-    with opened(checkpoint, identity, given) as saved:
+    with opened(checkpoint, identity, given, allow_edits) as saved:
         fields |= {"seed": (seed := saved.seed if given is None else given)}
         reason = _piloted(pilot, event, seed, most, deadline)
         sampler = Splitting(event, pilot)
@@ -139,7 +140,9 @@ def _piloted(
 ) -> str | None:
     """Why the pilot gave up, if it did."""
     try:
-        return pilot.run(event, stream(seed, Purpose.PILOT), most, deadline)
+        with global_generators.lent(event.response.model):
+            global_generators.seed_for(seed, Purpose.PILOT)
+            return pilot.run(event, stream(seed, Purpose.PILOT), most, deadline)
     except OutOfTime:
         return "max_time"
     except KeyboardInterrupt:

@@ -60,6 +60,7 @@ def replicate_study(
     seed: Seed = None,
     workers: Workers = None,
     checkpoint: PathLike | None = None,
+    allow_edits: bool = False,
     progress: bool = False,
 ) -> ReplicateStudy:
     """Estimate something many times at each of several sizes, and see how its variance falls.
@@ -78,7 +79,7 @@ def replicate_study(
     truth : float, optional
         The true value, for counting the intervals that cover it. By default a game's exact mean,
         or else the study's own estimate.
-    confidence_level, max_time, seed, workers, checkpoint, progress
+    confidence_level, max_time, seed, workers, checkpoint, allow_edits, progress
         As for `estimate`. A checkpoint holds whole replicates, and may share the file of an
         estimate of the same model and seed.
 
@@ -109,7 +110,10 @@ def replicate_study(
     )
     estimator = specification.estimator(sampler, retains_draws=False)
     places = [(size, index) for size in sizes for index in range(replicates)]
-    with open_pool(workers) as pool, opened(checkpoint, sampler.identity, seed) as saved:
+    with (
+        open_pool(workers) as pool,
+        opened(checkpoint, sampler.identity, seed, allow_edits) as saved,
+    ):
         source = Source(sampler, saved.seed)
         fixed = specification.fixed | {"confidence_level": specification.criteria.confidence_level}
         entry = CheckpointEntry(

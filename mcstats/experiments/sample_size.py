@@ -17,11 +17,12 @@ from mcstats.results.tables import Table
 from mcstats.runtime import checks
 from mcstats.runtime.errors import Interrupted
 from mcstats.runtime.progress import ProgressBar
+from mcstats.runtime.signatures import accepts
 from mcstats.runtime.streams import Purpose, Seed, derived_seed, resolve_seed
 from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Pool, Workers, open_pool
 from mcstats.samplers.base import name_of
-from mcstats.samplers.functions import Scalar, accepts
+from mcstats.samplers.functions import Scalar
 from mcstats.statistics.intervals import Reading, event_reading, unbounded
 
 Trial = Callable[[np.random.Generator, int], Any]

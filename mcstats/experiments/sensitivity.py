@@ -47,6 +47,7 @@ def sensitivity(
     seed: Seed = None,
     workers: Workers = None,
     checkpoint: PathLike | None = None,
+    allow_edits: bool = False,
     progress: bool = False,
 ) -> Sensitivity:
     """Estimate each input's first-order and total Sobol index.
@@ -64,7 +65,7 @@ def sensitivity(
         The output, if the model has several.
     points : {"sobol", "iid", "antithetic"}
         These are used in place of the model's own.
-    confidence_level, joint, max_time, seed, workers, checkpoint, progress
+    confidence_level, joint, max_time, seed, workers, checkpoint, allow_edits, progress
         As for `estimate`. By default all the intervals hold at once.
 
     References
@@ -103,7 +104,13 @@ def sensitivity(
     own = specification.estimator(sampler)
     estimator = _OfVariance(own.design, own.selection, own.criteria, own.joint)
     fields = about(response, **limits, **shared, points=points, joint=joint)
-    how = {"seed": seed, "workers": workers, "checkpoint": checkpoint, "progress": progress}
+    how = {
+        "seed": seed,
+        "workers": workers,
+        "checkpoint": checkpoint,
+        "allow_edits": allow_edits,
+        "progress": progress,
+    }
     conclude = partial(_indices, names=names, fields=fields, rule=precision_rule(estimator))
     return concluded(conclude, sampler, specification, estimator=estimator, **how)
 

@@ -26,6 +26,7 @@ def sweep(
     seed: Seed = None,
     workers: Workers = None,
     checkpoint: PathLike | None = None,
+    allow_edits: bool = False,
     progress: bool = False,
     **keywords: Any,
 ) -> Sweep:
@@ -47,7 +48,7 @@ def sweep(
     common_random_numbers : bool
         Give every point the same random numbers. The curve is then smoother, but all its points
         tend to err in the same direction.
-    seed, workers, checkpoint, progress
+    seed, workers, checkpoint, allow_edits, progress
         As for `estimate`.
     **keywords
         What each point is asked for: `estimate`'s ``tol``, ``statistics`` and so on.
@@ -85,5 +86,10 @@ def sweep(
             notes=on_curves(points),
         )
 
-    how: dict[str, Any] = {"workers": workers, "checkpoint": checkpoint, "progress": progress}
+    how: dict[str, Any] = {
+        "workers": workers,
+        "checkpoint": checkpoint,
+        "allow_edits": allow_edits,
+        "progress": progress,
+    }
     return run_points(f"sweep({name})", combinations, run, conclude, seed=seed, **how)

@@ -17,9 +17,9 @@ from mcstats.games.totals import checked_names, met_in_trial
 from mcstats.games.verification import verify
 from mcstats.runtime import checks
 from mcstats.runtime.fingerprints import Fingerprint, changed, fingerprint, mentions
+from mcstats.runtime.signatures import accepts
 from mcstats.runtime.text import listing
 from mcstats.samplers.base import StatelessSampler, distinct_labels, name_of
-from mcstats.samplers.functions import accepts
 
 #: The default limit on the length of one game or cycle, past which it is taken never to end.
 MAX_STEPS = 1_000_000

@@ -1,6 +1,7 @@
 """`report`: putting a report's files in a folder, without ever losing what was there."""
 
 import dataclasses
+import hashlib
 import json
 import os
 import platform
@@ -55,8 +56,9 @@ def report(
 
     The folder gets ``report.html`` (self-contained), ``report.md`` with its ``figures/``, each
     table in ``tables/``, and ``results.json``. An earlier report there is replaced only once the
-    new one is complete. No other file is ever overwritten or removed. Two runs that write to one
-    folder take turns.
+    new one is complete, and if it was of another result, its ``results.json`` is kept under a name
+    such as ``results-1a2b3c4d.json``. No other file is ever overwritten or removed. Two runs that
+    write to one folder take turns.
 
     Parameters
     ----------
@@ -202,17 +204,31 @@ def previous_files(folder: Path) -> set[str]:
         return set()
 
 
+def _name_to_keep(folder: Path, new: bytes) -> str | None:
+    """For the earlier result, unless it is the new one or is kept already."""
+    content = (folder / RESULTS_FILE).read_bytes()
+    earlier, later = (json.loads(x) | {"report": None} for x in (content, new))
+    if earlier == later:
+        return None
+    name = f"results-{hashlib.sha256(content).hexdigest()[:8]}.json"
+    return None if os.path.lexists(folder / name) else name
+
+
 def _replace(folder: Path, contents: dict[str, bytes]) -> None:
     _check_names(folder, contents)
     previous = [name for name in previous_files(folder) if (folder / name).is_file()]
     scratch = files.scratch_name(folder)
-    moves = [(folder / name, scratch / "old" / name) for name in previous]
+    places = {name: scratch / "old" / name for name in previous}
+    if RESULTS_FILE in places and (kept := _name_to_keep(folder, contents[RESULTS_FILE])):
+        places[RESULTS_FILE] = folder / kept
+    moves = [(folder / name, place) for name, place in places.items()]
     moves += [(scratch / "new" / name, folder / name) for name in contents]
     made: list[tuple[Path, Path]] = []
     try:
         for name, content in contents.items():
             (scratch / "new" / name).parent.mkdir(parents=True, exist_ok=True)
-            (scratch / "new" / name).write_bytes(content)
+            with files.naming(folder / name):
+                (scratch / "new" / name).write_bytes(content)
         for source, destination in moves:
             destination.parent.mkdir(parents=True, exist_ok=True)
             source.replace(destination)

@@ -56,7 +56,7 @@ class BaseResult(Record):
 
     def headline(self) -> str:
         """The answer in a sentence. If it is not ``converged``, the reason comes first."""
-        return caution(self) + self._finding()
+        return printable(caution(self) + self._finding())
 
     def _finding(self) -> str:
         raise NotImplementedError
@@ -104,7 +104,7 @@ class BaseResult(Record):
         )
 
     def __repr__(self) -> str:
-        lines = [printable(self.headline())]
+        lines = [self.headline()]
         if len((table := self.to_table()).rows) > 1:
             lines.append(str(table))
         return "\n".join(lines + [printable(remark) for remark in remarks(self)])

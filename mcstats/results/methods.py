@@ -17,6 +17,13 @@ MESSAGE_COLUMNS = ("method", "count", "message", "replay")
 #: Above this share of failures, the data sets that are left may be unrepresentative.
 MOST_FAILED = 0.05
 _MOST_IN_HEADLINE = 5
+# The measures that may speak for a method, in order, with their words and the form of a figure.
+_TELLING = {
+    "coverage": ("covered", ".1%"),
+    "power": ("rejected in", ".1%"),
+    "bias": ("had a bias of", ".2g"),
+    "model_se": ("had a standard error of", ".2g"),
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -26,7 +33,8 @@ class MethodStudy(BaseResult):
     Attributes
     ----------
     table : DataFrame
-        A row for each condition, method and measure. ``standard_error`` is the Monte Carlo one.
+        A row for each condition, method and measure that the method allows. ``standard_error`` is
+        the Monte Carlo one.
         ``replications`` counts the condition's data sets, and ``failed`` those of them on which
         the method failed, which its measures leave out.
     failures : DataFrame
@@ -76,34 +84,49 @@ class MethodStudy(BaseResult):
     def failures(self) -> "pd.DataFrame":
         return self.messages.to_frame()
 
+    def conditions_of(self, row: dict[str, Any]) -> str:
+        """The condition of one of `rows_of`, in words."""
+        return ", ".join(f"{name}={row[name]}" for name in self.conditions)
+
     def rows_of(self, measure: str) -> list[dict[str, Any]]:
         rows = (dict(zip(self.measures.columns, x, strict=True)) for x in self.measures.rows)
         return [row for row in rows if row["measure"] == measure]
 
     def _finding(self) -> str:
-        if not (rows := self.rows_of("coverage")):
+        if not (rows := self._lead_rows()):
             return "No condition of the study gave a result."
-        count = len(self.methods)
-        parts = [_coverage(rows[place::count]) for place in range(min(count, _MOST_IN_HEADLINE))]
-        first = ", ".join(f"{name}={rows[0][name]}" for name in self.conditions)
-        where = f" at {first}" * bool(first)
-        where = f" across {len(rows) // count:,} conditions" if len(rows) > count else where
-        more = ", among others" * (len(self.methods) > _MOST_IN_HEADLINE)
-        return (
-            f"With intervals that should cover the truth in {percent(self.nominal_level)} of data "
-            f"sets{where}: {'; '.join(parts)}{more}."
-        )
+        each = [[x for x in rows if x["method"] == name] for name in self.methods]
+        parts = [_in_words(own) for own in each[:_MOST_IN_HEADLINE]]
+        first = self.conditions_of(rows[0])
+        where = f" at {first}" if first else ""
+        if (count := max(map(len, each))) > 1:
+            where = f" across {count:,} conditions"
+        more = ", among others" if len(self.methods) > _MOST_IN_HEADLINE else ""
+        level = percent(self.nominal_level)
+        opening = f"With intervals that should cover the truth in {level} of data sets"
+        if not any(x["measure"] == "coverage" for x in rows):
+            opening = "Over the simulated data sets"
+        return f"{opening}{where}: {'; '.join(parts)}{more}."
+
+    def _lead_rows(self) -> list[dict[str, Any]]:
+        """Each method's coverage; or if it has none, the next most telling measure."""
+        found: list[dict[str, Any]] = []
+        for measure in _TELLING:
+            told = {x["method"] for x in found}
+            found += [x for x in self.rows_of(measure) if x["method"] not in told]
+        return found
 
     def to_table(self) -> Table:
         return self.measures
 
 
-def _coverage(rows: list[dict[str, Any]]) -> str:
-    """In words, from one method's rows."""
-    method, shares = rows[0]["method"], sorted(x["value"] for x in rows if x["value"] is not None)
-    if not shares:
+def _in_words(rows: list[dict[str, Any]]) -> str:
+    """From one method's rows of one measure."""
+    method, values = rows[0]["method"], sorted(x["value"] for x in rows if x["value"] is not None)
+    if not values:
         return f"{method} always failed"
-    ends = " to ".join(dict.fromkeys(f"{x:.1%}" for x in (shares[0], shares[-1])))
+    words, form = _TELLING[rows[0]["measure"]]
+    ends = " to ".join(dict.fromkeys(format(x, form) for x in (values[0], values[-1])))
     worst = max(x["failed"] / x["replications"] for x in rows)
     failed = f", but failed on {'up to ' * (len(rows) > 1)}{worst:.0%}" * (worst > MOST_FAILED)
-    return f"{method} covered {ends}{failed}"
+    return f"{method} {words} {ends}{failed}"

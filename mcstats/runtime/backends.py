@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from multiprocessing import connection
 from typing import Any
 
 from mcstats.runtime.optional import require
@@ -78,6 +79,7 @@ class Processes(Backend):
         executor, self.executor = self.executor, None
         if executor is not None:
             feeder = getattr(getattr(executor, "_call_queue", None), "_thread", None)
+            _kill_groups(list((getattr(executor, "_processes", None) or {}).values()))
             executor.shutdown(kill_workers=True)
             if feeder:  # if Python exits while it is freeing its locks, loky reports them as leaked
                 feeder.join(_PARENT_CHECK_SECONDS)
@@ -151,6 +153,17 @@ def dask_client(address: str) -> Iterator[Any]:
         client.close()
 
 
+def _kill_groups(workers: list[Any]) -> None:
+    """Kill each worker with its children, but not the watchers that then end its programs.
+
+    Loky kills all of a worker's descendants one by one, and misses those that start meanwhile.
+    """
+    for worker in workers if os.name == "posix" else ():
+        with suppress(ProcessLookupError, PermissionError):  # it has gone, or not yet started
+            os.killpg(worker.pid, signal.SIGKILL)
+            connection.wait([worker.sentinel], _PARENT_CHECK_SECONDS)
+
+
 def _serve_only(parent: int) -> None:
     """In a worker: leave Ctrl-C to the parent, and end with it, however it ends."""
 
@@ -161,6 +174,7 @@ def _serve_only(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":  # elsewhere a process is not told that its parent has gone
+        os.setpgid(0, 0)
         threading.Thread(target=watch, daemon=True).start()
 
 

@@ -40,10 +40,22 @@ def replacing(path: Path, scratch: Path | None = None) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = scratch or scratch_name(path.parent)
     try:
-        yield scratch
+        with naming(path):
+            yield scratch
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """An error in writing, as on a full disk, names no file, or only a scratch one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno:
+            error.filename = str(path)
+        raise
 
 
 def _exists(path: Path) -> bool:

@@ -18,6 +18,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from mcstats.runtime.global_generators import GLOBAL
+
 #: A digest for each function and variable, by name. None is for one that is too large to tell.
 Fingerprint = dict[str, str | None]
 
@@ -39,8 +41,14 @@ def fingerprint(parts: Mapping[str, Any]) -> Fingerprint:
 
 
 def generators_in(parts: Mapping[str, Any]) -> list[Any]:
-    """The random generators that `parts` hold, or lead to."""
-    return _Walk(parts).finished().generators
+    """The random generators that `parts` hold, or lead to, other than the global ones."""
+    found = _Walk(parts).finished().generators
+    return [x for x in found if x not in GLOBAL.values()]
+
+
+def uses_random(parts: Mapping[str, Any]) -> bool:
+    """Whether any code that `parts` lead to reads Python's module `random`, or its functions."""
+    return GLOBAL["random"] in _Walk(parts).finished().generators
 
 
 def mentions(parts: Mapping[str, Any], name: str) -> bool:
@@ -135,7 +143,11 @@ class _Walk:
         constants = [x for x in code.co_consts if x is None or x is not value.__doc__]
         yield name, code.replace(co_consts=tuple(constants))
         yield f"the defaults of {name}", (value.__defaults__, value.__kwdefaults__)
+        for module in filter(sys.modules.__contains__, attributes):  # it may import them itself
+            yield from _variables(module, sys.modules[module], attributes)
         for variable in filter(value.__globals__.__contains__, variables):
+            if value.__globals__[variable] is random:
+                self.generators.append(GLOBAL["random"])
             yield from _variables(variable, value.__globals__[variable], attributes)
 
 

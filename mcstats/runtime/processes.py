@@ -1,9 +1,11 @@
 """Running a program to its end, within limits, so that no process outlives it."""
 
+import io
 import os
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -16,6 +18,8 @@ MOST_OUTPUT = 32 * 2**20
 MOST_ERROR_OUTPUT = 512 * 2**20
 
 _LOG_END = 2000
+# A child that has left the process group may hold standard output open for ever.
+_LINGER_SECONDS = 1
 _SHORTEST_WAIT, _LONGEST_WAIT = 2e-4, 0.05
 
 
@@ -27,37 +31,47 @@ class Finished(NamedTuple):
     log_end: str
 
 
+class _Reader(threading.Thread):
+    """Collects what comes down a pipe. A file would be emptied by whoever opens /dev/stdout."""
+
+    def __init__(self, pipe: io.BufferedReader) -> None:
+        super().__init__(daemon=True)
+        self.pipe, self.content = pipe, bytearray()
+
+    def run(self) -> None:
+        with self.pipe:
+            while len(self.content) <= MOST_OUTPUT and (piece := self.pipe.read1()):
+                self.content += piece
+
+
 def run_program(words: Sequence[str], timeout: float, deadline: float | None) -> Finished:
     """Raises `OSError` if it cannot be started, and `OutOfTime` past `deadline`."""
-    # Files, unlike pipes, neither fill up nor stay open for as long as a child does.
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as log:
+    with tempfile.TemporaryFile() as log:
         with _process_group() as group:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": log}
+            streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": log}
             process = subprocess.Popen(words, process_group=group, **streams)  # type: ignore[call-overload]
+            reader = _Reader(process.stdout)
             try:
-                problem = _wait(process, output, log, timeout, deadline)
+                reader.start()
+                problem = _wait(process, log, timeout, deadline)
             finally:
                 process.kill()
                 process.wait()
-        return Finished(problem, _end(output, MOST_OUTPUT * (not problem)), _end(log, _LOG_END))
+        reader.join(_LINGER_SECONDS)
+        if len(reader.content) > MOST_OUTPUT:
+            problem = _too_much(MOST_OUTPUT, "output")
+        log.seek(max(_size(log) - _LOG_END, 0))
+        return Finished(problem, "" if problem else _text(reader.content), _text(log.read()))
 
 
 def _wait(
-    process: "subprocess.Popen[bytes]",
-    output: IO[bytes],
-    log: IO[bytes],
-    timeout: float,
-    deadline: float | None,
+    process: "subprocess.Popen[bytes]", log: IO[bytes], timeout: float, deadline: float | None
 ) -> str | None:
     began = time.monotonic()
     while True:
         code, elapsed = process.poll(), time.monotonic() - began
-        for file, most, name in (
-            (output, MOST_OUTPUT, "output"),
-            (log, MOST_ERROR_OUTPUT, "error"),
-        ):
-            if _size(file) > most:
-                return f"printed over {most >> 20} MB on standard {name}, which is the limit"
+        if _size(log) > MOST_ERROR_OUTPUT:
+            return _too_much(MOST_ERROR_OUTPUT, "error")
         if code is not None and code < 0:
             return f"was ended by signal {-code} ({signal.strsignal(-code)})"
         if code is not None:
@@ -67,6 +81,10 @@ def _wait(
         if deadline is not None and time.time() > deadline:
             raise OutOfTime
         time.sleep(min(max(elapsed / 20, _SHORTEST_WAIT), _LONGEST_WAIT))
+
+
+def _too_much(most: int, stream: str) -> str:
+    return f"printed over {most >> 20} MB on standard {stream}, which is the limit"
 
 
 @contextmanager
@@ -89,6 +107,5 @@ def _size(file: IO[bytes]) -> int:
     return os.fstat(file.fileno()).st_size
 
 
-def _end(file: IO[bytes], most: int) -> str:
-    file.seek(max(_size(file) - most, 0))
-    return file.read(most).decode("utf-8-sig", errors="replace")
+def _text(content: bytes | bytearray) -> str:
+    return content.decode("utf-8-sig", errors="replace")

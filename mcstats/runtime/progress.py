@@ -3,6 +3,7 @@
 import math
 import sys
 import time
+from contextlib import suppress
 from datetime import timedelta
 from html import escape
 from typing import TYPE_CHECKING, Any, Self
@@ -101,13 +102,13 @@ class SlowNotice:
             affordable = min(_LONG_WAIT / pace, first_look / 2) / self._options
             fewer = max(int(float(f"{affordable:.0e}")), _LEAST_MIN_N)
             setting = f"--min-n {fewer}" if in_command() else f"min_n={fewer}"
-            print(
+            notice = (
                 f"This model is slow. The run first looks at its answer after {first_look:,} "
                 f"{unit}, about {_duration(wait)} from now. To look sooner, try {setting}, at "
-                "more risk of missing what is rare.",
-                file=sys.stderr,
-                flush=True,
+                "more risk of missing what is rare."
             )
+            with suppress(OSError):  # the run is worth more than its notice
+                print(notice, file=sys.stderr, flush=True)
 
 
 def _duration(seconds: float) -> str:

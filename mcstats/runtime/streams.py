@@ -27,6 +27,7 @@ class Purpose(IntEnum):
     SEARCH = 6
     CHAIN = 7
     PILOT = 8
+    GLOBAL = 9
 
 
 #: The series of a plain run. A replicate has another.
@@ -35,13 +36,13 @@ MAIN_SERIES: tuple[int, ...] = (Purpose.ESTIMATE,)
 #: The draws before a run's first look: a vectorised model's are cheap, so it makes more.
 FIRST_LOOK, VECTORIZED_FIRST_LOOK = 1024, 8192
 
-#: A generator stands for one whole number that is drawn from it.
-Seed = int | np.random.Generator | None
+#: A generator, or a seed sequence, stands for one whole number that is drawn from it.
+Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 
 def checked_seed(seed: Seed) -> int | None:
-    if isinstance(seed, np.random.Generator):
-        return int(seed.integers(2**53))
+    if isinstance(seed, np.random.Generator | np.random.SeedSequence):
+        return int(np.random.default_rng(seed).integers(2**53))
     return None if seed is None else checks.whole("seed", seed, 0)
 
 

@@ -60,11 +60,15 @@ class OwnGenerators:
 
     def have_moved(self) -> bool:
         """Whether any has been used since this was last asked."""
-        if not self._reports_left:
+        if not (self._reports_left and self.differ()):
             return False
-        before, self._seen = self._seen, self._states()
-        self._reports_left -= self._seen != before
-        return self._seen != before
+        self._seen = self._states()
+        self._reports_left -= 1
+        return True
+
+    def differ(self) -> bool:
+        """Whether any stands elsewhere than it did at the last report."""
+        return self._states() != self._seen
 
     def _states(self) -> list[bytes]:
         return [pickle.dumps(x) for x in self._generators if not isinstance(x, random.SystemRandom)]

@@ -192,6 +192,11 @@ class Sampler(SamplerInfo, ABC):
     def definition(self) -> dict[str, Any]:
         """The user's functions and values that make it what it is, by name."""
 
+    @property
+    def question(self) -> dict[str, Any]:
+        """The settings that shape its draws, which a resumed run cannot change."""
+        return {}
+
     def refresh(self) -> None:
         """Before a run: forget what was worked out from a `definition` that has since changed."""
 
@@ -199,6 +204,11 @@ class Sampler(SamplerInfo, ABC):
     def models(self) -> list[str]:
         """The name of each model that `draw_block` hands a generator, in order."""
         return [self.name]
+
+    @property
+    def parts(self) -> list["Sampler"]:
+        """The samplers that it is made of, or else itself."""
+        return [self]
 
     def outputs_of(self, model: str, outputs: Iterable[str]) -> list[str]:
         """Which of the `outputs` are that model's own."""

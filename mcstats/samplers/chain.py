@@ -7,15 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
-from mcstats.runtime.streams import FIRST_LOOK, Block, Purpose, Schedule
+from mcstats.runtime.arrays import Floats
+from mcstats.runtime.errors import MODEL_ERRORS, DrawError, SamplerError, raised
+from mcstats.runtime.gaps import as_array
+from mcstats.runtime.signatures import accepts
+from mcstats.runtime.streams import FIRST_LOOK, MAIN_SERIES, Block, Purpose, Schedule
+from mcstats.runtime.watching import WatchedGenerator
 from mcstats.samplers import outputs
 from mcstats.samplers.base import Dependence, Sampler, name_of
-from mcstats.samplers.columns import SOLE_OUTPUT, Draws
-from mcstats.samplers.functions import accepts
+from mcstats.samplers.columns import SOLE_OUTPUT, Draws, copied
 from mcstats.samplers.returned import named_arrays
 
 Advance = Callable[[np.random.Generator, Any, int], tuple[Any, Any]]
+
+# That of a single chain, and that of the first of several.
+_FIRST_SERIES = MAIN_SERIES, (Purpose.CHAIN, 1)
+# Two stretches of so many independent steps have a correlation of 0.4 only at five standard errors.
+# It is prime, so that no period of a deterministic chain divides it.
+_STEPS_TRIED, _ALIKE = 251, 0.4
 
 
 class Chain(Sampler):
@@ -83,14 +92,56 @@ class Chain(Sampler):
             if block.series[0] == Purpose.CHAIN:  # `start` may hand every chain the same array
                 with suppress(TypeError):
                     state = copy.deepcopy(state, {id(rng): rng})
+        if block.index > 0 or block.series not in _FIRST_SERIES:
+            return self._advanced(rng, state, block.size, block.keep)
+        watched = WatchedGenerator(rng.bit_generator)
+        draws, state = self._advanced(watched, state, block.size, block.keep)
+        if not watched.used:
+            draws = copied(draws)
+            self._refuse_constant_seed(rng, state)
+        return draws, state
+
+    def _advanced(
+        self, rng: np.random.Generator, state: Any, size: int, keep: int
+    ) -> tuple[Draws, Any]:
         try:
-            returned = self.advance(rng, state, block.size)
+            returned = self.advance(rng, state, size)
         except MODEL_ERRORS as error:
             raise DrawError(raised(error)) from error
         if not isinstance(returned, tuple) or len(returned) != 2:
             raise DrawError(f"returned a {type(returned).__name__}, not the pair (state, values)")
         state, values = returned
-        return outputs.from_arrays(_scalars(values), block.size, block.keep, self.omits), state
+        return outputs.from_arrays(_scalars(values), size, keep, self.omits), state
+
+    def _refuse_constant_seed(self, rng: np.random.Generator, state: Any) -> None:
+        """Of a chain that ignores `rng`: it may be deterministic, or carry a generator."""
+        from mcstats.runtime.fingerprints import generators_in, may_draw
+
+        if not may_draw({"advance": self.advance}) or generators_in({"state": state}):
+            return
+
+        def steps_from(start: Any) -> tuple[dict[str, Any], Any]:
+            draws, end = self._advanced(rng, copy.deepcopy(start), _STEPS_TRIED, _STEPS_TRIED)
+            arrays = {k: x for k, x in draws.items() if isinstance(x, np.ndarray)}
+            return {k: np.diff(x.astype(float)) for k, x in arrays.items()}, end
+
+        with suppress(DrawError, TypeError):  # the state may not be one that can be copied
+            (first, middle), (again, _) = steps_from(state), steps_from(state)
+            if not all(np.array_equal(x, again.get(name, ())) for name, x in first.items()):
+                return
+            later, _ = steps_from(middle)
+            if any(_move_together(x, later[name]) for name, x in first.items() if name in later):
+                raise SamplerError(
+                    f"{self.name} repeats itself: it never uses rng, and takes the same random "
+                    "steps in every call. It has a generator of its own, which starts afresh each "
+                    "time. Take every random number from rng"
+                )
+
+
+def _move_together(steps: Floats, others: Floats) -> bool:
+    from scipy.stats import spearmanr
+
+    return bool(np.ptp(steps) and np.ptp(others) and spearmanr(steps, others)[0] > _ALIKE)
 
 
 def _scalars(values: Any) -> Any:
@@ -101,7 +152,7 @@ def _scalars(values: Any) -> Any:
     found = {}
     for name, x in arrays.items():
         if _holds_vectors(x):
-            found.update({f"{name}[{i}]": y for i, y in enumerate(np.asarray(x).T)})
+            found.update({f"{name}[{i}]": y for i, y in enumerate(as_array(x).T)})
         else:
             found[name] = x
     return found

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 #: The name of the output of a sampler that has only one.
 SOLE_OUTPUT = "value"
+#: A column of zeros under this name, or a nested one that ends so, stands for a `Counter`.
+COUNTER = "\0"
 #: How an output of one number a draw is described.
 NUMBER = "a number"
 
@@ -142,6 +144,11 @@ def concatenated(parts: Sequence[AnyColumn]) -> AnyColumn:
     return form(np.concatenate(values), np.concatenate(counts), sum(map(missing_in, parts)))
 
 
+def counters_in(names: Iterable[Hashable]) -> tuple[str, ...]:
+    """How the names of each `Counter`'s keys begin. A key that a draw lacks is 0 there."""
+    return tuple([x[:-1] for x in names if type(x) is str and x.endswith(COUNTER)])
+
+
 def owner_of(label: str, outputs: Iterable[str]) -> str | None:
     """Which of these outputs would have a category that results call `label`."""
     owners = (x for x in outputs if x == SOLE_OUTPUT or label.startswith(f"{x} "))
@@ -156,6 +163,8 @@ def numbers_of(draws: Mapping[Any, AnyColumn], name: Any) -> NDArray[Any] | Ragg
     for output, labels in draws.items():
         if isinstance(labels, Labels) and name in (texts := labels.texts(output)):
             return _has_code(labels, texts.index(name))
+    if isinstance(name, str) and name.startswith(counters_in(draws)):
+        return np.zeros(len(next(iter(draws.values()))), np.int64)
     textual = {k: x for k, x in draws.items() if isinstance(x, Categories) or is_absent(x)}
     if (owner := owner_of(str(name), filter(lambda k: isinstance(k, str), textual))) is None:
         return None

@@ -7,9 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from mcstats.runtime.errors import MODEL_ERRORS
+from mcstats.runtime.signatures import accepts, signature_of, taking
 from mcstats.samplers import registry
 from mcstats.samplers.base import Sampler, name_of
-from mcstats.samplers.functions import Scalar, Vectorized, accepts, as_sampler
+from mcstats.samplers.functions import Scalar, Vectorized, as_sampler
 from mcstats.samplers.model import Model
 from mcstats.samplers.program import Program
 from mcstats.samplers.registry import Factory
@@ -44,7 +45,7 @@ def as_factory(found: Any, given: Collection[str]) -> Factory:
     factory: Factory = found
     if registry.is_registered(found):
         return factory
-    parameters = inspect.signature(found).parameters
+    parameters = signature_of(found).parameters
     free = [name for name in parameters if name not in given]
     required = [name for name in free if parameters[name].default is inspect.Parameter.empty]
     first = next(iter(parameters), None)
@@ -69,18 +70,15 @@ def _binding(function: Any, taken: int, wrap: Callable[[Any], Sampler]) -> Facto
     def factory(**parameters: Any) -> Sampler:
         return wrap(functools.partial(function, **parameters) if parameters else function)
 
-    rest = list(inspect.signature(function).parameters.values())[taken:]
-    factory.__signature__ = inspect.Signature(rest)  # type: ignore[attr-defined]
-    return factory
+    return taking(list(signature_of(function).parameters.values())[taken:], factory)
 
 
 def _rng_by_keyword(function: Any) -> Factory:
     def factory(**parameters: Any) -> Sampler:
         return Scalar(lambda rng: function(rng=rng, **parameters))
 
-    rest = [x for x in inspect.signature(function).parameters.values() if x.name != "rng"]
-    factory.__signature__ = inspect.Signature(rest)  # type: ignore[attr-defined]
-    return factory
+    rest = [x for x in signature_of(function).parameters.values() if x.name != "rng"]
+    return taking(rest, factory)
 
 
 def _unless_factory(function: Any, drawing: Factory) -> Factory:

@@ -1,7 +1,6 @@
 """Samplers that are plain functions: one draw at a time, or many at once."""
 
 import functools
-import inspect
 import re
 from collections.abc import Callable
 from typing import Any, overload
@@ -10,6 +9,7 @@ import numpy as np
 
 from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
+from mcstats.runtime.signatures import accepts, signature_of
 from mcstats.runtime.streams import VECTORIZED_FIRST_LOOK, Schedule
 from mcstats.samplers import outputs
 from mcstats.samplers.base import Sampler, StatelessSampler, call_text, count_until, name_of
@@ -185,29 +185,7 @@ def _variates(distribution: Any, rng: np.random.Generator, size: int) -> Any:
     return distribution.sample(size, rng=rng)
 
 
-def accepts(function: object, count: int) -> bool:
-    """Whether `function` can be called with `count` positional arguments, as far as it says."""
-    if not callable(function):
-        return False
-    try:
-        signature = inspect.signature(function, follow_wrapped=False)
-    except (TypeError, ValueError):  # compiled functions may have no signature
-        return True
-    try:
-        signature.bind(*range(count))
-    except TypeError:
-        return False
-    return True
-
-
-def parameters_of(function: Any) -> list[inspect.Parameter] | None:
-    try:
-        return list(inspect.signature(function).parameters.values())
-    except (TypeError, ValueError):  # compiled functions may have no signature
-        return None
-
-
 def signature_text(function: object) -> str:
     if not callable(function):
         return f"a value of type {type(function).__name__}"
-    return f"{name_of(function)}({', '.join(inspect.signature(function).parameters)})"
+    return f"{name_of(function)}({', '.join(signature_of(function).parameters)})"

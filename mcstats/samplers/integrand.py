@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
+from mcstats.runtime.gaps import as_array
+from mcstats.runtime.signatures import accepts
 from mcstats.runtime.streams import VECTORIZED_FIRST_LOOK, Block, Schedule, stream
 from mcstats.samplers import outputs
 from mcstats.samplers.base import Dependence, Sampler, name_of
 from mcstats.samplers.columns import Draws
-from mcstats.samplers.functions import accepts
 
 #: Sobol points come in this many independently scrambled replicates.
 REPLICATES = 32
@@ -154,7 +155,7 @@ class Integrand(Sampler):
         except MODEL_ERRORS as error:
             raise DrawError(raised(error)) from error
         if getattr(returned, "shape", None) == (len(points), 1):
-            returned = np.asarray(returned)[:, 0]  # as np.exp(u) gives, in one dimension
+            returned = as_array(returned)[:, 0]  # as np.exp(u) gives, in one dimension
         return outputs.from_arrays(returned, len(points), keep, self.omits)
 
 

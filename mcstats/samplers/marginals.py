@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.runtime.arrays import Floats
+from mcstats.runtime.gaps import as_array
 from mcstats.runtime.text import significant
 from mcstats.samplers.functions import is_distribution
 
@@ -24,6 +25,11 @@ _MOST_PARAMETERS = 4
 
 class Marginal(ABC):
     description: str
+
+    @property
+    @abstractmethod
+    def numbers(self) -> Any:
+        """All that it was made from, by which a checkpoint tells that it has changed."""
 
     @abstractmethod
     def at(self, shares: Floats) -> NDArray[Any]:
@@ -40,6 +46,10 @@ class Resampled(Marginal):
     def __init__(self, values: NDArray[Any]) -> None:
         self.values = np.sort(values)
         self.description = f"resampled from {len(values):,} values"
+
+    @property
+    def numbers(self) -> Any:
+        return self.values
 
     def at(self, shares: Floats) -> NDArray[Any]:
         count = len(self.values)
@@ -63,6 +73,20 @@ class Distribution(Marginal):
         self.is_whole = self.is_discrete and not np.any(np.mod(points, 1))
         self.is_whole &= bool(np.all(self._call("ppf", np.array([0.5])) % 1 == 0))
         self.description = getattr(given, "description", None) or _described(given, self.family)
+
+    @property
+    def numbers(self) -> Any:
+        if self.is_new:
+            return repr(self.given)
+        family = getattr(self.given, "dist", self.given)
+        # A table of chances, or a histogram, keeps its figures as arrays.
+        tables = [x for x in vars(family).values() if isinstance(x, np.ndarray)]
+        return (
+            type(family),
+            tables,
+            getattr(self.given, "args", ()),
+            getattr(self.given, "kwds", {}),
+        )
 
     def at(self, shares: Floats) -> NDArray[Any]:
         # SciPy's `ppf` spends longer on checking its arguments than a small block takes.
@@ -156,12 +180,14 @@ def marginal_of(name: str, given: Any) -> Marginal | None:
             "distribution such as stats.norm(10, 2); if they are data to resample, give a list"
         )
     if not isinstance(given, Mapping) and hasattr(given, "__len__") and not hasattr(given, "kind"):
-        values = np.asarray(
+        values = as_array(
             given if hasattr(given, "__array__") else np.fromiter(given, object).tolist()
         )
         if values.ndim == 1 and len(values) and values.dtype.kind in "biuf":
             if not np.isfinite(values).all():
-                raise ValueError(f"the data for the input {name!r} hold NaN or infinity")
+                raise ValueError(
+                    f"the data for the input {name!r} hold gaps or infinity: drop those"
+                )
             return Resampled(values)
     raise ValueError(
         f"the input {name!r} must be a SciPy distribution, a Fit, one column of numbers to "

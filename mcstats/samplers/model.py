@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from mcstats.runtime.arrays import Floats
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
+from mcstats.runtime.signatures import parameters_of
 from mcstats.runtime.streams import Block, Schedule
 from mcstats.runtime.text import listing
 from mcstats.samplers import outputs
 from mcstats.samplers.base import Dependence, count_until, name_of, stable_text
 from mcstats.samplers.columns import Draws
 from mcstats.samplers.copula import Copula
-from mcstats.samplers.functions import parameters_of
 from mcstats.samplers.integrand import Integrand, open_uniforms
 from mcstats.samplers.marginals import Marginal, Resampled, marginal_of
 from mcstats.samplers.returned import snapshot
@@ -99,7 +99,9 @@ class Model(Integrand):
     @property
     def definition(self) -> dict[str, Any]:
         described = {name: x.description for name, x in self.marginals.items()}
-        return {"the model": self.function, "its inputs": described | self.constants}
+        values = {f"the input {name}": x.numbers for name, x in self.marginals.items()}
+        found = {"the model": self.function, "its inputs": described | self.constants}
+        return found | values | {"their correlations": self.copula.pairs}
 
     @property
     def schedule(self) -> Schedule:
@@ -202,8 +204,8 @@ class Model(Integrand):
 
     def _at_once(self, values: Values) -> Draws:
         def call(rows: slice) -> Any:
-            # Copies, since a function may well change its arguments in place.
-            return self.function(**{k: x[rows].copy() for k, x in values.items()}, **self.constants)
+            given = {name: _as_argument(x[rows]) for name, x in values.items()}
+            return self.function(**given, **self.constants)
 
         size = len(next(iter(values.values())))
         try:
@@ -229,6 +231,25 @@ class Model(Integrand):
         except MODEL_ERRORS:
             return False
         return True
+
+
+class _Flags(np.ndarray):
+    """Bools that add up as Python's do. NumPy's own take ``+`` to mean "or"."""
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **more: Any) -> Any:
+        kind = np.int64 if ufunc in (np.add, np.subtract, np.multiply, np.negative) else None
+        plain = [np.asarray(x, kind) if isinstance(x, _Flags) else x for x in inputs]
+        if "out" in more:
+            more["out"] = tuple(map(np.asarray, more["out"]))
+        found = getattr(ufunc, method)(*plain, **more)
+        return found.view(_Flags) if type(found) is np.ndarray and found.dtype == bool else found
+
+
+def _as_argument(values: NDArray[Any]) -> NDArray[Any]:
+    """A copy, which the function may change, in a type whose sums are those of single numbers."""
+    if values.dtype == bool:
+        return values.copy().view(_Flags)
+    return values.astype(np.int64 if np.can_cast(values.dtype, np.int64) else np.float64)
 
 
 def _first_failing(call: Callable[[slice], Any], size: int) -> int | None:

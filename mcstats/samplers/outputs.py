@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.runtime.errors import DrawError, raised
+from mcstats.runtime.gaps import as_array
 from mcstats.runtime.text import listing
 from mcstats.samplers.cells import as_column, finite_numbers
 from mcstats.samplers.columns import (
     SOLE_OUTPUT,
     Draws,
+    counters_in,
     for_output,
 )
 from mcstats.samplers.returned import PLAIN_NUMBERS, named_arrays, snapshot
@@ -35,7 +37,11 @@ def from_rows(rows: list[Any], omits: bool) -> Draws:
     first = rows[0]
     if type(first) is not dict:
         return {SOLE_OUTPUT: as_column(rows, SOLE_OUTPUT, omits)}
-    names = _names(first)
+    if counters := counters_in(first):
+        keys = (key for row in rows if type(row) is dict for key in row)
+        zeros = {key: 0 for key in keys if str(key).startswith(counters)}
+        rows = [zeros | row if type(row) is dict else row for row in rows]
+    names = _names(rows[0])
     if (columns := _plain_columns(rows)) is not None:
         return dict(zip(names.values(), columns, strict=True))
     for offset, row in enumerate(rows):
@@ -64,8 +70,9 @@ def numbers(values: Any, size: int) -> NDArray[Any]:
 
 
 def changed_keys(found: Sequence[Any], expected: Sequence[Any]) -> str:
+    found, expected = ([x for x in keys if not counters_in([x])] for keys in (found, expected))
     problem = f"returned the keys {listing(found)} where earlier draws had {listing(expected)}"
-    return f"{problem} (a draw that lacks an output must give None for it)"
+    return f"{problem} (a draw must give every output: 0 for a count, or None if it has no value)"
 
 
 def _names(mapping: dict[Any, Any]) -> dict[Any, str]:
@@ -100,10 +107,7 @@ def _first_of(values: Any, size: int, keep: int, where: str) -> Any:
     if isinstance(values, list | tuple):
         shape: tuple[int, ...] = (len(values),)
     else:
-        if type(values) is not np.ndarray and np.ma.is_masked(values):
-            is_real = values.dtype.kind in "iuf"
-            values = values.astype(float).filled(np.nan) if is_real else np.array(values.tolist())
-        values = np.asarray(values)
+        values = as_array(values)
         is_curves = values.ndim == 2 and values.shape[1] > 1 and len(values) == size
         shape = (size,) if is_curves else values.shape
     if shape != (size,):

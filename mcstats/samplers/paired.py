@@ -20,6 +20,7 @@ from mcstats.samplers.columns import (
     Observed,
     Ragged,
     copied,
+    counters_in,
     form_of,
     is_absent,
     numbers_of,
@@ -98,6 +99,10 @@ class Paired(Sampler):
             (name, *x) for name, rival in self.rivals.items() for x in rival.definition.items()
         )
         return {f"{part} of {name}": value for name, part, value in parts}
+
+    @property
+    def parts(self) -> list[Sampler]:
+        return list(self.rivals.values())
 
     @property
     def models(self) -> list[str]:
@@ -187,7 +192,11 @@ class Paired(Sampler):
 
     def _columns(self, name: str, draws: Draws, size: int) -> Draws:
         texts = [output for output, x in draws.items() if isinstance(x, Categories)]
-        numeric = [output for output, x in draws.items() if not isinstance(x, Labels)]
+        numeric = [k for k, x in draws.items() if not (isinstance(x, Labels) or counters_in([k]))]
+        if counters_in(draws) and not (self.outputs or numeric):
+            raise ValueError(
+                f"{name!r} returned an empty Counter: name the keys to compare as targets"
+            )
         is_open = self.rivals[name].open_labels
         labels = [x for x in self.labels if is_open or numbers_of(draws, x) is not None]
         if (named := [x for x in self.outputs or () if x in texts]) or not (

@@ -1,4 +1,4 @@
-"""Reading one draw from what a program printed. The draw comes last, after any log."""
+"""Reading one draw from what a program printed. It is the last result, amid any log."""
 
 import csv
 import json
@@ -7,12 +7,18 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
-_PAIR = re.compile(r"""([^\s=,;]+)\s*=\s*("[^"]*"|[^\s=,;]*)(?:[\s,;]+|$)""")
+# A number that ends a line may have a unit.
+_PAIR = re.compile(
+    r"""([^=,;]+)=\s*("[^"]*"|[^\s=,;]*)(?:(?<=\d) +([^\s\d=,;][^\s=,;]*)$|[\s,;]+|$)"""
+)
+_WITH_SIGN = re.compile(r"([$€£]?)([-+]?\d[\d.]*)(%?)")
 # Fortran writes its exponents with a D.
-_NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?|inf(?:inity)?|nan)", re.I)
+_NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[ed][-+]?\d+)?|inf(?:inity)?|nan)", re.I)
 # As printf writes it into JSON.
 _C_NAN = re.compile(r"([:,\[]\s*)-?nan(?=\s*[,\]}])")
 _WORDS = {"true": True, "false": False, "na": None, "null": None, "none": None, "": None}
+_LIKE_A_RESULT = re.compile(r'^\s*([-+]?\.?\d\S*( \S+)?$|[{"])|\w ?=(?!=)')
+_MOST_LINES_AFTER = 100
 _FORMS = "a number, name=value pairs, JSON, or a CSV header and one row"
 
 
@@ -21,10 +27,19 @@ def draw_from(printed: str) -> Any:
     lines = [line.strip(" \r") for line in printed.split("\n") if line.strip()]
     if not lines:
         raise ValueError(f"printed nothing, where it should print {_FORMS}")
-    for read in (_json, _pairs, _table, _number):
-        if found := read(lines):
-            return found[0]
-    raise ValueError(f"printed {_ending(lines)}, where it should end with {_FORMS}")
+    for end in range(len(lines), max(len(lines) - _MOST_LINES_AFTER, 0), -1):
+        for read in (_json, _pairs, _table, _number):
+            if found := read(lines[:end]):
+                return found[0]
+        if not _is_log(lines[end - 1]):
+            break
+    raise ValueError(f"printed {_ending(lines)}, where it should print {_FORMS}")
+
+
+def _is_log(line: str) -> bool:
+    """Whether it is words, and not a result that is cut short or badly written."""
+    has_words = re.search(r"[^\W\d]{2}|^[-=*#_]{3}", line)
+    return bool(has_words) and not _LIKE_A_RESULT.search(line)
 
 
 def _json(lines: list[str]) -> list[Any]:
@@ -52,7 +67,8 @@ def _pairs(lines: list[str]) -> list[Any]:
     pairs = [pair for line in reversed(last) for pair in line]
     if len(dict(pairs)) < len(pairs):
         raise _several(lines)
-    if pairs and len(last) < len(lines) and _PAIR.match(before := lines[-len(last) - 1].strip()):
+    before = lines[-len(last) - 1].strip() if len(last) < len(lines) else ""
+    if pairs and re.match(r"[^\s=,;]+\s*=", before):
         raise ValueError(
             f"printed the line {before[:200]!r}, which is only partly name=value pairs"
         )
@@ -62,9 +78,13 @@ def _pairs(lines: list[str]) -> list[Any]:
 def _pairs_in(line: str) -> list[tuple[str, str]]:
     line, found, place = line.strip(), [], 0
     while match := _PAIR.match(line, place):
-        found.append((match[1], match[2]))
+        name, value, unit = match[1].strip().rstrip(". :"), match[2], match[3]  # less any leaders
+        if signed := _WITH_SIGN.fullmatch(value):
+            value, unit = signed[2], unit or signed[1] or signed[3]
+        # In the name, a unit that changes from draw to draw cannot pass unseen.
+        found.append((f"{name} ({unit})" if name and unit else name, value))
         place = match.end()
-    return found if place == len(line) else []
+    return found if place == len(line) and all(name for name, _ in found) else []
 
 
 def _number(lines: list[str]) -> list[Any]:

@@ -25,7 +25,8 @@ MOST_RETRIES = 100
 
 # Other braces, as in JSON or awk, are left as they are.
 _FIELD = re.compile(r"\{(\{\w+\})\}|\{([A-Za-z_]\w*)\}")
-_SHELL_WORDS = ("|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1")
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
+_SHELL_OPERATOR = re.compile("[<>|&;]+")
 _LARGEST_FILE_READ = 2**28
 
 
@@ -33,7 +34,7 @@ class Program(SeedSampler):
     """A program that is run once for each draw, and prints the draw on standard output.
 
     It may print a number, ``name=value`` pairs, JSON, or a CSV header and one row. Lines of log
-    may come first. Seeds are as for `seeded`.
+    may come before or after. Seeds are as for `seeded`.
 
     Parameters
     ----------
@@ -152,7 +153,7 @@ def _without_echo(draw: Any, seed: int) -> Any:
     """Programs often print their seed beside their results."""
     if not isinstance(draw, dict) or len(draw) == 1:
         return draw
-    return {name: x for name, x in draw.items() if (name.lower(), x) != ("seed", seed)}
+    return {k: x for k, x in draw.items() if not (k.lower().endswith("seed") and x == seed)}
 
 
 def _words(command: Any) -> list[str]:
@@ -162,10 +163,10 @@ def _words(command: Any) -> list[str]:
             words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
         except ValueError as error:
             raise ValueError(f"the command cannot be split into words: {error}") from None
-        if unquoted := [word for word in command.split() if word in _SHELL_WORDS and word in words]:
+        if unquoted := _SHELL_OPERATOR.search(_QUOTED.sub("", command)):
             raise ValueError(
                 f"the command is not run by a shell, so {unquoted[0]!r} would mean nothing: put "
-                "the steps in a script, and run that"
+                "the steps in a script, and run that. If it is only text in an argument, quote it"
             )
     else:
         words = list(map(str, command)) if isinstance(command, Sequence) else []

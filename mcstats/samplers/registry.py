@@ -1,12 +1,12 @@
 """Samplers by name: those registered in this process, and those of installed packages."""
 
 import copy
-import inspect
 from collections.abc import Callable
 from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
 from mcstats.runtime.errors import MODEL_ERRORS, SamplerError, raised
+from mcstats.runtime.signatures import signature_of
 from mcstats.runtime.text import listing
 from mcstats.samplers.base import Sampler, call_text
 from mcstats.samplers.functions import as_sampler
@@ -68,7 +68,7 @@ def build(name: str, factory: Factory, parameters: dict[str, Any]) -> Sampler:
 
 def checked_arguments(name: str, factory: Factory, parameters: dict[str, Any]) -> dict[str, Any]:
     """`parameters` with the factory's defaults, or a `ValueError` that says what it takes."""
-    signature = inspect.signature(factory)
+    signature = signature_of(factory)
     try:
         signature.bind_partial(**parameters)  # a misspelt name is worse than the gap that it leaves
         bound = signature.bind(**parameters)

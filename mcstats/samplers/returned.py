@@ -1,7 +1,9 @@
 """What a model may return, taken apart into named outputs."""
 
 import dataclasses
-from collections import deque
+import inspect
+import reprlib
+from collections import Counter, deque
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
 from typing import Any, NamedTuple
@@ -10,10 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.runtime.errors import DrawError
+from mcstats.runtime.gaps import as_array
 from mcstats.runtime.text import listing
+from mcstats.samplers.columns import COUNTER, SOLE_OUTPUT
 
 PLAIN_NUMBERS = frozenset({bool, int, float, np.bool_, np.int64, np.float64})
 
+_MOST_LOOKED_AT = 8
 _UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
@@ -80,6 +85,19 @@ def snapshot(row: Any) -> Any:
         return _flattened(row.items(), snapshot)
     if (fields := _fields(row)) is not None:
         return _flattened(fields, snapshot)
+    if type(row) is tuple and row:
+        return _flattened(_numbered(row), snapshot)
+    if type(row) is list and _mixes_events_and_numbers(row):
+        raise DrawError(
+            f"returned the list {reprlib.repr(row)}, which would be a curve. For several outputs, "
+            "return a tuple or a dict"
+        )
+    if inspect.iscoroutine(row):
+        row.close()
+        raise DrawError(
+            "is an async function, which a run does not await: call it from a plain function, "
+            "through asyncio.run"
+        )
     if isinstance(row, list | deque | range) or hasattr(row, "__array__"):
         return row if isinstance(row, np.generic) else _array(row)
     return row.name if isinstance(row, Enum) and not isinstance(row, int | float) else row
@@ -92,6 +110,8 @@ def named_arrays(returned: Any) -> Any:
     if (table := table_columns(returned)) is not None:
         return table
     fields = _fields(returned)
+    if type(returned) is tuple and returned and np.ndim(returned[0]):  # and not a draw in each
+        fields = _numbered(returned)
     return returned if fields is None else _flattened(fields, named_arrays)
 
 
@@ -99,12 +119,14 @@ def table_columns(table: Any) -> dict[Any, NDArray[Any]] | None:
     """The columns of a pandas, polars or Arrow table, with NaN or None for nulls; else None."""
     if isinstance(table, tuple | Mapping) or dataclasses.is_dataclass(table):
         return None  # any of these may have a field called "columns"
+    if type(table).__name__ == "LazyFrame":  # of polars
+        table = table.collect()
     if not hasattr(table, "columns"):
         return None
     names = list(getattr(table, "column_names", table.columns))
     if len(set(names)) < len(names):
         raise DrawError(f"returned two columns of the same name, among {listing(names)}")
-    return {name: np.asarray(table[name]) for name in names}
+    return {name: as_array(table[name]) for name in names}
 
 
 def _over_time(series: Any) -> Indexed:
@@ -129,12 +151,21 @@ def _only_row(table: dict[Any, NDArray[Any]]) -> dict[Any, Any]:
 
 def _fields(value: Any) -> Iterable[tuple[Any, Any]] | None:
     if isinstance(value, Mapping):
-        return value.items()
+        return [(COUNTER, 0), *value.items()] if isinstance(value, Counter) else value.items()
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return zip(value._fields, value, strict=True)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return [(x.name, getattr(value, x.name)) for x in dataclasses.fields(value)]
     return None
+
+
+def _numbered(items: tuple[Any, ...]) -> list[tuple[str, Any]]:
+    return [(f"{SOLE_OUTPUT}[{place}]", item) for place, item in enumerate(items)]
+
+
+def _mixes_events_and_numbers(items: list[Any]) -> bool:
+    kinds = set(map(type, items[:_MOST_LOOKED_AT]))
+    return bool(kinds & {bool, np.bool_} and kinds & (PLAIN_NUMBERS - {bool, np.bool_}))
 
 
 def _flattened(fields: Iterable[tuple[Any, Any]], convert: Any) -> dict[Any, Any]:
@@ -150,10 +181,7 @@ def _flattened(fields: Iterable[tuple[Any, Any]], convert: Any) -> dict[Any, Any
 
 
 def _array(values: Any) -> NDArray[Any]:
-    """A copy, with None for what is masked."""
-    if getattr(values, "mask", None) is not None and isinstance(values, np.ndarray):
-        values = values.tolist()
     try:
-        return np.array(values)
+        return as_array(values).copy()
     except ValueError:  # its items are of unequal shapes, which the first bad one will show
         return np.fromiter(values, object)

@@ -2,29 +2,32 @@
 
 import functools
 import inspect
-import random
-import threading
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
+from mcstats.runtime import global_generators
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime
-from mcstats.runtime.streams import MAIN_SERIES, Block, Schedule, stream
+from mcstats.runtime.signatures import accepts, parameters_of, signature_of, taking
+from mcstats.runtime.streams import MAIN_SERIES, Block, Purpose, Schedule, stream
+from mcstats.runtime.text import listing
 from mcstats.samplers import outputs
 from mcstats.samplers.base import Sampler, check_clock, name_of
 from mcstats.samplers.columns import Draws
-from mcstats.samplers.functions import accepts, parameters_of, signature_text
+from mcstats.samplers.functions import signature_text
 from mcstats.samplers.returned import snapshot
 
-_MASK = 2**31 - 1
-#: Seeds run from 1 to this. Lehmer generators stick at 0, and at their modulus, 2**31 - 1.
-MOST_SEEDS = _MASK - 1
+_MASK = 2**30 - 1
+#: Seeds run from 1 to this, which is the most that LAMMPS takes. Lehmer generators stick at 0.
+MOST_SEEDS = 900_000_000
 
-# Threads share the global generators, and so must take turns.
-_GLOBAL_GENERATORS = threading.RLock()
+# These match a name whose words are joined by underscores.
+_MEANS_SEED = re.compile(
+    r"(?!n_|num_)(\w+_)?(r|rng|rand|random)?seed(_(value|val|number|num|no|id))?|random_state"
+)
+_MAY_MEAN_SEED = re.compile(r"(\w+_)?seeds?(_\w+|\d+)?")
 
 
 class SeedSampler(Sampler):
@@ -86,6 +89,7 @@ class Seeded(SeedSampler):
         self.name = name_of(function)
         self._keyword = seed_parameter(function)
         self._takes_nothing = accepts(function, 0) and parameters_of(function) is not None
+        self._is_seeding_checked = False
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
@@ -103,17 +107,44 @@ class Seeded(SeedSampler):
     def draw_block(
         self, block: Block, seed: int, state: Any, deadline: float | None
     ) -> tuple[Draws, None]:
-        with _global_generators_lent():
-            return super().draw_block(block, seed, state, deadline)
+        with global_generators.lent(self):
+            drawn = super().draw_block(block, seed, state, deadline)
+            is_due = block.index == 0 and not self._is_seeding_checked
+            if is_due and global_generators.drawn_from():
+                other = list(seeds_of(Block((Purpose.GLOBAL,), 0, 0, 1, 1), seed))
+                global_generators.refuse_constant_seed(
+                    self.name, lambda: self.draws_of(other, deadline)
+                )
+                self._is_seeding_checked = True
+            return drawn
 
     def refresh(self) -> None:
+        self._is_seeding_checked = False
         if not (self._keyword or self._takes_nothing or accepts(self.function, 1)):
             raise _unfit(self.function)
+        if not self._keyword and (unclear := _unclear(self.function)):
+            raise ValueError(
+                f"it is not clear whether {listing(unclear)} of {self.name} is for the random "
+                "seed. Name that parameter seed, and give the others values of your own"
+            )
+
+    def mixes_seed_and_globals(self) -> bool:
+        """Whether it takes a seed, and also draws from a global generator that it did not seed."""
+        if self._takes_nothing and not self._keyword:
+            return False
+        ends = set()
+        with global_generators.lent(self), suppress(*MODEL_ERRORS):
+            for other in (1, 2):
+                global_generators.seed_beside(other)
+                self._called(1)
+                ends.add(global_generators.drawn_from())
+        return len(ends) > 1
 
     def draw_one(self, seed: int, deadline: float | None) -> Any:
-        # The two start from different states, so they do not give the same numbers.
-        random.seed(seed)
-        np.random.seed(seed)  # noqa: NPY002
+        global_generators.seed_beside(seed)
+        return self._called(seed)
+
+    def _called(self, seed: int) -> Any:
         if self._keyword:
             return self.function(**{self._keyword: seed})
         return self.function() if self._takes_nothing else self.function(seed)
@@ -122,16 +153,16 @@ class Seeded(SeedSampler):
 def seeded(function: Callable[..., Any]) -> Seeded:
     """Make a sampler of ``function(seed)``, or of a ``function()`` that uses global generators.
 
-    Each draw gets a different seed, from 1 to 2**31 - 2. Before it, `random` and `numpy.random`
-    are seeded with that too, and afterwards they are put back as they were. A seed's draw is the
-    same on any workers, and `compare` gives each model the same seeds.
+    Each draw gets a different seed, from 1 to 900,000,000. Before it, `random` and `numpy.random`
+    are seeded with that seed plus 2**31, and afterwards they are put back as they were. A seed's
+    draw is the same on any workers, and `compare` gives each model the same seeds.
 
     Parameters
     ----------
     function : callable
         The seed goes to the one parameter that it requires. If it requires none, the seed goes to
-        the first with "seed" in its name or called ``random_state``, if there is one. It stays
-        callable as before.
+        the one whose name means a random seed, such as ``seed``, ``randomSeed`` or
+        ``random_state``. A name that may or may not is refused. It stays callable as before.
 
     Examples
     --------
@@ -164,7 +195,7 @@ def _unfit(function: object) -> ValueError:
 
 def seeded_factory(function: Callable[..., Any], given: Collection[str]) -> Callable[..., Seeded]:
     """A factory that takes the function's parameters, but for the one that takes the seed."""
-    parameters = inspect.signature(function).parameters
+    parameters = signature_of(function).parameters
     required = [k for k, x in parameters.items() if x.default is x.empty and k not in given]
     bound = functools.partial(function, **dict.fromkeys(set(given) & set(parameters)))
     taken = "seed" if "seed" in parameters else seed_parameter(bound) or next(iter(required), None)
@@ -172,26 +203,47 @@ def seeded_factory(function: Callable[..., Any], given: Collection[str]) -> Call
     def factory(**values: Any) -> Seeded:
         return seeded(functools.partial(function, **values) if values else function)
 
-    rest = [x for name, x in parameters.items() if name != taken]
-    factory.__signature__ = inspect.Signature(rest)  # type: ignore[attr-defined]
-    return factory
+    return taking([x for name, x in parameters.items() if name != taken], factory)
 
 
 def seed_parameter(function: object) -> str | None:
     """The keyword by which alone `function` can be given a seed, if its name says so."""
-    parameters = parameters_of(function) or []
-    named = [x for x in parameters if x.kind in (x.POSITIONAL_OR_KEYWORD, x.KEYWORD_ONLY)]
-    required = [x for x in named if x.default is x.empty]
+    free = _free_parameters(function)
+    required = [x for x in free if x.default is x.empty]
     if len(required) > 1:
         return None
-    names = sorted((x.name for x in required or named), key=lambda name: name != "seed")
-    return next((x for x in names if "seed" in x.lower().split("_") or x == "random_state"), None)
+    names = [x.name for x in required or free if _MEANS_SEED.fullmatch(_in_words(x.name))]
+    if "seed" in names:
+        return "seed"
+    return names[0] if len(names) == 1 else None
+
+
+def _unclear(function: object) -> list[str]:
+    """The optional parameters that may be seeds, of a function that gets none by name."""
+    names = [x.name for x in _free_parameters(function) if x.default is not x.empty]
+    patterns = _MEANS_SEED, _MAY_MEAN_SEED
+    return [x for x in names if any(pattern.fullmatch(_in_words(x)) for pattern in patterns)]
+
+
+def _free_parameters(function: object) -> list[inspect.Parameter]:
+    """Those that can be given by keyword, and that the user has not bound. A flag is no seed."""
+    bound = function.keywords if isinstance(function, functools.partial) else ()
+    named = (
+        x
+        for x in parameters_of(function) or ()
+        if x.kind in (x.POSITIONAL_OR_KEYWORD, x.KEYWORD_ONLY)
+    )
+    return [x for x in named if x.name not in bound and not isinstance(x.default, bool)]
+
+
+def _in_words(name: str) -> str:
+    return re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 
 def seeds_of(block: Block, seed: int) -> Iterator[int]:
     """A seed for each of a block's draws: its number, under a permutation that `seed` picks.
 
-    Seeds drawn at random would repeat after some 50,000 draws. Seeds in a row would overlap in the
+    Seeds drawn at random would repeat after some 35,000 draws. Seeds in a row would overlap in the
     many models that also use ``seed + 1``, and give related numbers from simple generators.
     """
     keys = stream(seed, *block.series, 0).integers(_MASK, size=4).tolist()
@@ -203,18 +255,7 @@ def seeds_of(block: Block, seed: int) -> Iterator[int]:
 
 
 def _permuted(x: int, keys: list[int]) -> int:
-    for key in keys:  # each step can be undone, modulo 2**31
+    for key in keys:  # each step can be undone, modulo 2**30
         x = (x + key) * 0x2C1B3C6D & _MASK
         x ^= x >> 15
     return x
-
-
-@contextmanager
-def _global_generators_lent() -> Iterator[None]:
-    with _GLOBAL_GENERATORS:
-        states = random.getstate(), np.random.get_state(legacy=False)  # noqa: NPY002
-        try:
-            yield
-        finally:
-            random.setstate(states[0])
-            np.random.set_state(states[1])  # noqa: NPY002

@@ -1,9 +1,7 @@
 """The replications of a study of statistical methods: one data set, and each method's answer."""
 
 import copy
-import math
 import re
-import reprlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
+from mcstats.runtime.signatures import parameters_of
+from mcstats.samplers.answers import Answer, answer_of
 from mcstats.samplers.base import call_text, check_clock, name_of
 from mcstats.samplers.columns import Draws, Labels, Ragged
-from mcstats.samplers.functions import parameters_of
 from mcstats.samplers.seeded import SeedSampler
 
 #: What a replication holds for each method that did not fail.
@@ -34,8 +33,10 @@ class Methods:
 
     generate: Callable[..., Any]
     functions: Mapping[str, Callable[..., Any]]
-    #: The value that a test rejects, and the standard errors that an interval reaches by default.
+    #: The value that a test rejects, and the level that the methods claim.
     null: float
+    level: float
+    #: The standard errors that an interval reaches, unless the method gives one.
     multiplier: float
 
     def takes_rng(self, method: str) -> bool:
@@ -70,7 +71,11 @@ class Trials(SeedSampler):
         own = {f"the method {name}": x for name, x in self.methods.functions.items()}
         return {"the generator": self.methods.generate, **own}
 
-    def draw_one(self, seed: int, deadline: float | None) -> list[tuple[float, ...] | str]:
+    @property
+    def question(self) -> dict[str, Any]:
+        return {"truth": self.truth, "null": self.methods.null, "nominal_level": self.methods.level}
+
+    def draw_one(self, seed: int, deadline: float | None) -> list[Answer | str]:
         data = self.methods.generate(np.random.default_rng(seed), **self.condition)
         *others, last = self.methods.functions
         # Each gets a copy, since a method may well sort or centre its data in place.
@@ -93,43 +98,31 @@ class Trials(SeedSampler):
     def on(self, seed: int) -> str:
         return f" (its rng was np.random.default_rng({seed}))"
 
-    def _answer(self, name: str, data: Any, seed: int) -> tuple[float, ...] | str:
-        """The estimate, its standard error and its interval; or else what went wrong."""
+    def _answer(self, name: str, data: Any, seed: int) -> Answer | str:
         own = {"rng": np.random.default_rng([seed, 1])} if self._takes_rng[name] else {}
         try:
-            returned = self.methods.functions[name](data, **own)
+            return answer_of(self.methods.functions[name](data, **own))
         except MODEL_ERRORS as error:
             return " ".join(raised(error).split())[:_LONGEST_MESSAGE]
-        if returned is None:
-            return "returned None"
-        try:
-            estimate, spread, *ends = (np.asarray(x, float).item() for x in returned)
-            reach = self.methods.multiplier * spread
-            low, high = ends or (estimate - reach, estimate + reach)
-        except (TypeError, ValueError):
-            if isinstance(returned, float) and math.isnan(returned):
-                return "returned NaN"
-            return (
-                f"returned {reprlib.repr(returned)}, and not (estimate, standard_error) or "
-                "(estimate, standard_error, low, high)"
-            )
-        if any(map(math.isnan, (estimate, spread, *ends))):
-            return (
-                "returned NaN" if math.isnan(estimate) else "returned no standard error or interval"
-            )
-        if math.isinf(estimate) or math.isinf(spread * spread) or spread < 0:
-            return "returned an infinite value, or a negative standard error"
-        return (estimate, spread, low, high) if low <= high else "returned a low above its high"
 
-    def _columns(self, answers: tuple[Any, ...]) -> Draws:
+    def _columns(self, answers: tuple[Answer | str, ...]) -> Draws:
+        """Each part has a gap where the method failed, or did not give what it takes."""
         messages = [x if isinstance(x, str) else "" for x in answers]
         codes = {text: code for code, text in enumerate(dict.fromkeys(["", *messages]))}
         failures = Labels(np.array([codes[text] for text in messages]), tuple(codes))
-        figures = [x for x in answers if not isinstance(x, str)]
-        estimate, spread, low, high = np.reshape(figures, (-1, 4)).T
-        covers = (low <= self.truth) & (self.truth <= high)
-        rejects = (low > self.methods.null) | (high < self.methods.null)
-        parts: Any = estimate - self.truth, spread, covers, rejects
-        if len(figures) < len(answers):
-            parts = [Ragged.where(failures.codes == 0, x) for x in parts]
-        return {**dict(zip(PARTS, parts, strict=True)), FAILURE: failures}
+        figures = [Answer() if isinstance(x, str) else x for x in answers]
+        estimate, spread, low, high, pvalue = np.array(figures).T
+        reach = self.methods.multiplier * spread
+        low = np.where(np.isnan(low), estimate - reach, low)
+        high = np.where(np.isnan(high), estimate + reach, high)
+        has_interval, has_test = ~np.isnan(low), ~np.isnan(pvalue)
+        leaves_out_null = (low > self.methods.null) | (high < self.methods.null)
+        rejects = np.where(has_test, pvalue <= round(1 - self.methods.level, 12), leaves_out_null)
+        parts = (
+            (estimate - self.truth, ~np.isnan(estimate)),
+            (spread, ~np.isnan(spread)),
+            ((low <= self.truth) & (self.truth <= high), has_interval),
+            (rejects, has_interval | has_test),
+        )
+        columns = (x if has.all() else Ragged.where(has, x[has]) for x, has in parts)
+        return {**dict(zip(PARTS, columns, strict=True)), FAILURE: failures}

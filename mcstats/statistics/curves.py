@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mcstats.runtime.arrays import Floats
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded
-from mcstats.statistics.base import MomentCondition, Statistic
+from mcstats.statistics.base import Statistic
 from mcstats.statistics.intervals import (
     Reading,
     clopper_pearson,
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 # The tube formula is solved on a grid of this many multipliers, and rounded up.
 _GRID = 64
+
+_FEW_POINTS = 3
 
 
 class Band(NamedTuple):
@@ -45,6 +47,11 @@ class Band(NamedTuple):
 
     def notes(self) -> list[str]:
         found = []
+        if len(self.x) <= _FEW_POINTS and self.x.tolist() == list(range(len(self.x))):
+            found.append(
+                f"Its {len(self.x)} numbers were taken as the points of a curve. If they are "
+                "separate outputs, return a tuple or a dict."
+            )
         if (still := self.std == 0).any() and not still.all():
             found.append(
                 f"The curve never varied at {self._points(still)}. The band there allows for a "
@@ -71,10 +78,6 @@ class CurveMean(Statistic):
 
     def __init__(self, output: str) -> None:
         self.outputs = (output,)
-
-    @property
-    def conditions(self) -> list[MomentCondition]:
-        return []
 
     def interval(self, curve: "CurveMoments", level: float, sequential: bool) -> Reading:
         band, method = _band(curve, level, sequential)

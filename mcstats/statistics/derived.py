@@ -11,9 +11,9 @@ import numpy as np
 
 from mcstats.results.names import StatisticName, checked_name, parsed, split_key
 from mcstats.runtime.errors import MODEL_ERRORS, Undefined, raised
+from mcstats.runtime.signatures import accepts
 from mcstats.runtime.text import significant
 from mcstats.runtime.warning_codes import Coded
-from mcstats.samplers.functions import accepts
 from mcstats.statistics.smooth import Composite, Linear, Means, Smooth, chained
 
 #: The summary grows as the fourth power of the number of means that a function needs.

@@ -180,7 +180,7 @@ def skewness_allowance(skewness: Any, n: Any, multiplier: float) -> Any:
     term of the Edgeworth series is not enough, and the other end must stay where it is.
     """
     term = skewness * (1 + 2 * multiplier**2) / (6 * np.sqrt(n))
-    return _EDGEWORTH_TERMS * np.clip(term, -multiplier, multiplier)
+    return _EDGEWORTH_TERMS * np.minimum(np.maximum(term, -multiplier), multiplier)
 
 
 def t_reading(

@@ -3,12 +3,14 @@
 from typing import NamedTuple, Self
 
 from mcstats.samplers.columns import (
+    COUNTER,
     Categories,
     Curves,
     Draws,
     Labels,
     Observed,
     are_arrays,
+    counters_in,
     irregular,
     is_absent,
 )
@@ -30,9 +32,14 @@ class Outputs(NamedTuple):
     bookkeeping: tuple[str, ...] = ()
     #: Of a model that has labels, the numeric outputs that have never varied.
     constant: tuple[str, ...] = ()
+    #: How the names of each `Counter`'s keys begin.
+    counters: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, draws: Draws) -> Self:
+        if counters := counters_in(draws):
+            rest = {name: x for name, x in draws.items() if not name.endswith(COUNTER)}
+            return cls.of(rest)._replace(counters=counters)
         if are_arrays(draws):
             return cls(tuple(draws))
         labelled = {name: x for name, x in draws.items() if isinstance(x, Labels)}
@@ -48,7 +55,7 @@ class Outputs(NamedTuple):
         return cls(numeric, labels, those(Observed), those(Curves), those(Categories), absent)
 
     def merge(self, other: Self) -> Self:
-        if other == self._replace(bookkeeping=(), constant=()):
+        if other == self or other == self._replace(bookkeeping=(), constant=()):
             return self
         both = type(self)(*(tuple(dict.fromkeys(a + b)) for a, b in zip(self, other, strict=True)))
         return both._replace(

@@ -102,7 +102,7 @@ class Selection:
         return found
 
     def with_named(self, outputs: Outputs, keys: Iterable[Hashable]) -> Outputs:
-        """With the categories that these keys, or the request, name and no draw has shown."""
+        """With the categories and counts that the keys or the request name, though unseen."""
         request, textual = self.request, (*outputs.texts, *outputs.absent)
         taken = {*outputs.numeric, *outputs.texts, *request.ratios, *request.derived}
         keys = [*keys, *filter(None, request.statistics)]
@@ -114,7 +114,14 @@ class Selection:
             if (text := key_text(key)) not in taken and owner_of(text, textual)
             if not ((last := split_key(key)[-1]) in taken or parsed(last))
         ]
-        return outputs._replace(labels=tuple(dict.fromkeys([*outputs.labels, *named])))
+        firsts = (split_key(key)[0] for key in (keys if outputs.counters else ()))
+        counted = [
+            x for x in firsts if x.startswith(outputs.counters) and not (x in taken or parsed(x))
+        ]
+        return outputs._replace(
+            numeric=tuple(dict.fromkeys([*outputs.numeric, *counted])),
+            labels=tuple(dict.fromkeys([*outputs.labels, *named])),
+        )
 
     def of_output(self, output: str, outputs: Outputs, *, is_used: bool) -> Iterator[Estimand]:
         request = self.request
@@ -144,6 +151,8 @@ class Selection:
         return Mean(self.column(output))
 
     def why_no_target(self, n: int) -> str:
+        if not self.request.controls:
+            return f"the Counter was empty in all {n:,} draws: name the key to estimate as a target"
         return "every output is a control, so there is nothing left to estimate"
 
     def _of_category(self, label: str, output: str, outputs: Outputs) -> Estimand:

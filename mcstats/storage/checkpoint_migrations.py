@@ -25,7 +25,10 @@ def _run_from_2(packed: Any) -> Any:
             digests, state["keys"] = [], [*state["keys"], "gaps"]
         state.pop("early", None)  # draws that are in the tally too
         run["state"] = _dict({"forms": pack({}, {}), "width": 0} | state)
-    return _dict(run | {"first_draws": pack(digests, {})})
+    # A run that went on after an edit was doubted, and stays so.
+    edited = unpack(run["edited"], {}) if "edited" in run else []
+    added = {"edited": edited, "is_mixed": bool(edited), "extreme": None, "is_migrated": True}
+    return _dict(run | {k: pack(x, {}) for k, x in (added | {"first_draws": digests}).items()})
 
 
 def _run_from_1(packed: Any) -> Any:

@@ -34,8 +34,10 @@ class Refused(ValueError):
 class Checkpoint:
     """The saved runs of one model and seed, by name. With no `path`, it only holds the seed."""
 
-    def __init__(self, path: Path | None, model: str, seed: int | None) -> None:
-        self.path, self.model = path, model
+    def __init__(
+        self, path: Path | None, model: str, seed: int | None, allows_edits: bool = False
+    ) -> None:
+        self.path, self.model, self.allows_edits = path, model, allows_edits
         body = _read(path) if path is not None and os.path.lexists(path) else None
         if body is not None:
             # The command names a function with its parameters, which the library does not know.
@@ -89,7 +91,9 @@ class Checkpoint:
 
 
 @contextmanager
-def opened(path: PathLike | Checkpoint | None, model: str, seed: Seed) -> Iterator[Checkpoint]:
+def opened(
+    path: PathLike | Checkpoint | None, model: str, seed: Seed, allow_edits: bool
+) -> Iterator[Checkpoint]:
     """The checkpoint at `path`, kept from other runs until it is saved at the end."""
     seed = checked_seed(seed)
     if path is None or isinstance(path, Checkpoint):
@@ -105,7 +109,7 @@ def opened(path: PathLike | Checkpoint | None, model: str, seed: Seed) -> Iterat
             stack.enter_context(locks.locked(_beside(path, "lock")))
         except locks.Busy:
             raise _refusal(path, "is in use by another run") from None
-        checkpoint = Checkpoint(path, model, seed)
+        checkpoint = Checkpoint(path, model, seed, bool(allow_edits))
         stack.callback(checkpoint.save)
         yield checkpoint
 

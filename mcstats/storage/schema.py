@@ -123,7 +123,7 @@ CHECKPOINTS = {
     "tally": Keys("n columns joint controls windows sketches bets units raw missing observations"),
     "column": Keys("moments shape first is_boolean"),
     "column-stack": Keys("names moments is_boolean is_binary settled pending keep"),
-    "curve-moments": Keys("x x_name is_boolean settled pending"),
+    "curve-moments": Keys("x x_name is_boolean settled pending settled_averages"),
     "moment-arrays": Keys("n origin scale sums minimum maximum neighbours"),
     "ragged-sketch": Keys("size n values weights batches"),
     "moments": Keys("n origin sums minimum maximum"),

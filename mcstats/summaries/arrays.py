@@ -1,6 +1,6 @@
 """The moments of many columns at once: a curve's points, or a wide model's outputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mcstats.runtime.arrays import Floats
 from mcstats.samplers.columns import Curves
 from mcstats.storage.records import Record
+from mcstats.summaries.column import Column
 from mcstats.summaries.moments import Moments, scales_for, shifted_sums
 
 # Pieces of this many numbers stay in the processor's cache.
@@ -121,26 +122,47 @@ class CurveMoments(Record):
     is_boolean: bool
     settled: MomentArrays | None
     pending: tuple[NDArray[Any], ...]
+    settled_averages: Column | None = None
 
     @classmethod
     def of(cls, curves: Curves) -> Self:
-        about = curves.x, curves.x_name, curves.values.dtype == bool
-        if curves.values.size < _MOST_PENDING:
-            return cls(*about, None, (curves.values,))
-        return cls(*about, MomentArrays.of(curves.values), ())
+        made = cls(curves.x, curves.x_name, curves.values.dtype == bool, None, (curves.values,))
+        return made if curves.values.size < _MOST_PENDING else made._settled()
 
     def merge(self, other: Self) -> Self:
         about = self.x, self.x_name, self.is_boolean and other.is_boolean
         if other.settled:
-            return type(self)(*about, self.moments.merge(other.moments), ())
-        grown = type(self)(*about, self.settled, self.pending + other.pending)
-        is_due = sum(map(len, grown.pending)) >= min(_MOST_PENDING // len(self.x), 256)
-        return type(self)(*about, grown.moments, ()) if is_due else grown
+            averages = _joined(self.averages, other.averages)
+            return type(self)(*about, self.moments.merge(other.moments), (), averages)
+        pending = self.pending + other.pending
+        grown = type(self)(*about, self.settled, pending, self.settled_averages)
+        is_due = sum(map(len, pending)) >= min(_MOST_PENDING // len(self.x), 256)
+        return grown._settled() if is_due else grown
+
+    def _settled(self) -> Self:
+        return replace(self, settled=self.moments, pending=(), settled_averages=self.averages)
+
+    @property
+    def averages(self) -> Column | None:
+        """Of each draw's mean over the points, in which a heavy tail at any of them shows."""
+        if not self.pending:
+            return self.settled_averages
+        means = self._pending_rows.mean(axis=1)
+        whole = means[np.isfinite(means)]
+        return _joined(self.settled_averages, Column.of(whole) if len(whole) else None)
+
+    @cached_property
+    def _pending_rows(self) -> NDArray[Any]:
+        return self.pending[0] if len(self.pending) == 1 else np.concatenate(self.pending)
 
     @cached_property
     def moments(self) -> MomentArrays:
         if not self.pending:
             assert self.settled is not None
             return self.settled
-        latest = MomentArrays.of(np.concatenate(self.pending))
+        latest = MomentArrays.of(self._pending_rows)
         return self.settled.merge(latest) if self.settled else latest
+
+
+def _joined(one: Column | None, other: Column | None) -> Column | None:
+    return one.merge(other) if one and other else one or other

@@ -13,6 +13,7 @@ from mcstats.storage.records import Record
 
 MOST_BATCHES = 1024
 RECENT_VALUES = 100_000
+_LARGEST = 1e145
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,11 @@ class Batches(Record):
         is_boolean = self.is_boolean and values.dtype == bool
         is_binary = self.is_binary and bool(is_boolean or ((values == 0) | (values == 1)).all())
         values = values.astype(float, copy=False)
+        if not is_binary and np.abs(values).max() > _LARGEST:
+            raise ValueError(
+                f"a chain's values must be within ±{_LARGEST:g}, or their squares overflow: give "
+                "them in larger units"
+            )
         n = int(self.counts.sum())
         size = max(size, self.size, self.size_for(n + len(values)))
         # Cut the new values where batches end, then pool the pieces, old and new, of each batch.

@@ -52,8 +52,11 @@ class Moments(Record):
         # which is near enough, and saves a pass over them.
         if counts is not None:
             origin = dot(scaled, counts / n) * scale
+        elif n <= _FEW:
+            origin = float(values[0])
         else:
-            origin = float(values[0]) if n <= _FEW else float(scaled[::_FEW].mean()) * scale
+            some = scaled[::_FEW]
+            origin = float(some.sum(dtype=float)) / len(some) * scale
         if values.dtype.kind == "i" and 2**53 < abs(origin) < 2**63 and high - low < 2**62:
             deviations = (values - int(origin)).astype(float)  # exact, where floats would round
         else:

@@ -137,6 +137,7 @@ class _Extras:
             seed=self._seed,
             workers=args.workers,
             checkpoint=args.checkpoint,
+            allow_edits=args.allow_edits,
             progress=True,
         )
         return mean.choosing_n(run, found, cut_down=not args.sizes and len(sizes) < len(SIZES))

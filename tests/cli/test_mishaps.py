@@ -171,7 +171,7 @@ def test_a_commands_warnings_name_its_options(capfd):
         command([*line.split(), "--no-report"])
         return capfd.readouterr().out
 
-    Path("runs.csv").write_text("walk,none\n" + "".join(f"{x % 50},0\n" for x in range(500)))
+    Path("runs.csv").write_text("none,walk\n" + "".join(f"0,{x % 50}\n" for x in range(500)))
     analysed = printed("analyze runs.csv") + printed("analyze runs.csv --column none")
     assert ("--correlated" in analysed, "as TRUE and FALSE" in analysed) == (True, True)
     assert ("correlated=True" in analysed, "return a bool" in analysed) == (False, False)

@@ -65,7 +65,9 @@ def command(tmp_path, monkeypatch, capsys):
     "name", ["run", "with_default", "marked", "globally --seeded", "other_name --seeded"]
 )
 def test_a_function_that_takes_a_seed_gets_one(command, name):
-    expected = mc.estimate(mc.seeded(lambda: random.expovariate(1 / 3)), n=50, seed=1).value
+    offset = 2**31 if name.startswith("globally") else 0
+    model = mc.seeded(lambda seed: random.Random(seed + offset).expovariate(1 / 3))
+    expected = mc.estimate(model, n=50, seed=1).value
     assert command(f"run --n 50 --set mean=3 models.py:{name}")["value"] == expected
     assert len(command(f"sweep --n 9 --grid mean=1,2 models.py:{name}")["points"]) == 2
     savings = command(f"compare --n 9 --vary mean=1,2 models.py:{name}")["savings"]

@@ -228,7 +228,7 @@ def test_the_oddest_chains_still_give_a_result_and_a_report(data, tmp_path):
 @pytest.mark.parametrize(
     ("data", "keywords", "words"),
     [
-        (HEALTHY.T, {}, r"more chains \(1,001\) than draws in each \(4\).*transposed"),
+        (HEALTHY.T, {}, r"more chains \(1,001\) than draws in each \(4\).*swapaxes"),
         (HEALTHY, {"correlated": False}, "give correlated=True"),
         ({"a": HEALTHY, "b": HEALTHY[:3]}, {}, "'a', 'b' do not"),
         ({"a": HEALTHY, "b": HEALTHY[0]}, {}, "'b' must be an array of chains"),

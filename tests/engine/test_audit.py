@@ -1,9 +1,7 @@
 """Models that take their chance from somewhere other than `rng`."""
 
 import copy
-import os
 import random
-import time
 
 import numpy as np
 import pytest
@@ -12,20 +10,12 @@ from scipy.stats import qmc
 
 import mcstats as mc
 from mcstats.runtime.workers import open_pool
-from tests.processes import wait_until
 from tests.support import warned
-
-
-def slow_pid(_):
-    time.sleep(0.2)
-    return os.getpid()
 
 
 @pytest.fixture(scope="module")
 def two():
     with open_pool(2) as pool:
-        # A worker that starts late would leave all the draws to the other.
-        wait_until(lambda: len({pid for _, pid in pool.map(slow_pid, range(4))}) == 2)
         yield pool
 
 
@@ -47,9 +37,9 @@ def test_a_model_with_its_own_generator_is_warned_about(index):
 
 
 @pytest.mark.parametrize("index", range(5))
-def test_on_workers_its_repeats_are_an_error(index, two):
+def test_on_workers_it_is_refused_even_if_one_of_them_makes_every_draw(index, two):
     with pytest.raises(mc.SamplerError, match=r"repeats itself.*from rng"):
-        mc.estimate(own_generators()[index], n=90_000, seed=1, workers=two)
+        mc.estimate(own_generators()[index], n=1, seed=1, workers=two)
 
 
 def test_one_that_does_not_repeat_on_workers_is_still_warned_about(two):
@@ -57,10 +47,10 @@ def test_one_that_does_not_repeat_on_workers_is_still_warned_about(two):
     assert warned(found, "never used rng")
 
 
-def test_a_second_generator_beside_rng_is_warned_about_on_workers(two):
+def test_a_second_generator_beside_rng_is_refused_on_workers(two):
     other = np.random.default_rng(7)
-    found = mc.estimate(lambda rng: rng.normal() + other.normal(), n=500, seed=1, workers=two)
-    assert warned(found, "two answers for the same rng")
+    with pytest.raises(mc.SamplerError, match="repeats itself"):
+        mc.estimate(lambda rng: rng.normal() + other.normal(), n=500, seed=1, workers=two)
 
 
 @pytest.mark.parametrize("draw", ["normal", "random"])
@@ -158,15 +148,15 @@ def test_values_that_recur_by_chance_are_no_repeat(draw):
     assert mc.estimate(mc.vectorized(lambda _, size: draw(generator, size)), n=120_000).n == 120_000
 
 
-def test_a_second_generator_in_a_rare_branch_is_warned_about_on_workers(two):
+def test_a_second_generator_in_a_rare_branch_is_refused_on_workers(two):
     sizes = np.random.default_rng(1)
-    found = mc.estimate(
-        lambda rng: sizes.exponential() if rng.random() < 0.003 else 0.0,
-        n=20_000,
-        seed=1,
-        workers=two,
-    )
-    assert found.warning_codes.count("not_repeatable") == 1
+    with pytest.raises(mc.SamplerError, match="repeats itself"):
+        mc.estimate(
+            lambda rng: sizes.exponential() if rng.random() < 0.003 else 0.0,
+            n=20_000,
+            seed=1,
+            workers=two,
+        )
 
 
 def test_a_constant_model_is_told_that_it_may_have_seeded_itself():

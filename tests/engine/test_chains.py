@@ -150,10 +150,10 @@ def test_kills_change_nothing(tmp_path):
             wait_until(lambda: path.exists() and path.read_bytes() != before)  # noqa: B023
             run.kill()
             assert run.wait() == -signal.SIGKILL
-    resumed = mc.estimate(queue(0.5), chains=4, rtol=0.03, checkpoint=path)
-    assert resumed.warning_codes == ["model_changed"]  # it no longer sleeps
+    # It no longer sleeps.
+    resumed = mc.estimate(queue(0.5), chains=4, rtol=0.03, checkpoint=path, allow_edits=True)
     whole = mc.estimate(queue(0.5), chains=4, rtol=0.03, seed=1)
-    assert replace(resumed, warnings=[], converged=True) == whole
+    assert replace(resumed, notes=resumed.notes[:-1]) == whole
     with pytest.raises(ValueError, match="made with chains=4, not 2"):
         mc.estimate(queue(0.5), chains=2, rtol=0.03, checkpoint=path)
 
@@ -214,3 +214,11 @@ def test_a_state_that_cannot_travel_says_so():
 def test_bad_arguments_are_refused(sampler, keywords, words):
     with pytest.raises(ValueError, match=words):
         mc.estimate(sampler, n=100, **keywords)
+
+
+def test_a_slight_start_that_all_eight_chains_share_is_dropped():
+    def advance(rng, step, size):
+        return step + size, rng.normal(size=size) + 0.3 * np.exp(-(step + np.arange(size)) / 200)
+
+    found = mc.calibrate(mc.Chain(lambda rng: 0, advance), 0, 60, tol=0.02, seed=1)
+    assert_rate_at_least(round(60 * found.coverage), 60, 0.93)

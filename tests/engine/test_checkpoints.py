@@ -167,10 +167,10 @@ def test_twenty_kills_change_nothing(path):
             assert run.wait() == -signal.SIGKILL
         during_a_save += scratch.exists()
     assert during_a_save >= 3
-    resumed = mc.estimate(exponential, tol=0.002, checkpoint=path)
-    assert resumed.warning_codes == ["model_changed"]  # it no longer sleeps
+    # It no longer sleeps.
+    resumed = mc.estimate(exponential, tol=0.002, checkpoint=path, allow_edits=True)
     whole = mc.estimate(exponential, tol=0.002, seed=1)
-    assert replace(resumed, warnings=[], converged=True) == whole
+    assert replace(resumed, notes=resumed.notes[:-1]) == whole
     assert list(path.parent.iterdir()) == [path]
 
 
@@ -184,8 +184,8 @@ def rare(chance):
         (exponential, queue(0.5), {}, "from the model exponential, not advance"),
         (exponential, exponential, {"seed": 2}, "from the seed 1, not 2"),
         (exponential, exponential, {"quantile": 0.5}, r"made with quantile=None, not \[0.5\]"),
-        (queue(0.5), queue(0.6), {}, "first draws came out differently"),
-        (rare(1e-3), rare(1e-2), {}, "first draws came out differently"),
+        (queue(0.5), queue(0.6), {}, "come out differently"),
+        (rare(1e-3), rare(1e-2), {}, "come out differently"),
         (mc.get_sampler("dicecoin"), mc.get_sampler("dicecoin", pot=3), {}, "pot=2.*not.*pot=3"),
     ],
 )
@@ -315,17 +315,20 @@ PAYOUTS = {
 
 
 @pytest.mark.parametrize("where", PAYOUTS)
-def test_an_edit_that_the_first_draws_do_not_show_is_warned_about(path, where):
-    def resumed(payout, n, before=""):
+def test_an_edit_that_the_first_draws_do_not_show_is_refused(path, where):
+    def resumed(payout, n, before="", **more):
         scope = {"__name__": "notebook"}
         exec(before + textwrap.dedent(PAYOUTS[where]).format(payout), scope)
-        return warned(mc.estimate(scope["f"], n=n, seed=1, checkpoint=path), "has changed since")
+        found = mc.estimate(scope["f"], n=n, seed=1, checkpoint=path, **more)
+        return warned(found, "has changed since")
 
     assert not resumed(20, 2000)
     assert not resumed(20, 3000, before="# A comment, which moves every line.\n\n")
-    assert resumed(200, 4000)
+    with pytest.raises(ValueError, match=r"was edited.*allow_edits"):
+        resumed(200, 4000)
+    assert resumed(200, 4000, allow_edits=True)
     assert resumed(200, 5000)
-    assert resumed(20, 6000)  # the draws are still of two models
+    assert resumed(20, 6000, allow_edits=True)  # the draws are still of two models
 
 
 UNCHANGED = """

@@ -32,7 +32,7 @@ def assert_replays(error, sampler):
         ("1.5", "the text '1.5'"),
         (None, "returned None"),
         ([1, 2], "returned a curve of 2 points, where a number"),
-        ((1, 2), r"returned \(1, 2\)"),
+        ((1, 2), r"returned {'value\[0\]': 1"),
         (1j, "returned 1j"),
         (10**400, "too large"),
         ({"x": 1}, "returned"),

@@ -1,11 +1,13 @@
 import math
+from collections import namedtuple
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import mcstats as mc
 from benchmarks.decisions import studied
-from tests.support import Z, assert_rate_at_least, never_called, warned
+from tests.support import FALSE_ALARM, Z, assert_rate_at_least, never_called, warned
 
 
 def generate(rng, size=5, mean=0.5):
@@ -92,8 +94,8 @@ def test_a_few_failures_are_no_warning():
     ("method", "words"),
     [
         (lambda x: 1 / 0, "raised ZeroDivisionError"),
-        (lambda x: x.mean(), "and not (estimate, standard_error)"),
-        (lambda x: (x, x), "and not (estimate, standard_error)"),
+        (lambda x: {"mean": 1}, "and not a number"),
+        (lambda x: (x, x), "and not a number"),
         (lambda x: (1, -1), "a negative standard error"),
         (lambda x: (1, 1, 2, 0), "a low above its high"),
     ],
@@ -168,3 +170,39 @@ def test_the_headline_names_a_sole_condition_and_many_failures():
     failed = found.table["failed"][0] / 400
     assert " at size=5: z covered " in found.headline()
     assert found.headline().endswith(f"but failed on {failed:.0%}.")
+
+
+def two_groups(rng):
+    return rng.normal(size=(2, 12))
+
+
+FORMS = {
+    "test": (lambda d: stats.ttest_ind(*d), ["power"]),
+    "number": (np.mean, ["bias", "empirical_se", "rmse"]),
+    "interval": (lambda d: {"low": d.mean() - 0.4, "high": d.mean() + 0.4}, ["coverage", "power"]),
+    "named": (
+        lambda d: namedtuple("Found", "estimate se")(d.mean(), 24**-0.5),
+        ["bias", "empirical_se", "model_se", "rmse", "coverage", "power"],
+    ),
+}
+
+
+def test_a_method_gets_the_measures_that_its_answers_allow(tmp_path):
+    methods = {name: method for name, (method, _) in FORMS.items()}
+    study = mc.method_study(two_groups, methods, truth=0, n=600, seed=1)
+    table = study.table
+    assert {k: list(x) for k, x in table.groupby("method")["measure"]} == {
+        name: measures for name, (_, measures) in FORMS.items()
+    }
+    assert (study.converged, table["failed"].max()) == (True, 0)
+    for power in table.query("measure == 'power'")["value"]:
+        assert stats.binomtest(round(600 * power), 600, 0.05).pvalue > FALSE_ALARM
+    assert "test rejected in" in study.headline()
+    assert mc.report(study, tmp_path).exists()
+
+
+def test_a_huge_answer_is_that_methods_failure():
+    methods = {"wild": lambda d: (1e160 if d[0, 0] > 2 else d.mean(), 1), "tame": np.mean}
+    study = mc.method_study(two_groups, methods, truth=0, n=300, seed=1)
+    assert study.converged
+    assert study.failures["method"].tolist() == ["wild"]

@@ -94,3 +94,9 @@ def test_a_comparison_says_whose_values_were_missing():
     found = mc.compare(plans, missing="omit", n=200, seed=1)
     assert noted(found, f"200 of 'b', {found.means['c'].n_missing} of 'c'")
     assert "too close" not in found.headline()
+
+
+def test_a_constant_winner_among_options_that_vary_is_only_noted():
+    options = {"none": lambda rng: 0.0, "some": lambda rng: rng.exponential()}
+    found = mc.select_best(options, best="min", indifference=0.1, seed=1)
+    assert (found.best, found.converged, noted(found, "gave 0")) == ("none", True, True)

@@ -62,7 +62,7 @@ def test_stored_checkpoints_resume(path, tmp_path):
     # Its later blocks may be of other sizes, so it need only estimate the same things.
     found, expected = (x.to_frame().sort_values(x.to_table().columns[0]) for x in (resumed, whole))
     assert len(found) == len(expected)
-    if "low" in found:
+    if "low" in found and path.name != "seeded":  # which gives its seed, and seeds are now smaller
         value, low, high = found[["value", "low", "high"]].to_numpy(float).T
         assert not (abs(value - expected["value"].to_numpy(float)) > high - low).any()
 
@@ -77,7 +77,7 @@ def test_an_old_checkpoint_goes_on_with_one_chain_and_says_that_its_seed_is_not_
 @pytest.mark.parametrize("version", [1, 2])
 def test_an_old_checkpoint_still_refuses_another_model(version, tmp_path):
     copy = shutil.copy(HERE / f"checkpoint-{version}/quantile", tmp_path)
-    with pytest.raises(ValueError, match="first draws came out differently"):
+    with pytest.raises(ValueError, match="come out differently"):
         mc.estimate(scaled(2), quantile=[0.5, 0.9], n=1000, checkpoint=copy)
 
 

@@ -86,7 +86,8 @@ def test_a_new_report_removes_only_what_the_last_one_wrote(tmp_path, small):
         (tmp_path / name).write_text("mine")
     mc.report(small, tmp_path)
     pages = {"results.json", "report.html", "report.md", "tables/result.csv", "figures/main.png"}
-    assert set(contents(tmp_path)) == {*pages, "notes.txt", "figures/mine.png"}
+    (kept,) = tmp_path.glob("results-*.json")
+    assert set(contents(tmp_path)) == {*pages, kept.name, "notes.txt", "figures/mine.png"}
 
 
 @pytest.mark.parametrize("name", ["report.md", "results.json", "tables/result.csv"])

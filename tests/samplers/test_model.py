@@ -215,7 +215,7 @@ def correlated(**pairs):
         (lambda: model_of(a=stats.gamma), "'a' must be a distribution of one number"),
         (lambda: model_of(a=stats.norm([1, 2])), "'a' must be a distribution of one number"),
         (lambda: model_of(a=stats.multivariate_normal([0, 0])), "'a' must be a distribution of"),
-        (lambda: model_of(a=[1, np.nan]), "data for the input 'a' hold NaN"),
+        (lambda: model_of(a=[1, np.nan]), "data for the input 'a' hold gaps"),
         (lambda: model_of(a=lambda rng: 1), "'a' must be a SciPy distribution"),
         (lambda: model_of(a=(10, 2)), "If those are parameters"),
         (lambda: model_of(a=[]), "'a' must be a SciPy distribution"),

@@ -113,7 +113,17 @@ def test_a_value_arrives_as_one_argument_as_it_was_typed(value, capsys):
         ("  1.5D+02\r\n", 150),
         ("Starting up\nday 1 done\n7\n", 7),
         ("TRUE", True),
-        ("Running with seed=3\nb=2", {"b": 2}),
+        ("wait=1\nmean delay=2\nserved=3", {"wait": 1, "mean delay": 2, "served": 3}),
+        ("average wait ..... = 3.77 min", {"average wait (min)": 3.77}),
+        ("busy=71% cost=$1.5\n12:00:01 INFO done", {"busy (%)": 71, "cost ($)": 1.5}),
+        ("heat=3.5 °C\n3 files written", {"heat (°C)": 3.5}),
+        ("a=1\nElapsed time: 0.02 s", {"a": 1}),
+        ("3.5\n-----\nall done", 3.5),
+        ('{"a": 1}\n[info] done', {"a": 1}),
+        ("a,b\n1,2\nWrote 2 files", {"a": 1, "b": 2}),
+        pytest.param(
+            "9" * 200_000 + " x\n7", 7, id="a line that would take a quadratic search hours"
+        ),
         ("a=1 b=2.5", {"a": 1, "b": 2.5}),
         (
             'model 2.0\na = 1\nb = NA, c=win; d="two words"\n',
@@ -137,18 +147,19 @@ def test_what_is_printed_is_read(printed, draw):
     ("printed", "problem"),
     [
         (" \n", "printed nothing"),
-        ("all done", "should end with a number"),
-        ("3.5\nall done", "should end with a number"),
+        ("all done", "should print a number"),
+        ("n=9\nrunning\nwait=3 or so, then", "should print a number"),
+        ("n=9\nrunning\n3.5 minutes", "should print a number"),
         ("1\n2\n", "several results"),
         ("a=1\na=2", "several results"),
         ('{"a": 1}\n{"a": 2}', "several results"),
         ("a,b\n1,2\n3,4", "several results"),
-        ("Hello, world\nDone, bye", "should end with"),
+        ("Hello, world\nDone, bye", "should print"),
         ("a,a\n1,2", "a name twice"),
         ("a;b\n1,5;2,5", "no commas"),
         ("3,5", "no commas"),
         ("a=1,5\nb=2", "only partly"),
-        ('{"a": 1', "should end with"),
+        ('{"a": 1', "should print"),
     ],
 )
 def test_what_is_in_doubt_is_refused(printed, problem):
@@ -190,6 +201,8 @@ def test_a_missing_program_is_named(tmp_path, monkeypatch):
         ("./sim {seed} {load}", {}, "no value for {load}"),
         ("./sim {seed}", {"load": 1}, "has no {load}"),
         ("./sim {seed} | tail", {}, "not run by a shell"),
+        ("./sim {seed} <p.txt", {}, "not run by a shell"),
+        ("./sim {seed}>out", {}, "not run by a shell"),
         ("./sim '{seed}", {}, "cannot be split"),
         ("", {}, "text or a list"),
         ("./sim {seed}", {"timeout": 0}, "above 0"),
@@ -253,10 +266,28 @@ def test_no_program_outlives_the_command(tmp_path, workers, number):
         wait_until(lambda: not any(map(is_running, tmp_path.glob("*.pid"))), 30)
 
 
-def test_an_edited_program_is_warned_about_on_a_resume(tmp_path):
+def test_an_edited_program_is_refused_on_a_resume(tmp_path):
     script = tmp_path / "sim.sh"
     script.write_text("echo $1.5")
     program = mc.Program(["sh", script, "{seed}"])
     mc.estimate(program, n=5, seed=1, checkpoint=tmp_path / "run")
     script.write_text("echo $1.5 # faster")
-    assert "model_changed" in mc.estimate(program, n=9, checkpoint=tmp_path / "run").warning_codes
+    with pytest.raises(ValueError, match=r"sim\.sh.*allow_edits"):
+        mc.estimate(program, n=9, checkpoint=tmp_path / "run")
+
+
+def test_output_that_is_written_to_dev_stdout_is_all_kept():
+    program = mc.Program("sh -c 'echo a=$1 > /dev/stdout; echo b=2 > /dev/stdout' sh {seed}")
+    assert list(mc.sample(program, 2, seed=1)) == ["a", "b"]
+
+
+def test_no_child_outlives_a_run_on_workers_that_fails(tmp_path):
+    first = mc.replay(mc.seeded(lambda seed: seed), seed=1, draw=1)
+    fails = f"until [ -e {tmp_path}/child ]; do sleep 0.01; done; exit 1"
+    # Its parent has gone, so only its process group can lead to it.
+    leaves = f"(sleep 99 & echo $! > {tmp_path}/$1; mv -n {tmp_path}/$1 {tmp_path}/child); sleep 99"
+    with pytest.raises(mc.SamplerError, match="exited with code 1"):
+        mc.estimate(
+            shell(f"if [ $1 = {first} ]; then {fails}; fi; {leaves}"), n=2, seed=1, workers=2
+        )
+    wait_until(lambda: not is_running(tmp_path / "child"), 30)

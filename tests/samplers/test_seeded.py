@@ -1,6 +1,7 @@
 import random
 import statistics
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -17,11 +18,11 @@ def globally():
 
 def test_every_draw_has_a_positive_seed_of_its_own():
     seeds = mc.sample(mc.seeded(lambda seed: seed), 150_000, seed=1)["value"]
-    assert seeds.is_unique  # so many taken at random would hold about five pairs
-    assert 1 <= seeds.min() <= seeds.max() <= 2**31 - 2
+    assert seeds.is_unique  # so many taken at random would hold about twelve pairs
+    assert 1 <= seeds.min() <= seeds.max() <= 900_000_000
 
 
-@pytest.mark.parametrize("bits", [slice(27, 31), slice(0, 4)], ids=["high", "low"])
+@pytest.mark.parametrize("bits", [slice(20, 24), slice(0, 4)], ids=["high", "low"])
 def test_successive_seeds_are_unrelated(bits):
     seeds = mc.sample(mc.seeded(lambda seed: seed), 20_000, seed=1)["value"].to_numpy()
     digits = (seeds >> bits.start) % 16
@@ -75,12 +76,28 @@ def test_it_resumes(tmp_path):
         (lambda days=0, random_seed=0: days + random_seed, True),
         (lambda *, seed: seed, True),
         (lambda random_state=0: random_state, True),
+        (lambda days=0, randomSeed=0: randomSeed, True),
+        (partial(lambda seed_cases=5, seed_value=0: seed_value, seed_cases=2), True),
         (lambda days=0: days, False),
+        (lambda use_seed=False: use_seed, False),
         (lambda seedlings=0: seedlings, False),
     ],
 )
 def test_the_seed_goes_only_to_a_parameter_that_wants_it(function, gets_seed):
     assert (mc.replay(mc.seeded(function), seed=1, draw=1) > 0) == gets_seed
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda days=30, seed_cases=5: 1,
+        lambda arrival_seed=1, service_seed=2: 1,
+        lambda price, seed=0: 1,
+    ],
+)
+def test_a_parameter_that_may_or_may_not_be_the_seed_is_refused(function):
+    with pytest.raises(ValueError, match="it is not clear whether"):
+        mc.estimate(mc.seeded(function), n=5)
 
 
 def test_a_failure_names_its_seed_and_can_be_replayed():
@@ -97,7 +114,7 @@ def test_a_failure_names_its_seed_and_can_be_replayed():
 def test_a_comparison_is_paired_even_beside_another_kind_of_model():
     models = {
         "old": mc.seeded(lambda: random.expovariate(1)),
-        "new": mc.seeded(lambda seed: 0.9 * random.Random(seed).expovariate(1)),
+        "new": mc.seeded(lambda: 0.9 * random.expovariate(1)),
         "plain": lambda rng: rng.exponential(2),
     }
     found = mc.compare(models, n=2000, seed=1)
@@ -135,10 +152,10 @@ def test_a_sweep_gives_it_its_other_parameters():
     assert (mc.sweep(model, {"mean": [1, 5]}, n=9).table["value"] // 1).tolist() == [1, 5]
 
 
-def test_checking_that_costs_two_draws():
+def test_checking_that_costs_three_draws():
     calls = count()
     mc.estimate(mc.seeded(lambda: next(calls) * 0 + random.random()), n=30, seed=1)
-    assert next(calls) == 32
+    assert next(calls) == 33
 
 
 @pytest.mark.parametrize(
@@ -158,8 +175,7 @@ def test_a_model_that_wanted_an_integer_is_told_of_seeded(model):
         mc.estimate(model, n=10)
 
 
-def test_so_is_one_that_ignores_its_rng_but_not_one_that_fails_otherwise():
-    assert warned(mc.estimate(lambda rng: random.random(), n=50), "mc.seeded")
+def test_but_not_one_that_fails_otherwise():
     with pytest.raises(mc.SamplerError) as caught:
         mc.estimate(lambda rng: rng.normal(scale=-1), n=10)
     assert "seeded" not in str(caught.value)

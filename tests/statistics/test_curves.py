@@ -204,3 +204,11 @@ def test_where_one_number_stands_for_a_curve_it_says_which():
     assert "shown by its peak" in mc.sweep(curve, {"by": [0, 1]}, n=100, seed=1).notes[0]
     with pytest.raises(ValueError, match=r"no '95%'.*mc\.Observations"):
         mc.estimate(curve, statistics="95%", n=100)
+
+
+@pytest.mark.parametrize(("index", "codes"), [(1.2, ["heavy_tail"]), (6, [])])
+def test_a_heavy_tail_at_one_point_casts_doubt_on_the_curve(index, codes):
+    def paths(rng, size):
+        return np.column_stack([rng.normal(size=(size, 9)), 10 * rng.pareto(index, size)])
+
+    assert mc.estimate(mc.vectorized(paths), n=30_000, seed=1).warning_codes == codes

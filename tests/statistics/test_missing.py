@@ -142,7 +142,7 @@ def test_any_form_of_output_may_be_missing_from_the_first_draws(draw, tmp_path):
 
 
 def test_a_model_with_several_outputs_must_name_those_that_it_lacks():
-    with pytest.raises(mc.SamplerError, match="must give None for it"):
+    with pytest.raises(mc.SamplerError, match="or None if it has no value"):
         mc.estimate(lambda rng: {"x": 1.0} if rng.random() < 0.5 else None, n=500, missing="omit")
 
 

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mcstats.experiments.grids import shown
 from mcstats.experiments.measures import MEASURES
 from mcstats.reporting.plots import style
 from mcstats.reporting.plots.estimates import draw_rows
@@ -83,8 +82,10 @@ def dropouts(result: Choice, *, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def measure(result: MethodStudy, *, name: str = "coverage", ax: "Axes | None" = None) -> "Axes":
+def measure(result: MethodStudy, *, name: str | None = None, ax: "Axes | None" = None) -> "Axes":
     """One measure of each method, with its interval, in a row for each condition.
+
+    By default it is the coverage, or else the first measure that any method has.
 
     Examples
     --------
@@ -96,32 +97,42 @@ def measure(result: MethodStudy, *, name: str = "coverage", ax: "Axes | None" = 
     >>> study = mc.method_study(generate, {"wald": wald}, {"size": [3, 30]}, truth=1, n=500, seed=1)
     >>> ax = mc.plots.measure(study, name="coverage")
     """
-    rows, count = result.rows_of(checks.one_of("name", name, MEASURES)), len(result.methods)
-    if not rows:
-        raise ValueError("no condition of the study has a result to draw")
+    name = name or next(filter(result.rows_of, ("coverage", *MEASURES)), "coverage")
+    if not (rows := result.rows_of(checks.one_of("name", name, MEASURES))):
+        raise ValueError(f"no condition of the study has a result for the {TITLES[name]}")
+    labels = list(dict.fromkeys(map(result.conditions_of, rows)))
+    heights, count = {label: height for height, label in enumerate(labels)}, len(result.methods)
+
+    def of_method(method: str, measure: str) -> tuple[list[dict[str, Any]], Any]:
+        own = [x for x in result.rows_of(measure) if x["method"] == method]
+        own = [x for x in own if result.conditions_of(x) in heights]
+        offset = 0.6 * ((result.methods.index(method) + 0.5) / count - 0.5)
+        return own, np.array([heights[result.conditions_of(x)] for x in own]) + offset
+
     ax = style.axes(ax, TITLES[name], "")
     doubtful: list[tuple[float, float]] = []
     marks: Any = zip(result.methods, cycle(style.COLOURS), cycle(style.MARKERS))
-    for place, (method, colour, marker) in enumerate(marks):
-        own = [[x[k] for k in ("value", "low", "high")] for x in rows[place::count]]
-        value, low, high = np.array(own, float).T
-        y = np.arange(len(own)) + 0.6 * ((place + 0.5) / count - 0.5)
+    for method, colour, marker in marks:
+        own, y = of_method(method, name)
+        if not own:
+            continue
+        value, low, high = np.array(
+            [[x[k] for k in ("value", "low", "high")] for x in own], float
+        ).T
         ax.hlines(y, low, high, color=colour)
         ax.plot(value, y, marker, color=colour, ms=4, label=style.literal(method))
-        is_doubtful = [x["failed"] > MOST_FAILED * x["replications"] for x in rows[place::count]]
+        is_doubtful = [x["failed"] > MOST_FAILED * x["replications"] for x in own]
         doubtful += zip(value[is_doubtful], y[is_doubtful], strict=True)
         if name == "model_se":
-            spread = np.array(
-                [x["value"] for x in result.rows_of("empirical_se")[place::count]], float
-            )
-            ax.plot(spread, y, "|", color="black", ms=8, label=None if place else "empirical")
+            spreads, y = of_method(method, "empirical_se")
+            label = "empirical" if method == rows[0]["method"] else None
+            ax.plot(np.array([x["value"] for x in spreads], float), y, "k|", ms=8, label=label)
     if doubtful:
         label = f"over {MOST_FAILED:.0%} failed"
         ax.plot(*np.transpose(doubtful), "o", color=style.GREY, mfc="none", ms=11, label=label)
     if name in ("bias", "coverage"):
         ideal, label = (0, "no bias") if name == "bias" else (result.nominal_level, "claimed")
         ax.axvline(ideal, color=style.GREY, linestyle="--", linewidth=1.3, label=label, zorder=1)
-    labels = [shown({k: x[k] for k in result.conditions}) for x in rows[::count]]
     every = -(-len(labels) // MOST_CONDITIONS_NAMED)
     ax.set_yticks(range(0, len(labels), every), list(map(style.literal, labels[::every])))
     ax.set_ylim(len(labels) - 0.5, -0.5)

@@ -20,8 +20,8 @@ _MEANINGS = {
     "rmse": "The root mean squared error joins the bias and the spread of the estimates.",
     "coverage": "The coverage is the share of a method's intervals that hold the truth.",
     "power": (
-        "The power is the share of a method's intervals that leave out {null:g}. Where that is the "
-        "truth, it is the rate of false alarms."
+        "The power is the share of a method's intervals that leave out {null:g}, or of its "
+        "p-values that are significant. Where there is no effect, it is the rate of false alarms."
     ),
 }
 
@@ -69,11 +69,13 @@ def of_choice(result: Choice) -> list[Section]:
 
 def of_method_study(result: MethodStudy) -> list[Section]:
     level = percent(result.settings.get("confidence_level", 0.95))
-    count = min(len(result.rows_of("bias")) // len(result.methods), MOST_CONDITIONS_NAMED)
+    names = list(filter(result.rows_of, dict.fromkeys(("coverage", *TITLES))))
+    conditions = {result.conditions_of(x) for name in names for x in result.rows_of(name)}
+    count = min(len(conditions), MOST_CONDITIONS_NAMED)
     height = min(1.5 + count * (0.15 + 0.1 * len(result.methods)), 10)
     columns = [x for x in result.measures.columns if x != "measure"]
     sections = []
-    for name in ("coverage", *(x for x in TITLES if x != "coverage")) if count else ():
+    for name in names:
         caption = f"Each method's {TITLES[name]}, in its {level} confidence interval."
         listed = (
             f"The {TITLES[name]}, with its Monte Carlo standard error. The data sets on which a "
