@@ -140,3 +140,10 @@ def test_small_mistakes_are_placed_and_small_files_are_read(read):
         read(("1.5," * 20_000 + "1\n") * 2)
     for name in ("Größe", "Größen"):
         assert read(f"{name};x\n1;2\n3;4\n".encode("cp1252"))[name].tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("first", ["```json", "// the waits"])
+def test_json_under_a_line_of_text_is_refused_as_json(first, tmp_path):
+    (path := tmp_path / "runs.json").write_text(f'{first}\n[{{"wait": 1}}, {{"wait": 2}}]')
+    with pytest.raises(ValueError, match=r"not JSON.*line 1 "):
+        mc.read(path)
