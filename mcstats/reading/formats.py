@@ -14,7 +14,9 @@ from mcstats.reading.sheet import MOST_BYTES, Options, Sheet, check_size, named,
 from mcstats.reading.workbooks import read_workbook
 from mcstats.runtime.optional import require
 
-_JSON = re.compile(rb'(\s*(#|//|```).*\n)*\s*(\{\s*"|\[\s*([-\d{\[]|true|false|null|NaN)[^\]]*[,\]])')
+_JSON = re.compile(
+    rb'(\s*(#|//|```).*\n)*\s*(\{\s*"|\[\s*([-\d{\[]|true|false|null|NaN)[^\]]*[,\]])'
+)
 
 
 def read_sheet(path: str, options: Options) -> Sheet:

@@ -79,6 +79,10 @@ class Processes(Backend):
         executor, self.executor = self.executor, None
         if executor is not None:
             feeder = getattr(getattr(executor, "_call_queue", None), "_thread", None)
+            # A worker may be killed half way through sending a result. Loky would wait for the rest
+            # for as long as any process, even this one, could still write it.
+            with suppress(AttributeError, OSError):
+                executor._result_queue._writer.close()
             _kill_groups(list((getattr(executor, "_processes", None) or {}).values()))
             executor.shutdown(kill_workers=True)
             if feeder:  # if Python exits while it is freeing its locks, loky reports them as leaked
@@ -159,9 +163,11 @@ def _kill_groups(workers: list[Any]) -> None:
     Loky kills all of a worker's descendants one by one, and misses those that start meanwhile.
     """
     for worker in workers if os.name == "posix" else ():
-        with suppress(ProcessLookupError, PermissionError):  # it has gone, or not yet started
-            os.killpg(worker.pid, signal.SIGKILL)
-            connection.wait([worker.sentinel], _PARENT_CHECK_SECONDS)
+        for kill in (os.killpg, os.kill):  # one that is still starting has no group yet
+            with suppress(ProcessLookupError, PermissionError):
+                kill(worker.pid, signal.SIGKILL)
+                connection.wait([worker.sentinel], _PARENT_CHECK_SECONDS)
+                break
 
 
 def _serve_only(parent: int) -> None:

@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import signal
+import struct
 import textwrap
 import threading
 import time
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 import mcstats as mc
+from mcstats.runtime.backends import Processes
 from mcstats.runtime.workers import open_pool
 from tests.processes import ended, runs_of_every_kind, started, wait_until
 from tests.support import never_called, python, queue
@@ -230,3 +232,15 @@ def test_a_fixed_hash_seed_makes_a_set_of_strings_repeatable_on_workers():
     """
     done = python("-c", textwrap.dedent(code), env=os.environ | {"PYTHONHASHSEED": "0"})
     assert done.stdout == "True\n"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it writes to a pipe by its descriptor")
+def test_workers_can_be_ended_while_one_is_half_way_through_sending_a_result():
+    backend = Processes(2)
+    assert backend.submit(abs, -1).result() == 1
+    results = backend.executor._result_queue
+    os.write(results._writer.fileno(), struct.pack("!i", 1000) + b"the start of a result")
+    wait_until(lambda: not results._reader.poll())
+    closing = threading.Thread(target=backend.close, daemon=True)
+    closing.start()
+    wait_until(lambda: not closing.is_alive())
