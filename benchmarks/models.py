@@ -116,6 +116,24 @@ def _total(**inputs: Any) -> Any:
     return sum(inputs.values())
 
 
+def _two_units(x1: Any, x2: Any, **idle: Any) -> Any:
+    return np.minimum(5.5 - x1, 10 * (5 - x2))
+
+
+def _greatest(**inputs: Any) -> Any:
+    return np.max(list(inputs.values()), axis=0)
+
+
+def _squares(**inputs: Any) -> Any:
+    return sum(x * x for x in inputs.values())
+
+
+def _bowl(x1: Any, **others: Any) -> Any:
+    return x1 - 0.1 * _squares(**others) + 4.5
+
+
+_EITHER = 1 - stats.norm.cdf(5.5) * stats.norm.cdf(5)
+
 #: Each is a model, its threshold, and the probability of passing that.
 RARE_EVENTS = {
     "two normals": (_of(_total, stats.norm(), 2), {"above": 5.2 * 2**0.5}, stats.norm.sf(5.2)),
@@ -128,6 +146,33 @@ RARE_EVENTS = {
     ),
     "a hidden branch": (_of(_hidden_branch, stats.norm(), 2), {"below": 0}, 3.196e-5),
     "one normal, far out": (_of(_total, stats.norm(), 1), {"above": 7.0}, stats.norm.sf(7)),
+    "two ways, in different units": (_of(_two_units, stats.norm(), 2), {"below": 0}, _EITHER),
+    "the same, with six idle inputs": (_of(_two_units, stats.norm(), 8), {"below": 0}, _EITHER),
+    "twenty exponentials, below": (
+        _of(_total, stats.expon(), 20),
+        {"below": 8.951},
+        stats.gamma(20).cdf(8.951),
+    ),
+    "the greatest of ten normals": (
+        _of(_greatest, stats.norm(), 10),
+        {"above": 4.8},
+        1 - stats.norm.cdf(4.8) ** 10,
+    ),
+    "twenty squared normals": (
+        _of(_squares, stats.norm(), 20),
+        {"above": 60},
+        stats.chi2(20).sf(60),
+    ),
+    "a bowl of a hundred normals": (
+        _of(_bowl, stats.norm(), 100),
+        {"above": 0},
+        stats.chi2(99).expect(lambda s: stats.norm.sf(0.1 * s - 4.5)),
+    ),
+    "two hundred normals": (
+        _of(_total, stats.norm(), 200),
+        {"above": 4.5 * 200**0.5},
+        stats.norm.sf(4.5),
+    ),
     "a likely event": (_of(_total, stats.uniform(), 1), {"below": 0.3}, 0.3),
 }
 

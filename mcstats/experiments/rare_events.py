@@ -1,46 +1,32 @@
 """`rare_event`: how likely is a failure that plain sampling would never see?"""
 
-import math
 import time
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from mcstats.designs.splitting import PlainTrials, Replicates
+from mcstats.designs.rare import CostlyReplicates, PlainTrials, Replicates
 from mcstats.engine.execution import concluded
 from mcstats.engine.specification import Specification
-from mcstats.experiments.evaluations import about, in_draws, in_evaluations
-from mcstats.results.curves import Curve
-from mcstats.results.drivers import RareEvent, named
-from mcstats.results.estimates import Estimate, Result, run_warnings
-from mcstats.results.tables import Table
+from mcstats.experiments.evaluations import about, in_draws
+from mcstats.experiments.rare_event_results import estimated, given_up
+from mcstats.results.drivers import RareEvent
 from mcstats.runtime import checks, global_generators
-from mcstats.runtime import text as words
 from mcstats.runtime.errors import DrawError, Interrupted, OutOfTime, SamplerError
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.streams import Purpose, Seed, checked_seed, stream
-from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Workers, check_workers
-from mcstats.samplers import splitting
 from mcstats.samplers.integrand import Integrand
-from mcstats.samplers.marginals import Resampled
+from mcstats.samplers.rare.event import Evaluator, Event, OutOfEvaluations
+from mcstats.samplers.rare.pilot import FORMAT_2_SIZE, LEAST_SIZE, STRICT, Pilot, size_for
+from mcstats.samplers.rare.replicates import IMPORTANCE, PLAIN, PROBABILITY, SPLITTING, Replicator
 from mcstats.samplers.response import Response
-from mcstats.samplers.splitting import (
-    EDGES,
-    LEAST_PROBABILITY,
-    MOST_LEVELS,
-    PROBABILITY,
-    Event,
-    Pilot,
-    Splitting,
-)
 from mcstats.stopping.criteria import Criteria
-from mcstats.storage.checkpoints import PathLike, opened
+from mcstats.storage.checkpoints import Checkpoint, PathLike, begun_with, opened
 
 DEFAULT_MAX_N = 10**9
 _LEAST_REPLICATES = 2
+_DESIGNS = {IMPORTANCE: Replicates, SPLITTING: CostlyReplicates, PLAIN: PlainTrials}
 
 
 def rare_event(
@@ -62,10 +48,11 @@ def rare_event(
     allow_edits: bool = False,
     progress: bool = False,
 ) -> RareEvent:
-    """Estimate the probability that an output passes a threshold, by multilevel splitting.
+    """Estimate the probability that an output passes a threshold, and find the ways that it does.
 
-    It serves probabilities down to 1e-12. The output must come gradually nearer the threshold as
-    the inputs come nearer a failure: a way to fail that gives no such sign may be missed.
+    A pilot searches for the ways to fail. The run then draws near each of them, and weights its
+    draws, which takes about 30,000 evaluations for probabilities down to 1e-12. Where those
+    weights would be too uneven, it uses multilevel splitting instead.
 
     Parameters
     ----------
@@ -76,7 +63,8 @@ def rare_event(
         The half-width to reach: as a share of the probability, or absolute. By default, `rtol` is
         0.1.
     n, min_n, max_n : int, optional
-        As for `estimate`, in evaluations. `max_n` is 10**9 by default.
+        As for `estimate`, in evaluations. `max_n` is 10**9 by default. The pilot shrinks to fit
+        an `n` or a `max_n` of under 50,000.
     target : str, optional
         The output, if the model has several.
     confidence_level, max_time, seed, workers, checkpoint, allow_edits, progress
@@ -84,7 +72,8 @@ def rare_event(
 
     References
     ----------
-    Au and Beck's (2001) subset simulation, as in OpenTURNS' ``SubsetSampling``.
+    The cross-entropy method of Rubinstein, with a mixture of normals; and Au and Beck's (2001)
+    subset simulation, as in OpenTURNS' ``SubsetSampling``.
 
     Examples
     --------
@@ -93,36 +82,37 @@ def rare_event(
     >>> inputs = {"strength": stats.norm(10, 0.8), "load": stats.norm(5, 0.6)}
     >>> model = mc.Model(lambda strength, load: strength - load, inputs, vectorized=True)
     >>> found = mc.rare_event(model, below=0, rtol=0.1, seed=1)
-    >>> f"{found.value:.0e}"
-    '3e-07'
+    >>> f"{found.value:.0e}", round(found.reliability_index, 1)
+    ('3e-07', 5.0)
     """
     event = _checked_event(Response.checked(model, target, "rare_event"), above, below)
     rtol = 0.1 if tol is None and rtol is None and n is None else rtol
     limits: dict[str, Any] = {"n": n, "min_n": min_n, "max_n": max_n}
     shared: dict[str, Any] = {"tol": tol, "rtol": rtol, "confidence_level": confidence_level}
     Criteria.checked(**limits, **shared, max_time=max_time)
+    in_draws(limits, 1, _LEAST_REPLICATES, STRICT)  # refuses too few, before any is spent
     check_workers(workers)
     fields = about(event.response, above=above, below=below, **limits, **shared, max_time=max_time)
     most, deadline = n or max_n or DEFAULT_MAX_N, max_time and time.time() + max_time
     asked = {"target": target, "above": above, "below": below}
     asked_text = ", ".join(f"{k}={x}" for k, x in asked.items() if x is not None)
     identity = f"rare_event({event.response.model.identity}, {asked_text})"
-    given, pilot = checked_seed(seed), Pilot()
+    given = checked_seed(seed)
     with opened(checkpoint, identity, given, allow_edits) as saved:
         fields |= {"seed": (seed := saved.seed if given is None else given)}
-        reason = _piloted(pilot, event, seed, most, deadline)
-        sampler = Splitting(event, pilot)
-        if reason or pilot.evaluations + _LEAST_REPLICATES * sampler.cost > most:
-            return _given_up(event, pilot, reason or "max_n", confidence_level, fields)
+        size, method = _begun_with(saved, size_for(int(most)))
+        pilot = Pilot(Evaluator(event, deadline, most), size)
+        sampler = _piloted(pilot, seed, method)
+        if isinstance(sampler, str):
+            return given_up(pilot, sampler, confidence_level, fields)
         limits["max_n"] = None if n else int(most)
-        draws = in_draws(limits, sampler.cost, _LEAST_REPLICATES, pilot.evaluations)
+        draws = in_draws(limits, sampler.cost, _LEAST_REPLICATES, pilot.evaluator.count)
         left = deadline and max(deadline - time.time(), 1e-9)
         specification = Specification.checked(target=PROBABILITY, max_time=left, **draws, **shared)
         own = specification.estimator(sampler)
-        design = (Replicates if pilot.levels else PlainTrials)(sampler, own.design.sequential)
+        estimator = replace(own, design=_DESIGNS[sampler.method](sampler, own.design.sequential))
         how = {"seed": seed, "workers": workers, "checkpoint": saved, "progress": progress}
-        conclude = partial(_found, sampler=sampler, fields=fields)
-        estimator = replace(own, design=design)
+        conclude = partial(estimated, pilot=pilot, sampler=sampler, fields=fields)
         found = concluded(conclude, sampler, specification, estimator=estimator, **how)
     return saved.with_save_warning(found)
 
@@ -135,144 +125,35 @@ def _checked_event(response: Response, above: float | None, below: float | None)
     return Event(response, checks.number("below", below), -1)
 
 
-def _piloted(
-    pilot: Pilot, event: Event, seed: int, most: int, deadline: float | None
-) -> str | None:
-    """Why the pilot gave up, if it did."""
+def _begun_with(checkpoint: Checkpoint, size: int) -> tuple[int, str | None]:
+    """The pilot's size and the method: the checkpoint's, as its draws are of no use with others."""
+    if (question := begun_with(checkpoint, "estimate", "question")) is None:
+        return size, None
+    begun = question.get("pilot", FORMAT_2_SIZE)
+    if begun < LEAST_SIZE <= size:
+        raise checkpoint.refusal(
+            "was begun with too few evaluations to search for failures, so it could go on only "
+            "by plain sampling. Start a new checkpoint"
+        )
+    return begun, question.get("method")
+
+
+def _piloted(pilot: Pilot, seed: int, method: str | None) -> Replicator | str:
+    """The sampler that the pilot chose, or why it gave up."""
+    evaluator, model = pilot.evaluator, pilot.evaluator.event.response.model
     try:
-        with global_generators.lent(event.response.model):
+        with global_generators.lent(model):
             global_generators.seed_for(seed, Purpose.PILOT)
-            return pilot.run(event, stream(seed, Purpose.PILOT), most, deadline)
+            sampler = pilot.run(stream(seed, Purpose.PILOT), method)
     except OutOfTime:
         return "max_time"
+    except OutOfEvaluations:
+        return pilot.levels.problem or "max_n"
     except KeyboardInterrupt:
         raise Interrupted(None) from None
     except DrawError as error:
-        raise SamplerError(f"{event.response.model.name} {error.problem}") from error.__cause__
-
-
-def _of_event(event: Event, pilot: Pilot) -> dict[str, Any]:
-    side, levels = "above" if event.side > 0 else "below", [event.side * x for x in pilot.levels]
-    return {"quantity": pilot.output, "side": side, "threshold": event.threshold, "levels": levels}
-
-
-def _found(result: Result, sampler: Splitting, fields: dict[str, Any]) -> RareEvent:
-    pilot, value = sampler.pilot, result.value
-    counting = result[splitting.EVALUATIONS].value, pilot.evaluations
-    own: dict[str, Any] = {
-        "statistic": "probability",
-        "low": max(result.low, 0.0),
-        "high": min(result.high, 1.0),
-    }
-    if pilot.levels and 0 < value < 1 and result.standard_error > 0:
-        own["effective_n"] = value * (1 - value) / result.standard_error**2
-    probability = replace(in_evaluations(result[PROBABILITY], *counting), **own)
-    notes = []
-    if pilot.levels:
-        notes.append(
-            f"It is the mean of {result.n:,} replicates of splitting, in {len(pilot.levels) + 1} "
-            "levels. A way to fail that the levels do not lead to may have been missed."
-        )
-    if plain := own.get("effective_n"):
-        notes.append(f"Plain sampling would need about {words.about(plain)} evaluations for this.")
-    own |= {
-        "outputs": {PROBABILITY: probability},
-        "notes": notes,
-        "warnings": run_warnings(result) + probability.warnings,
-    }
-    if value > 0:
-        own |= _at_failure(result[splitting.FAILURES], sampler)
-        own["warnings"] += _beyond_data(own["at_failure"], sampler.event.response.model)
-        own["curve"] = _curve(result[splitting.CURVE], sampler)
-    fields = vars(in_evaluations(result, *counting)) | own | fields
-    return RareEvent(**fields, **_of_event(sampler.event, pilot), replicates=result.n)._judged()
-
-
-def _curve(found: Estimate, sampler: Splitting) -> Curve | None:
-    assert isinstance(found, Curve)
-    if sampler.grid[0] == sampler.grid[-1]:  # the event is more likely than not
-        return None
-    ends: dict[str, Any] = {"low": found.low.clip(0, 1), "high": found.high.clip(0, 1)}
-    return replace(found, x=sampler.event.side * sampler.grid, warnings=[], notes=[], **ends)
-
-
-def _at_failure(found: Estimate, sampler: Splitting) -> dict[str, Any]:
-    model, shown = sampler.event.response.model, sampler.pilot.shown
-    shares = np.reshape(found.value, (len(shown), -1))
-    shares = shares / shares.sum(axis=1, keepdims=True)
-    squares = shares @ (EDGES[1:] / 2 + EDGES[:-1] / 2) ** 2
-    rows, failures = [], {}
-    for row in np.argsort(-np.abs(squares - 1)):
-        name = model.input_names[shown[row]]
-        scores = np.interp([0.05, 0.5, 0.95], np.append(0, shares[row].cumsum()), EDGES)
-        rows.append([name, *model.input_at(shown[row], np.append(0, scores)).tolist()])
-        failures[name] = shares[row]
-    columns = ["input", "usual median", "5% at failure", "median at failure", "95% at failure"]
-    return {"at_failure": Table(columns, rows), "failures": failures}
-
-
-def _beyond_data(at_failure: Table, model: Integrand) -> list[str]:
-    found: list[str] = []
-    for name, _, _, median, _ in at_failure.rows:
-        marginal = getattr(model, "marginals", {}).get(name)
-        if isinstance(marginal, Resampled) and marginal.is_record(median):
-            text = (
-                f"In most failures {name!r} is {words.significant(median)}, the most extreme of "
-                "its data. Resampling never goes further, so the true probability may be far "
-                "higher. Fit a distribution to those data."
-            )
-            found.append(Coded("beyond_data", text))
-    return found
-
-
-def _given_up(
-    event: Event, pilot: Pilot, reason: str, level: float, fields: dict[str, Any]
-) -> RareEvent:
-    estimate = Estimate(
-        name=PROBABILITY,
-        statistic="probability",
-        method="splitting",
-        value=math.nan,
-        low=0.0,
-        high=1.0,
-        standard_error=math.nan,
-        std=math.nan,
-        confidence_level=level,
-        n=pilot.evaluations,
-        warnings=[_why(pilot, reason) + _how_far(event, pilot)],
-    )
-    fields = (
-        vars(estimate) | fields | _of_event(event, pilot) | {"outputs": {PROBABILITY: estimate}}
-    )
-    return RareEvent(**fields, stop_reason=reason, targets=[PROBABILITY], unit="evaluations")
-
-
-def _why(pilot: Pilot, reason: str) -> str:
-    is_deep = len(pilot.levels) <= MOST_LEVELS
-    depth = f"a probability of {LEAST_PROBABILITY:g}" if is_deep else f"{MOST_LEVELS} levels"
-    return {
-        "flat": Coded(
-            "flat_output",
-            f"No level could be raised, because {named(pilot.output)} is constant, or flat where "
-            "the search got to. Have the model return a margin that shrinks as failure comes "
-            "nearer, such as strength less load, and not whether it failed.",
-        ),
-        "unreachable": Coded(
-            "threshold_not_reached", f"The search gave up at {depth}, short of the threshold."
-        ),
-        "max_time": Coded("max_time", f"The search reached {keyword('max_time')}."),
-        "max_n": Coded(
-            "max_n",
-            "The search for levels left too few evaluations for replicates. A rare event takes "
-            "about a million.",
-        ),
-    }[reason]
-
-
-def _how_far(event: Event, pilot: Pilot) -> str:
-    nearest = words.significant(event.side * pilot.highest, 9)
-    text = f" The nearest that {named(pilot.output)} came was {nearest}." * bool(pilot.evaluations)
-    if pilot.levels:
-        last = words.significant(event.side * pilot.levels[-1], 9)
-        text += f" The chance that it passes {last}, the last level, is roughly {pilot.chance:.1g}."
-    return text
+        raise SamplerError(f"{model.name} {error.problem}") from error.__cause__
+    if sampler is None:
+        return pilot.levels.problem or "unreachable"
+    has_room = evaluator.count + _LEAST_REPLICATES * sampler.cost <= evaluator.most
+    return sampler if has_room else "max_n"

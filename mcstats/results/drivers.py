@@ -84,9 +84,16 @@ class RareEvent(Result):
     ----------
     quantity, side, threshold : str, str, float
         The event: that this output is "above" or "below" this value.
+    reliability_index : float
+        β, the number of standard deviations beyond which a normal has this probability.
+    ways : Table or None
+        A row for each way to fail: its name, its share of the probability, and its most likely
+        point, as a distance from the inputs' medians in standard deviations, and then as each
+        input's value. None if the event was common enough for plain sampling.
     levels : list of float
-        The thresholds on the way there.
+        The thresholds by which the pilot got there.
     replicates : int
+        The independent groups of evaluations that the interval rests on.
     curve : Curve or None
         The probability at each of the nearer thresholds `x`.
     at_failure : Table or None
@@ -112,9 +119,16 @@ class RareEvent(Result):
     levels: list[float]
     replicates: int = 0
     curve: Curve | None = None
+    ways: Table | None = None
     at_failure: Table | None = None
     #: For the figure, each of those inputs' share of the failures in each bin of its normal score.
     failures: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+    @property
+    def reliability_index(self) -> float:
+        from scipy.special import ndtri
+
+        return -float(ndtri(self.value))
 
     @property
     def event(self) -> str:

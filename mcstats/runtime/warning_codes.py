@@ -31,6 +31,7 @@ Code = Literal[
     "max_time",
     "mean_near_zero",
     "method_failed",
+    "missed_region",
     "missing_values",
     "model_changed",
     "no_interval",
@@ -48,7 +49,9 @@ Code = Literal[
     "rounding",
     "threshold_not_reached",
     "ties",
+    "undefined_output",
     "uneven_gaps",
+    "uneven_weights",
     "unsettled",
 ]
 
@@ -74,6 +77,7 @@ DOUBTS: dict[Code, str] = {
     "max_time": "the time ran out",
     "mean_near_zero": "the estimate is too near zero for a relative tolerance",
     "method_failed": "a method often failed",
+    "missed_region": "a way to fail was missed",
     "model_changed": "the model has changed",
     "no_interval": "there is no interval",
     "not_enough_data": "the data do not meet the tolerance",
@@ -83,7 +87,9 @@ DOUBTS: dict[Code, str] = {
     "point_failed": "the model failed at some point",
     "resamples_undefined": "the statistic is undefined on some resamples",
     "threshold_not_reached": "the threshold was not reached",
+    "undefined_output": "the model is undefined too often",
     "uneven_gaps": "the options go missing at different rates",
+    "uneven_weights": "a few weights decide the answer",
     "unsettled": "the series is too short, or has not settled",
 }
 

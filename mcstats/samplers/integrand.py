@@ -1,9 +1,11 @@
 """Integrands: functions of uniform numbers, which need not be independent."""
 
+import copy
 import inspect
 import threading
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,7 +71,7 @@ class Integrand(Sampler):
     ) -> None:
         if not accepts(f, 1):
             raise ValueError(f"f must be a function of an array of uniform numbers, got {f!r}")
-        self.f = f
+        self.function: Callable[..., Any] = f
         self._set_up(name_of(f), dim, points)
 
     def _set_up(self, name: str, dim: int, points: str) -> None:
@@ -83,6 +85,12 @@ class Integrand(Sampler):
                 f"Sobol points have at most {MOST_SOBOL_DIMENSIONS:,} dimensions, got "
                 f'{self.dim:,}: use points="antithetic" or "iid"'
             )
+
+    def wrapped(self, wrapper: Callable[..., Any]) -> Self:
+        """A copy that calls `wrapper` with the user's function, and then that one's arguments."""
+        made = copy.copy(self)
+        made.function = partial(wrapper, self.function)
+        return made
 
     @property
     def is_vectorized(self) -> bool:
@@ -98,7 +106,7 @@ class Integrand(Sampler):
 
     @property
     def definition(self) -> dict[str, Any]:
-        return {"the model": self.f}
+        return {"the model": self.function}
 
     @property
     def schedule(self) -> Schedule:
@@ -151,7 +159,7 @@ class Integrand(Sampler):
         self, points: NDArray[np.float64], keep: int, deadline: float | None = None
     ) -> Draws:
         try:
-            returned = self.f(points)
+            returned = self.function(points)
         except MODEL_ERRORS as error:
             raise DrawError(raised(error)) from error
         if getattr(returned, "shape", None) == (len(points), 1):

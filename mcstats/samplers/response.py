@@ -1,16 +1,23 @@
 """One output of a model, as a function of its inputs."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
 from mcstats.runtime.arrays import Floats
+from mcstats.runtime.errors import MODEL_ERRORS, DrawError
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.text import listing
-from mcstats.samplers.columns import Draws
+from mcstats.samplers.columns import Draws, Ragged
 from mcstats.samplers.functions import as_sampler
 from mcstats.samplers.integrand import Integrand
+from mcstats.samplers.returned import named_arrays, snapshot
+
+_LARGEST = 1e300
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,28 @@ class Response:
     def at_scores(self, scores: Floats, deadline: float | None) -> tuple[str, Floats]:
         return self._chosen(self.model.at_scores(scores, deadline))
 
+    def where_defined(self, scores: Floats, deadline: float | None) -> Floats:
+        """The values alone, with NaN where the model raises an error or gives no number."""
+        try:
+            with np.errstate(all="ignore"):
+                [column] = self._forgiving.at_scores(scores, deadline).values()
+        except DrawError:  # a call on many rows fails as a whole
+            if len(scores) == 1:
+                return np.full(1, np.nan)
+            return np.concatenate(
+                [self.where_defined(x, deadline) for x in np.array_split(scores, 2)]
+            )
+        if not isinstance(column, Ragged):
+            return np.asarray(column, float)
+        values = np.full(len(scores), np.nan)
+        values[column.owners] = column.values
+        return values
+
+    @cached_property
+    def _forgiving(self) -> Integrand:
+        wrap = _of_arrays if self.model.vectorized else _of_numbers
+        return self.model.omitting().wrapped(partial(wrap, self.target))
+
     def _chosen(self, draws: Draws) -> tuple[str, Floats]:
         name = next(iter(draws)) if self.target is None and len(draws) == 1 else self.target
         if name is None or name not in draws:
@@ -48,3 +77,25 @@ class Response:
         if not isinstance(values := draws[name], np.ndarray):
             raise ValueError(f"the output {name!r} must be one number for each evaluation")
         return name, values.astype(float)
+
+
+def _of_arrays(
+    target: str | None, function: Callable[..., Any], /, *args: Any, **inputs: Any
+) -> Any:
+    """Only the target, and in place of an overflow a number that passes any threshold."""
+    return np.clip(_picked(named_arrays(function(*args, **inputs)), target), -_LARGEST, _LARGEST)
+
+
+def _of_numbers(target: str | None, function: Callable[..., Any], /, **inputs: Any) -> float:
+    """The same for one row. Its error is caught here, so that no other row is evaluated again."""
+    try:
+        value = float(_picked(snapshot(function(**inputs)), target))
+    except MODEL_ERRORS:
+        return math.nan
+    return math.copysign(_LARGEST, value) if math.isinf(value) else value
+
+
+def _picked(returned: Any, target: str | None) -> Any:
+    if type(returned) is not dict:
+        return returned
+    return next(x for key, x in returned.items() if target in (None, str(key)))

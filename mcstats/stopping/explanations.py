@@ -143,7 +143,7 @@ def on_waiting(
 
 
 def on_unseen(readings: Readings, model: SamplerInfo) -> list[str]:
-    """A note that points to splitting, if an event of a model that could use it never happened."""
+    """A pointer to `rare_event`, if an event of a model that could use it never happened."""
     unseen = [
         k.name for k, x in readings.items() if x.is_probability and x.value == 0 and not k.rival
     ]

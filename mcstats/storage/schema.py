@@ -77,7 +77,9 @@ RESULTS = {
     ),
     "sensitivity": _RESULT.extended("quantity", computed="ranking"),
     "rare-event": _RESULT.extended(
-        "quantity side threshold levels replicates curve at_failure failures"
+        "quantity side threshold levels replicates curve at_failure failures ways",
+        computed="reliability_index",
+        added="ways reliability_index",
     ),
     "inputs": Keys("table correlations values outputs"),
     "bootstrap": _INTERVAL.extended("bias n_resamples seed"),

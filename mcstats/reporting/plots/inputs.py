@@ -9,7 +9,7 @@ from mcstats.reporting.plots import style
 from mcstats.results.drivers import RareEvent, Sensitivity, named
 from mcstats.results.estimates import Result, output_of
 from mcstats.runtime.text import percent
-from mcstats.samplers.splitting import EDGES
+from mcstats.samplers.rare.replicates import EDGES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

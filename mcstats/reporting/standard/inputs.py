@@ -11,6 +11,7 @@ from mcstats.results.drivers import RareEvent, Sensitivity, named
 from mcstats.results.estimates import Result
 from mcstats.results.tables import Table
 from mcstats.runtime.text import about, listing
+from mcstats.samplers.rare.replicates import IMPORTANCE
 
 
 def of_inputs(result: Result) -> list[Section]:
@@ -96,7 +97,12 @@ def of_rare_event(result: RareEvent) -> list[Section]:
     )
     parts: list[Any] = [table]
     if 0 < result.value < 0.1:
-        parts.insert(0, f"That is about 1 in {about(float(f'{1 / result.value:.2g}'))}.")
+        odds = about(float(f"{1 / result.value:.2g}"))
+        text = (
+            f"That is about 1 in {odds}. The reliability index is {result.reliability_index:.2f}: "
+            "a normal value lies so many standard deviations above its mean with this probability."
+        )
+        parts.insert(0, text)
     if result.curve is not None:
         caption = (
             f"The probability that {named(result.quantity)} is {result.side} each threshold, on a "
@@ -104,11 +110,17 @@ def of_rare_event(result: RareEvent) -> list[Section]:
         )
         parts.append(Figure("exceedance", caption))
     sections = [Section("Probability", parts)]
+    if result.ways:
+        caption = (
+            "Each way to fail that was found, its share of the probability, and the most likely "
+            "inputs that fail in that way. The distance is how far those are from the usual "
+            "inputs, in standard deviations."
+        )
+        sections.append(Section("The ways to fail", [result.ways.with_caption(caption)]))
     if result.at_failure:
         caption = (
             f"Where each input lies when {result.event}, the most unusual first. A normal score of "
-            "2 is the input's 97.7th percentile. An input with two humps at failure would "
-            "show two ways to fail."
+            "2 is the input's 97.7th percentile."
         )
         listed = result.at_failure.with_caption("The same, in the inputs' own units.")
         sections.append(
@@ -116,17 +128,25 @@ def of_rare_event(result: RareEvent) -> list[Section]:
                 "The inputs at failure", [_rows("failures", caption, len(result.failures)), listed]
             )
         )
-    method = (
-        "The event is likely enough for plain sampling, and the interval is Clopper and Pearson's."
-    )
+    return [*sections, *of_inputs(result), Section("Method", [_method_of(result)])]
+
+
+def _method_of(result: RareEvent) -> str:
+    if result.method.startswith(IMPORTANCE):
+        return (
+            "A pilot searched for the inputs that fail. The run then drew its inputs mostly near "
+            "those, and weighted each draw by how much less likely it really is. This is "
+            "importance sampling. The mean weighted failure is an unbiased estimate, and the "
+            "interval comes from the spread of independent groups of draws, or replicates."
+        )
     if result.levels:
-        method = (
+        return (
             "Splitting reaches a rare event through nearer thresholds. A replicate keeps the "
             "inputs that pass one threshold, varies them at random, and counts how many pass the "
             "next. The product of those shares is an unbiased estimate, and the interval comes "
             "from the spread of independent replicates."
         )
-    return [*sections, *of_inputs(result), Section("Method", [method])]
+    return "The inputs were drawn plainly, and the interval is Clopper and Pearson's."
 
 
 def _rows(plot: str, caption: str, count: int, options: dict[str, Any] | None = None) -> Figure:

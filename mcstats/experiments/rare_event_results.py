@@ -1,0 +1,272 @@
+"""From a rare event's pilot and replicates to its result."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mcstats.experiments.evaluations import in_evaluations
+from mcstats.results.curves import Curve
+from mcstats.results.drivers import RareEvent, named
+from mcstats.results.estimates import Estimate, Result, run_warnings
+from mcstats.results.tables import Table
+from mcstats.runtime import text as words
+from mcstats.runtime.arrays import Floats
+from mcstats.runtime.keywords import keyword
+from mcstats.runtime.warning_codes import Coded
+from mcstats.samplers.integrand import Integrand
+from mcstats.samplers.marginals import Resampled
+from mcstats.samplers.rare import replicates
+from mcstats.samplers.rare.pilot import BUDGET, FULL_SIZE, LEAST_SIZE, Pilot
+from mcstats.samplers.rare.replicates import EDGES, PROBABILITY, Plan, Replicator
+from mcstats.samplers.rare.splitting import LEAST_PROBABILITY, MOST_LEVELS
+
+# A way to fail is listed if it has this share of the probability.
+_LEAST_SHARE = 1e-3
+_MOST_WAYS_IN_NOTE, _MOST_INPUTS_IN_NAME = 4, 3
+# Splitting has missed a way that has under this share of its failures, if the probe's had
+# so many, and so large a share of them.
+_MISSED_SHARE, _LEAST_PROBED, _LEAST_SHARE_PROBED = 0.01, 3, 0.05
+# Undefined points are ignored if their chance is under this share of the half-width.
+_NEGLIGIBLE = 0.1
+
+
+def estimated(
+    result: Result, pilot: Pilot, sampler: Replicator, fields: dict[str, Any]
+) -> RareEvent:
+    plan, value = sampler.plan, result.value
+    own: dict[str, Any] = {
+        "statistic": "probability",
+        "method": f"{sampler.method}, {result.method}",
+        "low": max(result.low, 0.0),
+        "high": min(result.high, 1.0),
+    }
+    details, notes, doubts = {}, [], []
+    if value > 0:
+        details = _at_failure(result[replicates.FAILURES], plan)
+        details["curve"] = _curve(result[replicates.CURVE], plan)
+        doubts += _beyond_data(details["at_failure"], sampler.model)
+    if value > 0 and len(plan.ways):
+        shares = np.ravel(result[replicates.WAYS].value) / value
+        details["ways"] = _ways(shares, plan)
+        notes.append(_on_ways(details["ways"]))
+        if sampler.method == replicates.SPLITTING and (missed := _missed(shares, pilot, plan)):
+            own["high"] = 1.0
+            doubts += missed
+    if sampler.method == replicates.IMPORTANCE and pilot.is_uneven:
+        doubts.append(_uneven(pilot))
+    if chance := _undefined_chance(result, pilot):
+        is_negligible = chance <= _NEGLIGIBLE * result.half_width
+        (notes if is_negligible else doubts).append(_on_undefined(pilot, chance, is_negligible))
+        own["high"] = own["high"] if is_negligible else min(own["high"] + chance, 1.0)
+    notes += _on_method(result, pilot, sampler)
+    if sampler.method != replicates.PLAIN and 0 < value < 1 and result.standard_error > 0:
+        own["effective_n"] = plain = value * (1 - value) / result.standard_error**2
+        notes.append(f"Plain sampling would need about {words.about(plain)} evaluations for this.")
+
+    counting = result[replicates.EVALUATIONS].value, pilot.evaluator.count
+    probability = replace(in_evaluations(result[PROBABILITY], *counting), **own)
+    details |= {
+        "outputs": {PROBABILITY: probability},
+        "notes": notes,
+        "warnings": run_warnings(result) + probability.warnings + doubts,
+        "replicates": result.n,
+    }
+    fields = vars(in_evaluations(result, *counting)) | own | details | fields
+    return RareEvent(**fields, **_of_event(pilot))._judged()
+
+
+def given_up(pilot: Pilot, reason: str, level: float, fields: dict[str, Any]) -> RareEvent:
+    estimate = Estimate(
+        name=PROBABILITY,
+        statistic="probability",
+        method="none",
+        value=math.nan,
+        low=0.0,
+        high=1.0,
+        standard_error=math.nan,
+        std=math.nan,
+        confidence_level=level,
+        n=pilot.evaluator.count,
+        warnings=[_why(pilot, reason) + _how_far(pilot)],
+    )
+    fields = vars(estimate) | fields | _of_event(pilot) | {"outputs": {PROBABILITY: estimate}}
+    return RareEvent(**fields, stop_reason=reason, targets=[PROBABILITY], unit="evaluations")
+
+
+def _of_event(pilot: Pilot) -> dict[str, Any]:
+    event = pilot.evaluator.event
+    return {
+        "quantity": pilot.output,
+        "side": "above" if event.side > 0 else "below",
+        "threshold": event.threshold,
+        "levels": [event.side * x for x in pilot.levels.heights],
+    }
+
+
+def _curve(found: Estimate, plan: Plan) -> Curve | None:
+    assert isinstance(found, Curve)
+    if plan.grid[0] == plan.grid[-1]:  # the event is more likely than not
+        return None
+    ends: dict[str, Any] = {"low": found.low.clip(0, 1), "high": found.high.clip(0, 1)}
+    return replace(found, x=plan.event.side * plan.grid, warnings=[], notes=[], **ends)
+
+
+def _at_failure(found: Estimate, plan: Plan) -> dict[str, Any]:
+    model, shown = plan.event.response.model, plan.shown
+    shares = np.reshape(found.value, (len(shown), -1))
+    shares = shares / shares.sum(axis=1, keepdims=True)
+    squares = shares @ (EDGES[1:] / 2 + EDGES[:-1] / 2) ** 2
+    rows, failures = [], {}
+    for row in np.argsort(-np.abs(squares - 1)):
+        name = model.input_names[shown[row]]
+        scores = np.interp([0.05, 0.5, 0.95], np.append(0, shares[row].cumsum()), EDGES)
+        rows.append([name, *model.input_at(shown[row], np.append(0, scores)).tolist()])
+        failures[name] = shares[row]
+    columns = ["input", "usual median", "5% at failure", "median at failure", "95% at failure"]
+    return {"at_failure": Table(columns, rows), "failures": failures}
+
+
+def _ways(shares: Floats, plan: Plan) -> Table:
+    model, columns, rows = plan.event.response.model, ["way", "share", "distance"], []
+    for way in np.argsort(-shares)[: np.count_nonzero(shares >= _LEAST_SHARE)]:
+        point = plan.ways.most_likely(way)
+        scores = model.own_scores(point[None])
+        inputs = [model.input_at(place, scores[:, place]).item() for place in plan.shown]
+        distance = round(float(np.linalg.norm(point)), 2)
+        rows.append([_name_of(point, model), round(float(shares[way]), 3), distance, *inputs])
+    names = (model.input_names[place] for place in plan.shown)
+    return Table([*columns, *(f"input {x}" if x in columns else x for x in names)], rows)
+
+
+def _name_of(point: Floats, model: Integrand) -> str:
+    """Such as "load high, strength low", from the inputs that are at least a third as far out."""
+    [scores] = model.own_scores(point[None])
+    sizes = np.abs(scores)
+    places = np.argsort(-sizes)[: np.count_nonzero(sizes >= sizes.max() / 3)]
+    if len(places) > _MOST_INPUTS_IN_NAME:
+        return "many inputs together"
+    return ", ".join(f"{model.input_names[x]} {'high' if scores[x] > 0 else 'low'}" for x in places)
+
+
+def _on_ways(ways: Table) -> str:
+    if len(ways.rows) == 1:
+        return f"One way to fail was found: {ways.rows[0][0]}."
+    each = [f"{name} ({share:.1%})" for name, share, *_ in ways.rows]
+    if len(each) > _MOST_WAYS_IN_NOTE:
+        each[_MOST_WAYS_IN_NOTE - 1 :] = [f"and {len(each) - _MOST_WAYS_IN_NOTE + 1} more"]
+    return f"{len(ways.rows)} ways to fail were found: {'; '.join(each)}."
+
+
+def _on_method(result: Result, pilot: Pilot, sampler: Replicator) -> list[str]:
+    if sampler.method == replicates.SPLITTING:
+        levels = len(pilot.levels.heights) + 1
+        return [f"It is the mean of {result.n:,} replicates of splitting, in {levels} levels."]
+    if pilot.size < LEAST_SIZE:
+        least = BUDGET * LEAST_SIZE
+        return [f"This is plain sampling, as a search for failures needs {least:,} evaluations."]
+    if sampler.method == replicates.IMPORTANCE and pilot.size < FULL_SIZE:
+        return [
+            f"The search for ways to fail was cut to {pilot.size / FULL_SIZE:.0%} of its usual "
+            f"size, which needs a limit of {BUDGET * FULL_SIZE:,} evaluations or more."
+        ]
+    return []
+
+
+def _missed(shares: Floats, pilot: Pilot, plan: Plan) -> list[str]:
+    """A warning for each way that the probe found, and splitting did not."""
+    assert pilot.probe is not None
+    counts = np.bincount(plan.ways.of(pilot.probe.failures), minlength=len(shares))
+    is_probed = counts >= max(_LEAST_PROBED, _LEAST_SHARE_PROBED * counts.sum())
+    ways = np.flatnonzero(is_probed & (shares < _MISSED_SHARE)).tolist()
+    return [
+        Coded(
+            "missed_region",
+            "The levels of splitting miss a way to fail "
+            f"({_name_of(plan.ways.most_likely(way), plan.event.response.model)}), so the "
+            "probability may be far higher. Return each margin as an output of its own, run each "
+            f"as the {keyword('target')}, and add the probabilities for an upper bound.",
+        )
+        for way in ways
+    ]
+
+
+def _uneven(pilot: Pilot) -> str:
+    advice = "Allow more evaluations, so that splitting can be used."
+    if pilot.levels.problem:
+        advice = "Have the model return a margin that shrinks as failure comes nearer."
+    text = "The draws' weights are so uneven that the interval may be too narrow."
+    return Coded("uneven_weights", f"{text} {advice}")
+
+
+def _undefined_chance(result: Result, pilot: Pilot) -> float:
+    """The upper end of the run's own interval for it, or the probe's estimate if that is more."""
+    probed = pilot.probe.undefined if pilot.probe else 0.0
+    own = result.outputs.get(replicates.UNDEFINED_CHANCE)
+    sampled = own.high if own is not None and own.value > 0 else 0.0
+    return min(max(probed, sampled), 1.0)
+
+
+def _on_undefined(pilot: Pilot, chance: float, is_negligible: bool) -> str:
+    count = pilot.evaluator.undefined
+    where = f"{count:,} of the pilot's points" if count else "some points"
+    text = (
+        f"The model raised an error or gave NaN at {where}. Such inputs have a chance of at most "
+        f"about {chance:.1g}"
+    )
+    if is_negligible:
+        return f"{text}, which is too small to matter."
+    return Coded(
+        "undefined_output",
+        f"{text}. The estimate counts them as safe, and the interval's upper end as failures. "
+        "Have the model return a value there.",
+    )
+
+
+def _beyond_data(at_failure: Table, model: Integrand) -> list[str]:
+    found: list[str] = []
+    for name, _, _, median, _ in at_failure.rows:
+        marginal = getattr(model, "marginals", {}).get(name)
+        if isinstance(marginal, Resampled) and marginal.is_record(median):
+            text = (
+                f"In most failures {name!r} is {words.significant(median)}, the most extreme of "
+                "its data. Resampling never goes further, so the true probability may be far "
+                "higher. Fit a distribution to those data."
+            )
+            found.append(Coded("beyond_data", text))
+    return found
+
+
+def _why(pilot: Pilot, reason: str) -> str:
+    is_deep = len(pilot.levels.heights) <= MOST_LEVELS
+    depth = f"a probability of {LEAST_PROBABILITY:g}" if is_deep else f"{MOST_LEVELS} levels"
+    return {
+        "flat": Coded(
+            "flat_output",
+            f"No level could be raised, because {named(pilot.output)} is constant, or flat where "
+            "the search got to. Have the model return a margin that shrinks as failure comes "
+            "nearer, such as strength less load, and not whether it failed.",
+        ),
+        "unreachable": Coded(
+            "threshold_not_reached", f"The search gave up at {depth}, short of the threshold."
+        ),
+        "max_time": Coded("max_time", f"The search reached {keyword('max_time')}."),
+        "max_n": Coded("max_n", "The search used up the evaluations that it was allowed."),
+    }[reason]
+
+
+def _how_far(pilot: Pilot) -> str:
+    evaluator, levels, text = pilot.evaluator, pilot.levels, ""
+    side = evaluator.event.side
+    if evaluator.count and evaluator.highest <= evaluator.event.height:
+        nearest = words.significant(side * evaluator.highest, 9)
+        text += f" The nearest that {named(pilot.output)} came was {nearest}."
+    if levels.heights:
+        last = words.significant(side * levels.heights[-1], 9)
+        text += (
+            f" The chance that it passes {last}, the last level, is roughly {levels.chance:.1g}."
+        )
+    if evaluator.undefined:
+        text += f" The model raised an error or gave NaN at {evaluator.undefined:,} points."
+    return text

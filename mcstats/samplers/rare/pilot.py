@@ -1,0 +1,111 @@
+"""The pilot: it finds the ways to fail, and chooses how to sample them.
+
+None of its draws is in the estimate, so nothing that it chooses can bias that.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mcstats.runtime.arrays import Floats
+from mcstats.samplers.rare.event import UNDEFINED, Evaluator
+from mcstats.samplers.rare.importance import Importance
+from mcstats.samplers.rare.replicates import OUTPUTS, Plan, Replicator
+from mcstats.samplers.rare.search import Probe, Regions, walked
+from mcstats.samplers.rare.splitting import CHAIN_LENGTH, LEAST_PROBABILITY, Levels, Splitting
+from mcstats.samplers.rare.ways import Ways
+
+#: The usual points in each of the pilot's levels. It takes some 25 times as many evaluations.
+FULL_SIZE = 1000
+#: That of a checkpoint of format 2, which goes on by splitting from the same levels.
+FORMAT_2_SIZE = 2000
+
+#: A budget must be this many times the pilot's size. Under the least size, there is no search.
+BUDGET, LEAST_SIZE = 50, 20
+#: The model must be defined at so many first points, so that a mistake in it shows at once.
+STRICT = 10
+
+# So must it at all but this share of ordinary inputs.
+_MOST_UNDEFINED = 0.01
+# Plain sampling serves if this share of the first points fail, and this many of them.
+_COMMON, _LEAST_FAILURES = 0.02, 5
+# Below this efficiency, a few of a mixture's weights decide its estimate, and its interval fails.
+_LEAST_EFFICIENCY = 0.015
+_LEAST_SPLITTING_REPLICATES = 16
+_MOST_INPUTS_SHOWN = 20
+_CURVE_POINTS = 60
+
+
+def size_for(budget: int) -> int:
+    size = min(max(budget // BUDGET, 1), FULL_SIZE)
+    return size if size < LEAST_SIZE else size - size % CHAIN_LENGTH
+
+
+@dataclass
+class Pilot:
+    """It fills itself in as it goes, so an early end still shows how far it got."""
+
+    evaluator: Evaluator
+    size: int
+
+    output: str = ""
+    levels: Levels = field(default_factory=Levels)
+    probe: Probe | None = None
+    regions: Regions | None = None
+
+    @property
+    def is_uneven(self) -> bool:
+        """Whether the mixture's weights are too uneven to trust."""
+        return self.regions is not None and self.regions.efficiency < _LEAST_EFFICIENCY
+
+    def run(self, rng: np.random.Generator, method: str | None = None) -> Replicator | None:
+        """The sampler, by this `method` if a checkpoint has one; or None if it gave up."""
+        evaluator, event, size = self.evaluator, self.evaluator.event, self.size
+        scores = rng.standard_normal((max(size, STRICT), event.dim))
+        heights = self._first_heights(scores)
+        grid = np.linspace(min(np.median(heights), event.height), event.height, _CURVE_POINTS)
+        failures = scores[heights > event.height]
+        plan = Plan(event, grid, self._unusual(failures), Ways.unknown(event.dim), size)
+        if size == FORMAT_2_SIZE:
+            failures = self.levels.climb(evaluator, rng, scores, heights)
+            plan = replace(plan, shown=self._unusual(failures), outputs=OUTPUTS[:4])
+            return Splitting(plan, self.levels, FULL_SIZE)
+        if size < LEAST_SIZE or len(failures) >= max(_COMMON * size, _LEAST_FAILURES):
+            return Splitting(plan, self.levels, size)
+
+        failures = self.levels.climb(evaluator, rng, scores, heights)
+        # The levels may have followed a way that never fails, so the probe has its turn anyway.
+        chance = 1e-9 if self.levels.problem else self.levels.chance * len(failures) / size
+        self.probe = Probe.run(evaluator, rng, size, chance)
+        own = walked(evaluator, rng, rng.permutation(failures)[: size // 10])
+        failures = np.concatenate([own, self.probe.failures])
+        if not len(failures):
+            return None
+        self.regions = regions = Regions.run(evaluator, rng, size, failures, chance)
+        if self.levels.problem and regions.chance < LEAST_PROBABILITY:
+            return None
+        ways = Ways.found(evaluator, regions.mixture, failures)
+        plan = replace(plan, shown=self._unusual(failures), ways=ways)
+        importance = Importance(plan, regions.proposal(), max(size // 50, 1))
+        splitting = Splitting(plan, self.levels, size)
+        if method:
+            return importance if method == importance.method else splitting
+        affordable = (evaluator.most - evaluator.count) / splitting.cost
+        can_split = affordable >= _LEAST_SPLITTING_REPLICATES and not self.levels.problem
+        return splitting if self.is_uneven and can_split else importance
+
+    def _first_heights(self, scores: Floats) -> Floats:
+        evaluator, event = self.evaluator, self.evaluator.event
+        self.output, first = event.response.at_scores(scores[:STRICT], evaluator.deadline)
+        evaluator.count, evaluator.highest = STRICT, float(np.max(event.side * first))
+        rest = evaluator.heights(scores[STRICT:]) if len(scores) > STRICT else first[:0]
+        if np.count_nonzero(rest == UNDEFINED) > _MOST_UNDEFINED * len(scores):
+            # These are ordinary inputs, so the model's own error is raised.
+            event.response.at_scores(scores[STRICT:][rest == UNDEFINED][:1], evaluator.deadline)
+        return np.concatenate([event.side * first, rest])
+
+    def _unusual(self, failures: Floats) -> list[int]:
+        """The places of the inputs that are furthest from usual in these failures."""
+        own = self.evaluator.event.response.model.own_scores(failures)
+        squares = np.sum(own**2, axis=0) / max(len(own), 1)
+        return sorted(np.argsort(-np.abs(squares - 1))[:_MOST_INPUTS_SHOWN].tolist())

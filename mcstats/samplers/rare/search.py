@@ -1,0 +1,164 @@
+"""Finding the regions where a model fails, and a mixture that draws from them all.
+
+Only whether a point fails is used here, so the units of the output do not matter.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from mcstats.runtime.arrays import Floats
+from mcstats.samplers.rare.event import UNDEFINED, Evaluator
+from mcstats.samplers.rare.mixture import Mixture, Normal, effective_size, regions_of
+
+# In multiples of the pilot's size: the points of each probe, the walkers, and a round's draws.
+_PROBED, _WALKERS, _ROUND = 2, 0.4, 2
+_RANDOM_STEPS, _MIDPOINT_STEPS = 6, 5
+_ACCEPTED = 0.4
+_LEAST_ROUNDS, _MOST_ROUNDS = 2, 5
+# The rounds end once one's draws are worth this share of as many equal weights.
+_EFFICIENT = 0.03
+# This much of the regions' draws is shared equally, so that none is starved.
+_SHARED_EQUALLY = 0.4
+
+
+@dataclass(frozen=True)
+class Probe:
+    """What draws from two wide normals found."""
+
+    #: Some of their failures, walked towards the likely part of each one's region.
+    failures: Floats
+    #: Roughly, the chance that the model is undefined.
+    undefined: float
+
+    @classmethod
+    def run(cls, evaluator: Evaluator, rng: np.random.Generator, size: int, chance: float) -> Self:
+        """For an event of roughly this `chance`."""
+        event, near = evaluator.event, _wide(evaluator.event.dim, chance)
+        # With many inputs, the first is too narrow to reach a failure that rests on few of them.
+        far = Normal.spherical(near.centre, max(1.3**2 * near.rest, (ndtri(chance) / 2) ** 2))
+        mixture = Mixture.of((0.5, near), (0.5, far))
+        points = mixture.draw(rng, 2 * _PROBED * size)
+        heights = evaluator.heights(points)
+        undefined = np.exp(mixture.log_weights(points[heights == UNDEFINED])).sum() / len(points)
+        failures = points[heights > event.height][: math.ceil(_WALKERS * size)]
+        return cls(walked(evaluator, rng, failures), undefined)
+
+
+@dataclass(frozen=True)
+class Regions:
+    """Where the model fails."""
+
+    #: A normal for each region, with its share of the probability.
+    mixture: Mixture
+    #: Roughly, the event's probability.
+    chance: float
+    #: What the last round's weighted draws were worth in equal ones, as a share of their number.
+    efficiency: float = 0.0
+
+    @classmethod
+    def run(
+        cls,
+        evaluator: Evaluator,
+        rng: np.random.Generator,
+        size: int,
+        failures: Floats,
+        chance: float,
+    ) -> Self:
+        """The cross-entropy method, starting from the clusters of some `failures`."""
+        regions, count = cls(regions_of(failures), chance), _ROUND * size
+        proposals: list[Mixture] = []
+        failures = failures[:0]
+        while len(proposals) < _MOST_ROUNDS:
+            proposals.append(proposal := regions._evened())
+            points = proposal.draw(rng, count)
+            points = points[evaluator.fails(points)]
+            if not len(failures := np.concatenate([failures, points])):
+                continue
+            efficiency = effective_size(np.exp(proposal.log_weights(points))) / count
+            # Every round's draws count, as if all came from the average of their mixtures.
+            average = Mixture.of(*((1 / len(proposals), x) for x in proposals))
+            weights = np.exp(average.log_weights(failures)) / (count * len(proposals))
+            mixture = _refitted(regions.mixture, failures, weights)
+            regions = cls(mixture, float(weights.sum()) or chance, efficiency)
+            if len(proposals) >= _LEAST_ROUNDS and efficiency >= _EFFICIENT:
+                break
+        return regions
+
+    def proposal(self) -> Mixture:
+        """What the run draws from.
+
+        The wide normal reaches regions that were not found. The normals on the way out serve the
+        nearer thresholds of the curve.
+        """
+        evened, wide = self._evened(), _wide(len(self.mixture.normals[0].centre), self.chance)
+        on_the_way = ((0.06, evened.part_way(share)) for share in (1 / 3, 2 / 3))
+        standard = Normal.spherical(wide.centre)
+        return Mixture.of((0.68, evened), (0.15, wide), (0.05, standard), *on_the_way)
+
+    def _evened(self) -> Mixture:
+        normals, shares = self.mixture.normals, self.mixture.shares
+        return Mixture(normals, (1 - _SHARED_EQUALLY) * shares + _SHARED_EQUALLY / len(shares))
+
+
+def _wide(dim: int, chance: float) -> Normal:
+    """The centred normal whose draws lie as far out as the failures of an event of this chance."""
+    return Normal.spherical(np.zeros(dim), 1 + float(ndtri(min(chance, 0.5))) ** 2 / dim)
+
+
+def walked(evaluator: Evaluator, rng: np.random.Generator, points: Floats) -> Floats:
+    """Failures after some moves towards the origin, each of which is kept if it still fails."""
+    if not len(points := points.copy()):
+        return points
+
+    def kept(tried: Floats) -> float:
+        accepted = evaluator.fails(tried)
+        points[accepted] = tried[accepted]
+        return float(accepted.mean())
+
+    step = 0.5
+    for _ in range(_RANDOM_STEPS):
+        step = tuned(step, kept(crank_nicolson(rng, points, step)))
+    # With many inputs, those moves are slow to forget the ones that do not matter. But such
+    # inputs average out between two failures, and are then small enough to be set to zero.
+    kept(_largest_only(points, 0.8))
+    for _ in range(_MIDPOINT_STEPS):
+        kept((points + rng.permutation(points)) / 2)
+    for share in (0.8, 0.5, 0.25):
+        kept(_largest_only(points, share))
+    return points
+
+
+def _largest_only(points: Floats, share: float) -> Floats:
+    sizes = np.abs(points)
+    return np.where(sizes >= share * sizes.max(axis=1, keepdims=True), points, 0.0)
+
+
+def crank_nicolson(rng: np.random.Generator, points: Floats, step: float) -> Floats:
+    """A preconditioned move. It keeps the normal law, so only a level can refuse it."""
+    return math.sqrt(1 - step * step) * points + step * rng.standard_normal(points.shape)
+
+
+def tuned(step: float, accepted: float) -> float:
+    """The next step size, after this share of the moves was `accepted`."""
+    return min(step * math.exp(accepted - _ACCEPTED), 1.0)
+
+
+def _refitted(mixture: Mixture, failures: Floats, weights: Floats) -> Mixture:
+    """Each normal is fitted to its own failures. One that has none stays as it is."""
+    normals, masses = [], []
+    owners = mixture.responsibilities(failures)
+    for normal, own in zip(mixture.normals, owners, strict=True):
+        masses.append(float(own @ weights))
+        is_own = (own > 0.1) & (weights > 0)
+        if count := np.count_nonzero(is_own):
+            # The largest weights are cut down, or a few points would decide the fit.
+            kept = (own * weights)[is_own]
+            kept = np.minimum(kept, np.sort(kept)[-math.ceil(math.sqrt(count))])
+            normal = Normal.fitted(failures[is_own], kept / kept.sum())
+        normals.append(normal)
+    shares = np.maximum(masses, np.finfo(float).tiny)
+    return Mixture(normals, shares / shares.sum())
