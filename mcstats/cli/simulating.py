@@ -143,7 +143,7 @@ def rare_event(args: Namespace) -> Outcome:
 
     keywords = _of_inputs(args) | {"above": args.above, "below": args.below, "rtol": args.rtol}
     result = estimating.so_far(rare_event, _model_of(args), **keywords)
-    return Outcome(result, summary=[result.at_failure] if result.at_failure else [])
+    return Outcome(result, summary=[x for x in (result.ways, result.at_failure) if x])
 
 
 def _model_of(args: Namespace) -> Any:

@@ -25,9 +25,6 @@ from mcstats.samplers.rare.splitting import LEAST_PROBABILITY, MOST_LEVELS
 # A way to fail is listed if it has this share of the probability.
 _LEAST_SHARE = 1e-3
 _MOST_WAYS_IN_NOTE, _MOST_INPUTS_IN_NAME = 4, 3
-# Splitting has missed a way that has under this share of its failures, if the probe's had
-# so many, and so large a share of them.
-_MISSED_SHARE, _LEAST_PROBED, _LEAST_SHARE_PROBED = 0.01, 3, 0.05
 # Undefined points are ignored if their chance is under this share of the half-width.
 _NEGLIGIBLE = 0.1
 
@@ -51,9 +48,6 @@ def estimated(
         shares = np.ravel(result[replicates.WAYS].value) / value
         details["ways"] = _ways(shares, plan)
         notes.append(_on_ways(details["ways"]))
-        if sampler.method == replicates.SPLITTING and (missed := _missed(shares, pilot, plan)):
-            own["high"] = 1.0
-            doubts += missed
     if sampler.method == replicates.IMPORTANCE and pilot.is_uneven:
         doubts.append(_uneven(pilot))
     if chance := _undefined_chance(result, pilot):
@@ -174,24 +168,6 @@ def _on_method(result: Result, pilot: Pilot, sampler: Replicator) -> list[str]:
     return []
 
 
-def _missed(shares: Floats, pilot: Pilot, plan: Plan) -> list[str]:
-    """A warning for each way that the probe found, and splitting did not."""
-    assert pilot.probe is not None
-    counts = np.bincount(plan.ways.of(pilot.probe.failures), minlength=len(shares))
-    is_probed = counts >= max(_LEAST_PROBED, _LEAST_SHARE_PROBED * counts.sum())
-    ways = np.flatnonzero(is_probed & (shares < _MISSED_SHARE)).tolist()
-    return [
-        Coded(
-            "missed_region",
-            "The levels of splitting miss a way to fail "
-            f"({_name_of(plan.ways.most_likely(way), plan.event.response.model)}), so the "
-            "probability may be far higher. Return each margin as an output of its own, run each "
-            f"as the {keyword('target')}, and add the probabilities for an upper bound.",
-        )
-        for way in ways
-    ]
-
-
 def _uneven(pilot: Pilot) -> str:
     advice = "Allow more evaluations, so that splitting can be used."
     if pilot.levels.problem:
@@ -202,10 +178,9 @@ def _uneven(pilot: Pilot) -> str:
 
 def _undefined_chance(result: Result, pilot: Pilot) -> float:
     """The upper end of the run's own interval for it, or the probe's estimate if that is more."""
-    probed = pilot.probe.undefined if pilot.probe else 0.0
     own = result.outputs.get(replicates.UNDEFINED_CHANCE)
     sampled = own.high if own is not None and own.value > 0 else 0.0
-    return min(max(probed, sampled), 1.0)
+    return min(max(pilot.undefined_chance, sampled), 1.0)
 
 
 def _on_undefined(pilot: Pilot, chance: float, is_negligible: bool) -> str:

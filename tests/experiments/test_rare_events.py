@@ -222,13 +222,14 @@ def test_splitting_takes_over_where_the_weights_are_uneven():
     assert mc.rare_event(BOWL, above=0, n=60_000, seed=1).warning_codes == ["uneven_weights"]
 
 
-def test_splitting_does_not_converge_if_it_misses_a_way_that_the_probe_found():
+def test_splitting_includes_a_way_that_only_the_probe_found():
     def hidden(snap, **inputs):
         return np.maximum(BOWL.function(**inputs) - 3, 1e3 * (snap - 5))
 
     found = mc.rare_event(of(hidden, snap=stats.norm(), **BOWL.inputs), above=0, rtol=0.5, seed=1)
-    assert (found.converged, found.warning_codes, found.high) == (False, ["missed_region"], 1)
-    assert warned(found, "snap high")
+    assert (found.method.startswith("splitting"), found.converged) == (True, True)
+    assert_near(found, stats.norm.sf(5) + 2.12e-8)  # the bowl's, by integration
+    assert found.curve.value[-1] == pytest.approx(found.value)
 
 
 @pytest.mark.parametrize("max_n", [12, 100, 999, 1000, 3000, 10_000])

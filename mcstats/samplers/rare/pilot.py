@@ -11,7 +11,7 @@ from mcstats.runtime.arrays import Floats
 from mcstats.samplers.rare.event import UNDEFINED, Evaluator
 from mcstats.samplers.rare.importance import Importance
 from mcstats.samplers.rare.replicates import OUTPUTS, Plan, Replicator
-from mcstats.samplers.rare.search import Probe, Regions, walked
+from mcstats.samplers.rare.search import Regions, probed, walked
 from mcstats.samplers.rare.splitting import CHAIN_LENGTH, LEAST_PROBABILITY, Levels, Splitting
 from mcstats.samplers.rare.ways import Ways
 
@@ -29,8 +29,8 @@ STRICT = 10
 _MOST_UNDEFINED = 0.01
 # Plain sampling serves if this share of the first points fail, and this many of them.
 _COMMON, _LEAST_FAILURES = 0.02, 5
-# Below this efficiency, a few of a mixture's weights decide its estimate, and its interval fails.
-_LEAST_EFFICIENCY = 0.015
+# Above this, a mixture costs about as much as splitting, and its rarest weights spoil its interval.
+_MOST_RELATIVE_VARIANCE = 200
 _LEAST_SPLITTING_REPLICATES = 16
 _MOST_INPUTS_SHOWN = 20
 _CURVE_POINTS = 60
@@ -50,13 +50,15 @@ class Pilot:
 
     output: str = ""
     levels: Levels = field(default_factory=Levels)
-    probe: Probe | None = None
-    regions: Regions | None = None
+    #: Roughly, the chance that the model is undefined.
+    undefined_chance: float = 0.0
+    #: The variance of one draw from the mixture, over the square of the probability.
+    relative_variance: float = 0.0
 
     @property
     def is_uneven(self) -> bool:
         """Whether the mixture's weights are too uneven to trust."""
-        return self.regions is not None and self.regions.efficiency < _LEAST_EFFICIENCY
+        return self.relative_variance > _MOST_RELATIVE_VARIANCE
 
     def run(self, rng: np.random.Generator, method: str | None = None) -> Replicator | None:
         """The sampler, by this `method` if a checkpoint has one; or None if it gave up."""
@@ -65,7 +67,7 @@ class Pilot:
         heights = self._first_heights(scores)
         grid = np.linspace(min(np.median(heights), event.height), event.height, _CURVE_POINTS)
         failures = scores[heights > event.height]
-        plan = Plan(event, grid, self._unusual(failures), Ways.unknown(event.dim), size)
+        plan = Plan(event, grid, self._unusual(failures), Ways.unknown(), size)
         if size == FORMAT_2_SIZE:
             failures = self.levels.climb(evaluator, rng, scores, heights)
             plan = replace(plan, shown=self._unusual(failures), outputs=OUTPUTS[:4])
@@ -73,25 +75,31 @@ class Pilot:
         if size < LEAST_SIZE or len(failures) >= max(_COMMON * size, _LEAST_FAILURES):
             return Splitting(plan, self.levels, size)
 
-        failures = self.levels.climb(evaluator, rng, scores, heights)
+        reached = self.levels.climb(evaluator, rng, scores, heights)
         # The levels may have followed a way that never fails, so the probe has its turn anyway.
-        chance = 1e-9 if self.levels.problem else self.levels.chance * len(failures) / size
-        self.probe = Probe.run(evaluator, rng, size, chance)
-        own = walked(evaluator, rng, rng.permutation(failures)[: size // 10])
-        failures = np.concatenate([own, self.probe.failures])
-        if not len(failures):
+        chance = 1e-9 if self.levels.problem else self.levels.chance * len(reached) / size
+        found, self.undefined_chance = probed(evaluator, rng, size, chance)
+        own = walked(evaluator, rng, rng.permutation(reached)[: size // 10])
+        if not len(failures := np.concatenate([own, found])):
             return None
-        self.regions = regions = Regions.run(evaluator, rng, size, failures, chance)
+        regions = Regions.run(evaluator, rng, size, failures, chance)
         if self.levels.problem and regions.chance < LEAST_PROBABILITY:
             return None
+        self.relative_variance = regions.relative_variance(reached, chance)
         ways = Ways.found(evaluator, regions.mixture, failures)
         plan = replace(plan, shown=self._unusual(failures), ways=ways)
-        importance = Importance(plan, regions.proposal(), max(size // 50, 1))
-        splitting = Splitting(plan, self.levels, size)
+        return self._chosen(plan, regions, regions.cap(reached, chance), method)
+
+    def _chosen(self, plan: Plan, regions: Regions, cap: float, method: str | None) -> Replicator:
+        evaluator, size, proposal = self.evaluator, self.size, regions.proposal()
+        importance = Importance(plan, proposal, max(size // 50, 1))
+        partner = Importance(plan, proposal, size // 2, cap)
+        splitting = Splitting(plan, self.levels, size, partner)
         if method:
             return importance if method == importance.method else splitting
         affordable = (evaluator.most - evaluator.count) / splitting.cost
-        can_split = affordable >= _LEAST_SPLITTING_REPLICATES and not self.levels.problem
+        has_levels = bool(self.levels.heights) and not self.levels.problem
+        can_split = has_levels and affordable >= _LEAST_SPLITTING_REPLICATES
         return splitting if self.is_uneven and can_split else importance
 
     def _first_heights(self, scores: Floats) -> Floats:

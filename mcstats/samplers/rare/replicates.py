@@ -42,10 +42,10 @@ class Plan:
 class Batch:
     """Some replicates' figures, a row for each. Their failures add up to their `chances`."""
 
-    def __init__(self, plan: Plan, count: int, evaluations: int) -> None:
+    def __init__(self, plan: Plan, count: int) -> None:
         self.plan = plan
         self.chances, self.undefined = np.zeros(count), np.zeros(count)
-        self.evaluations = np.full(count, evaluations)
+        self.evaluations = np.zeros(count, np.int64)
         self.curve = np.zeros((count, len(plan.grid)))
         self.failures = np.zeros((count, len(plan.shown) * _BINS))
         self.ways = np.zeros((count, max(len(plan.ways), 1)))
@@ -82,12 +82,12 @@ class Replicator(StatelessSampler):
 
     @abstractmethod
     def fill(self, batch: Batch, evaluator: Evaluator, rng: np.random.Generator) -> None:
-        """Make the batch's replicates."""
+        """Add to each of the batch's replicates."""
 
     def draw(
         self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
     ) -> Draws:
-        batch = Batch(self.plan, keep, self.points)
+        batch = Batch(self.plan, keep)
         self.fill(batch, Evaluator(self.plan.event, deadline), rng)
         return batch.as_draws()
 

@@ -23,29 +23,28 @@ _LEAST_ROUNDS, _MOST_ROUNDS = 2, 5
 _EFFICIENT = 0.03
 # This much of the regions' draws is shared equally, so that none is starved.
 _SHARED_EQUALLY = 0.4
+# In multiples of the probability. The weights of a region that is well served are about 25.
+_CAPS = 60, 500
+# The shares of the run's draws. That on the way out is for each of two distances.
+_ON_REGIONS, _ON_WIDE, _ON_STANDARD, _ON_THE_WAY = 0.68, 0.15, 0.05, 0.06
 
 
-@dataclass(frozen=True)
-class Probe:
-    """What draws from two wide normals found."""
+def probed(
+    evaluator: Evaluator, rng: np.random.Generator, size: int, chance: float
+) -> tuple[Floats, float]:
+    """Draws from two wide normals, for an event of roughly this `chance`.
 
-    #: Some of their failures, walked towards the likely part of each one's region.
-    failures: Floats
-    #: Roughly, the chance that the model is undefined.
-    undefined: float
-
-    @classmethod
-    def run(cls, evaluator: Evaluator, rng: np.random.Generator, size: int, chance: float) -> Self:
-        """For an event of roughly this `chance`."""
-        event, near = evaluator.event, _wide(evaluator.event.dim, chance)
-        # With many inputs, the first is too narrow to reach a failure that rests on few of them.
-        far = Normal.spherical(near.centre, max(1.3**2 * near.rest, (ndtri(chance) / 2) ** 2))
-        mixture = Mixture.of((0.5, near), (0.5, far))
-        points = mixture.draw(rng, 2 * _PROBED * size)
-        heights = evaluator.heights(points)
-        undefined = np.exp(mixture.log_weights(points[heights == UNDEFINED])).sum() / len(points)
-        failures = points[heights > event.height][: math.ceil(_WALKERS * size)]
-        return cls(walked(evaluator, rng, failures), undefined)
+    Returns some of their failures, once `walked`; and roughly the chance of an undefined output.
+    """
+    event, near = evaluator.event, _wide(evaluator.event.dim, chance)
+    # With many inputs, the first is too narrow to reach a failure that rests on few of them.
+    far = Normal.spherical(near.centre, max(1.3**2 * near.rest, (ndtri(chance) / 2) ** 2))
+    mixture = Mixture.of((0.5, near), (0.5, far))
+    points = mixture.draw(rng, 2 * _PROBED * size)
+    heights = evaluator.heights(points)
+    undefined = np.exp(mixture.log_weights(points[heights == UNDEFINED])).sum() / len(points)
+    failures = points[heights > event.height][: math.ceil(_WALKERS * size)]
+    return walked(evaluator, rng, failures), float(undefined)
 
 
 @dataclass(frozen=True)
@@ -95,9 +94,32 @@ class Regions:
         nearer thresholds of the curve.
         """
         evened, wide = self._evened(), _wide(len(self.mixture.normals[0].centre), self.chance)
-        on_the_way = ((0.06, evened.part_way(share)) for share in (1 / 3, 2 / 3))
+        on_the_way = ((_ON_THE_WAY, evened.part_way(share)) for share in (1 / 3, 2 / 3))
         standard = Normal.spherical(wide.centre)
-        return Mixture.of((0.68, evened), (0.15, wide), (0.05, standard), *on_the_way)
+        return Mixture.of(
+            (_ON_REGIONS, evened), (_ON_WIDE, wide), (_ON_STANDARD, standard), *on_the_way
+        )
+
+    def relative_variance(self, failures: Floats, chance: float) -> float:
+        """That of one draw from the proposal, by the worse of two estimates.
+
+        The mixture's own draws seldom show its largest weights. The levels' `failures` do, as they
+        follow the true law in the part of the event that they reach, which has this `chance`.
+        """
+        weights = np.exp(self.proposal().log_weights(failures))
+        mean_square = chance * float(weights.sum()) / max(len(failures), 1)
+        own = 1 / (_ON_REGIONS * self.efficiency) if self.efficiency else math.inf
+        return max(own, mean_square / max(chance, self.chance) ** 2)
+
+    def cap(self, failures: Floats, chance: float) -> float:
+        """The greatest weight of the points that the proposal is to serve, beside splitting.
+
+        It is high enough for the regions that the probe found, and leaves most of the levels'
+        `failures` to splitting, which is the cheaper for those.
+        """
+        weights = np.exp(self.proposal().log_weights(failures))
+        least, most = (x * max(chance, self.chance) for x in _CAPS)
+        return float(np.clip(np.quantile(weights, 0.1), least, most)) if len(weights) else most
 
     def _evened(self) -> Mixture:
         normals, shares = self.mixture.normals, self.mixture.shares

@@ -8,9 +8,11 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mcstats.runtime.arrays import Floats
 from mcstats.samplers.rare.event import UNDEFINED, Evaluator
+from mcstats.samplers.rare.importance import Importance
 from mcstats.samplers.rare.replicates import PLAIN, SPLITTING, Batch, Plan, Replicator
 from mcstats.samplers.rare.search import crank_nicolson, tuned
 
@@ -61,25 +63,34 @@ class Levels:
 
 
 class Splitting(Replicator):
-    """With no levels, a replicate is simply a share of independent trials."""
+    """With no levels, a replicate is simply a share of independent trials.
 
-    def __init__(self, plan: Plan, levels: Levels, particles: int) -> None:
+    The levels may lead away from a way to fail. So a `partner` estimates the part of the event
+    that it serves well, which includes what the probe found, and splitting only the rest.
+    """
+
+    def __init__(
+        self, plan: Plan, levels: Levels, particles: int, partner: Importance | None = None
+    ) -> None:
         super().__init__(plan, particles)
-        self.levels, self.method = levels, SPLITTING if levels.heights else PLAIN
+        self.levels, self.partner = levels, partner
+        self.method = SPLITTING if levels.heights else PLAIN
         self._moves = particles - particles // CHAIN_LENGTH
-        self.cost += len(levels.heights) * self._moves
+        self.cost += len(levels.heights) * self._moves + (partner.cost if partner else 0)
 
     def fill(self, batch: Batch, evaluator: Evaluator, rng: np.random.Generator) -> None:
-        event, grid = self.plan.event, self.plan.grid
-        alive, floor = np.arange(len(batch.chances)), -math.inf
-        scores = rng.standard_normal((len(alive), self.points, event.dim))
+        event, grid, count = self.plan.event, self.plan.grid, len(batch.chances)
+        scores = rng.standard_normal((count, self.points, event.dim))
         heights = evaluator.heights(scores)
-        chances = batch.chances
-        chances[:], batch.undefined[:] = 1, np.mean(heights == UNDEFINED, axis=1)
+        batch.evaluations += self.points
+        batch.undefined += np.mean(heights == UNDEFINED, axis=1)
+        alive, chances, floor = np.arange(count), np.ones(count), -math.inf
         stages = zip(self.levels.heights, self.levels.steps, strict=True)
         for level, step in [*stages, (event.height, 0.0)]:
+            is_own = self._is_own(scores)
             for place in np.flatnonzero((floor < grid) & (grid <= level)):
-                batch.curve[alive, place] = chances[alive] * np.mean(heights > grid[place], axis=1)
+                shares = np.mean(is_own & (heights > grid[place]), axis=1)
+                batch.curve[alive, place] = chances[alive] * shares
             shares = np.mean(heights > level, axis=1)
             chances[alive] *= shares
             alive, scores, heights = alive[shares > 0], scores[shares > 0], heights[shares > 0]
@@ -89,10 +100,16 @@ class Splitting(Replicator):
                 batch.evaluations[alive] += self._moves
                 batch.undefined[alive] += chances[alive] * undefined
         fails = heights > event.height
-        counts = np.count_nonzero(fails, axis=1)
-        batch.add_failures(np.repeat(alive, counts), scores[fails], np.ones(counts.sum()))
+        counts, counted = fails.sum(axis=1), fails & self._is_own(scores)
+        batch.chances[alive] = chances[alive] * (counted.sum(axis=1) / counts)
+        batch.add_failures(alive[counted.nonzero()[0]], scores[counted], np.ones(counted.sum()))
         for table in (batch.failures, batch.ways):
             table[alive] = chances[alive, None] * (table[alive] / counts[:, None])
+        if self.partner:
+            self.partner.fill(batch, evaluator, rng)
+
+    def _is_own(self, scores: Floats) -> NDArray[np.bool_]:
+        return self.partner.leaves_out(scores) if self.partner else np.ones(scores.shape[:-1], bool)
 
 
 def _next_level(heights: Floats, goal: float) -> float | None:

@@ -13,35 +13,44 @@ from mcstats.samplers.rare.mixture import Mixture
 _BISECTIONS = 10
 # Two regions are one way if the model fails between them, no further out than this beyond them.
 _SLACK = 0.25
+# Where that cannot be tried, they are two if their centres are this far apart.
+_APART = 3
 
 
 @dataclass(frozen=True)
 class Ways:
-    #: Each region's design point, its failure that is nearest the origin; the nearest first.
+    #: The regions, from the nearest to the origin to the furthest; None if none was searched for.
+    regions: Mixture | None
+    #: Each region's design point: its failure that is nearest the origin.
     points: Floats
-    #: The way that each of those belongs to, numbered in order of appearance.
+    #: The way that each region belongs to, numbered in order of appearance.
     labels: NDArray[np.intp]
 
     @classmethod
-    def unknown(cls, dim: int) -> Self:
-        return cls(np.empty((0, dim)), np.empty(0, np.intp))
+    def unknown(cls) -> Self:
+        return cls(None, np.empty(0), np.empty(0, np.intp))
 
     @classmethod
     def found(cls, evaluator: Evaluator, regions: Mixture, failures: Floats) -> Self:
-        points = _design_points(evaluator, regions, failures)
-        radii = np.linalg.norm(points, axis=1).clip(1e-9)
-        points, radii = points[radii.argsort()], np.sort(radii)
-        directions, leaders, labels = points / radii[:, None], [0], [0]
+        points = np.array([x.centre for x in regions.normals])
+        # With many inputs the origin is far from typical, and may fail. No line then leads out.
+        has_lines = not evaluator.fails(np.zeros((1, points.shape[1]))).any()
+        if has_lines:
+            points = _design_points(evaluator, regions, failures)
+        order = np.linalg.norm(points, axis=1).argsort()
+        points, leaders, labels = points[order], [0], [0]
         for place in range(1, len(points)):
-            between = directions[leaders] + directions[place]
-            lengths = np.linalg.norm(between, axis=1, keepdims=True).clip(0.5)  # not if opposite
-            is_joined = evaluator.fails(between / lengths * (radii[place] + _SLACK))
+            if has_lines:
+                is_joined = evaluator.fails(_between(points[leaders], points[place]))
+            else:
+                is_joined = np.linalg.norm(points[leaders] - points[place], axis=1) < _APART
             if is_joined.any():
                 labels.append(int(is_joined.argmax()))
             else:
                 labels.append(len(leaders))
                 leaders.append(place)
-        return cls(points, np.array(labels))
+        regions = Mixture([regions.normals[x] for x in order], regions.shares[order])
+        return cls(regions, points, np.array(labels))
 
     def __len__(self) -> int:
         return len(set(self.labels))
@@ -50,12 +59,18 @@ class Ways:
         return np.asarray(self.points[self.labels == way][0])
 
     def of(self, failures: Floats) -> NDArray[np.intp]:
-        """Each one's way: that of the design point which it lies furthest beyond."""
-        if len(self) < 2:
+        """Each one's way: that of the region which most likely holds it."""
+        if self.regions is None or len(self) == 1:
             return np.zeros(len(failures), np.intp)
-        radii = np.linalg.norm(self.points, axis=1).clip(1e-9)
-        beyond = np.einsum("nd,kd->nk", failures, self.points) / radii - radii
-        return np.asarray(self.labels[beyond.argmax(axis=1)])
+        return np.asarray(self.labels[self.regions.log_terms(failures).argmax(axis=0)])
+
+
+def _between(nearer: Floats, point: Floats) -> Floats:
+    """In the direction half way to each of the `nearer` points, and just beyond `point`."""
+    radius = np.linalg.norm(point)
+    sums = nearer / np.linalg.norm(nearer, axis=1, keepdims=True) + point / radius
+    lengths = np.linalg.norm(sums, axis=1, keepdims=True).clip(0.5)  # opposites have no such line
+    return np.asarray(sums / lengths * (radius + _SLACK))
 
 
 def _design_points(evaluator: Evaluator, regions: Mixture, failures: Floats) -> Floats:
