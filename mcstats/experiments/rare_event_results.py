@@ -14,7 +14,7 @@ from mcstats.results.tables import Table
 from mcstats.runtime import text as words
 from mcstats.runtime.arrays import Floats
 from mcstats.runtime.keywords import keyword
-from mcstats.runtime.warning_codes import Coded
+from mcstats.runtime.warning_codes import Code, Coded, code_of
 from mcstats.samplers.integrand import Integrand
 from mcstats.samplers.marginals import Resampled
 from mcstats.samplers.rare import replicates
@@ -27,6 +27,9 @@ _LEAST_SHARE = 1e-3
 _MOST_WAYS_IN_NOTE, _MOST_INPUTS_IN_NAME = 4, 3
 # Undefined points are ignored if their chance is under this share of the half-width.
 _NEGLIGIBLE = 0.1
+# With so many evaluations, it was not their limit that held the search back.
+_AMPLE = 10**6
+_OF_LIMITS = ("max_n", "max_time", "mean_near_zero")
 
 
 def estimated(
@@ -48,12 +51,15 @@ def estimated(
         shares = np.ravel(result[replicates.WAYS].value) / value
         details["ways"] = _ways(shares, plan)
         notes.append(_on_ways(details["ways"]))
-    if sampler.method == replicates.IMPORTANCE and pilot.is_uneven:
-        doubts.append(_uneven(pilot))
+    doubts += _on_search(pilot, sampler)
     if chance := _undefined_chance(result, pilot):
-        is_negligible = chance <= _NEGLIGIBLE * result.half_width
-        (notes if is_negligible else doubts).append(_on_undefined(pilot, chance, is_negligible))
-        own["high"] = own["high"] if is_negligible else min(own["high"] + chance, 1.0)
+        if chance <= _NEGLIGIBLE * result.half_width:
+            notes.append(f"{_on_undefined(pilot, chance)} That is too small to matter.")
+        else:
+            own["high"] = min(own["high"] + chance, 1.0)
+            doubts.append(
+                _undefined_output(pilot, chance) + " The upper end counts them as failures."
+            )
     notes += _on_method(result, pilot, sampler)
     if sampler.method != replicates.PLAIN and 0 < value < 1 and result.standard_error > 0:
         own["effective_n"] = plain = value * (1 - value) / result.standard_error**2
@@ -61,17 +67,21 @@ def estimated(
 
     counting = result[replicates.EVALUATIONS].value, pilot.evaluator.count
     probability = replace(in_evaluations(result[PROBABILITY], *counting), **own)
+    counted = in_evaluations(result, *counting)
     details |= {
         "outputs": {PROBABILITY: probability},
         "notes": notes,
-        "warnings": run_warnings(result) + probability.warnings + doubts,
+        "warnings": _on_stopping(counted) + probability.warnings + doubts,
         "replicates": result.n,
     }
-    fields = vars(in_evaluations(result, *counting)) | own | details | fields
+    fields = vars(counted) | own | details | fields
     return RareEvent(**fields, **_of_event(pilot))._judged()
 
 
 def given_up(pilot: Pilot, reason: str, level: float, fields: dict[str, Any]) -> RareEvent:
+    warnings = [_why(pilot, reason) + _how_far(pilot)]
+    if pilot.undefined_chance > LEAST_PROBABILITY:
+        warnings.append(_undefined_output(pilot, pilot.undefined_chance))
     estimate = Estimate(
         name=PROBABILITY,
         statistic="probability",
@@ -83,7 +93,7 @@ def given_up(pilot: Pilot, reason: str, level: float, fields: dict[str, Any]) ->
         std=math.nan,
         confidence_level=level,
         n=pilot.evaluator.count,
-        warnings=[_why(pilot, reason) + _how_far(pilot)],
+        warnings=warnings,
     )
     fields = vars(estimate) | fields | _of_event(pilot) | {"outputs": {PROBABILITY: estimate}}
     return RareEvent(**fields, stop_reason=reason, targets=[PROBABILITY], unit="evaluations")
@@ -163,17 +173,39 @@ def _on_method(result: Result, pilot: Pilot, sampler: Replicator) -> list[str]:
     if sampler.method == replicates.IMPORTANCE and pilot.size < FULL_SIZE:
         return [
             f"The search for ways to fail was cut to {pilot.size / FULL_SIZE:.0%} of its usual "
-            f"size, which needs a limit of {BUDGET * FULL_SIZE:,} evaluations or more."
+            f"size, so it may miss some. A new run with a limit of {BUDGET * FULL_SIZE:,} "
+            "evaluations or more searches in full."
         ]
     return []
 
 
-def _uneven(pilot: Pilot) -> str:
-    advice = "Allow more evaluations, so that splitting can be used."
-    if pilot.levels.problem:
-        advice = "Have the model return a margin that shrinks as failure comes nearer."
-    text = "The draws' weights are so uneven that the interval may be too narrow."
-    return Coded("uneven_weights", f"{text} {advice}")
+def _on_stopping(result: Result) -> list[str]:
+    """The run's own warnings. Those on its limits are said again, in evaluations."""
+    found = [x for x in run_warnings(result) if code_of(x) not in _OF_LIMITS]
+    if result.stop_reason in ("max_n", "max_time"):
+        code: Code = "max_n" if result.stop_reason == "max_n" else "max_time"
+        text = f"The run could not finish within {keyword(code)}."
+        if result.n_needed:
+            text += f" It would take about {words.about(result.n_needed)} evaluations."
+        found.insert(0, Coded(code, text))
+    return found
+
+
+def _on_search(pilot: Pilot, sampler: Replicator) -> list[str]:
+    if not pilot.fell_short(sampler.method):
+        return []
+    if pilot.is_incomplete:
+        problem = "Some ways to fail were seen only once, so others were probably not seen at all."
+    else:
+        problem = "The search placed the failures so roughly that a few weights decide the answer."
+    if pilot.evaluator.most < _AMPLE:
+        advice = "Allow more evaluations."
+    else:
+        advice = (
+            "Return a smooth margin for each way to fail, or for each group of them, and run each "
+            f"as the {keyword('target')}."
+        )
+    return [Coded("search_fell_short", f"{problem} The interval may be too low. {advice}")]
 
 
 def _undefined_chance(result: Result, pilot: Pilot) -> float:
@@ -183,20 +215,20 @@ def _undefined_chance(result: Result, pilot: Pilot) -> float:
     return min(max(pilot.undefined_chance, sampled), 1.0)
 
 
-def _on_undefined(pilot: Pilot, chance: float, is_negligible: bool) -> str:
-    count = pilot.evaluator.undefined
-    where = f"{count:,} of the pilot's points" if count else "some points"
-    text = (
-        f"The model raised an error or gave NaN at {where}. Such inputs have a chance of at most "
-        f"about {chance:.1g}"
+def _on_undefined(pilot: Pilot, chance: float) -> str:
+    evaluator, where = pilot.evaluator, "some points"
+    if (point := evaluator.nearest_undefined) is not None:
+        name = _name_of(point, evaluator.event.response.model)
+        where = f"{evaluator.undefined:,} of the pilot's points (the likeliest: {name})"
+    return (
+        f"The model raised an error or gave NaN at {where}. Such inputs have a chance of up to "
+        f"about {chance:.1g}."
     )
-    if is_negligible:
-        return f"{text}, which is too small to matter."
-    return Coded(
-        "undefined_output",
-        f"{text}. The estimate counts them as safe, and the interval's upper end as failures. "
-        "Have the model return a value there.",
-    )
+
+
+def _undefined_output(pilot: Pilot, chance: float) -> str:
+    text = f"{_on_undefined(pilot, chance)} Have the model return a value there."
+    return Coded("undefined_output", text)
 
 
 def _beyond_data(at_failure: Table, model: Integrand) -> list[str]:
@@ -224,7 +256,7 @@ def _why(pilot: Pilot, reason: str) -> str:
             "nearer, such as strength less load, and not whether it failed.",
         ),
         "unreachable": Coded(
-            "threshold_not_reached", f"The search gave up at {depth}, short of the threshold."
+            "threshold_not_reached", f"No failure was found, though the levels went on to {depth}."
         ),
         "max_time": Coded("max_time", f"The search reached {keyword('max_time')}."),
         "max_n": Coded("max_n", "The search used up the evaluations that it was allowed."),
@@ -232,16 +264,11 @@ def _why(pilot: Pilot, reason: str) -> str:
 
 
 def _how_far(pilot: Pilot) -> str:
-    evaluator, levels, text = pilot.evaluator, pilot.levels, ""
-    side = evaluator.event.side
-    if evaluator.count and evaluator.highest <= evaluator.event.height:
-        nearest = words.significant(side * evaluator.highest, 9)
+    evaluator, event, text = pilot.evaluator, pilot.evaluator.event, ""
+    if evaluator.count and evaluator.highest <= event.height:
+        nearest = words.significant(event.side * evaluator.highest, 9)
         text += f" The nearest that {named(pilot.output)} came was {nearest}."
-    if levels.heights:
-        last = words.significant(side * levels.heights[-1], 9)
-        text += (
-            f" The chance that it passes {last}, the last level, is roughly {levels.chance:.1g}."
-        )
-    if evaluator.undefined:
-        text += f" The model raised an error or gave NaN at {evaluator.undefined:,} points."
+    marginals = getattr(event.response.model, "marginals", {}).values()
+    if pilot.levels.problem and any(isinstance(x, Resampled) for x in marginals):
+        text += " Resampled data never go beyond their own extremes, as a fitted distribution does."
     return text

@@ -25,6 +25,8 @@ from mcstats.stopping.criteria import Criteria
 from mcstats.storage.checkpoints import Checkpoint, PathLike, begun_with, opened
 
 DEFAULT_MAX_N = 10**9
+# A run that cannot converge is not worth the usual limit.
+_MAX_N_IN_DOUBT = 500_000
 _LEAST_REPLICATES = 2
 _DESIGNS = {IMPORTANCE: Replicates, SPLITTING: CostlyReplicates, PLAIN: PlainTrials}
 
@@ -63,8 +65,8 @@ def rare_event(
         The half-width to reach: as a share of the probability, or absolute. By default, `rtol` is
         0.1.
     n, min_n, max_n : int, optional
-        As for `estimate`, in evaluations. `max_n` is 10**9 by default. The pilot shrinks to fit
-        an `n` or a `max_n` of under 50,000.
+        As for `estimate`, in evaluations. `max_n` is 10**9 by default, or 500,000 if the search
+        falls short. The search shrinks to fit an `n` or a `max_n` of under 50,000.
     target : str, optional
         The output, if the model has several.
     confidence_level, max_time, seed, workers, checkpoint, allow_edits, progress
@@ -105,6 +107,8 @@ def rare_event(
         sampler = _piloted(pilot, seed, method)
         if isinstance(sampler, str):
             return given_up(pilot, sampler, confidence_level, fields)
+        if not (n or max_n or min_n) and pilot.fell_short(sampler.method):
+            most = _MAX_N_IN_DOUBT
         limits["max_n"] = None if n else int(most)
         draws = in_draws(limits, sampler.cost, _LEAST_REPLICATES, pilot.evaluator.count)
         left = deadline and max(deadline - time.time(), 1e-9)

@@ -11,7 +11,7 @@ from mcstats.results.base import in_words
 from mcstats.results.curves import Curve
 from mcstats.results.estimates import Estimate, Result
 from mcstats.results.tables import Table
-from mcstats.runtime.text import listing, significant
+from mcstats.runtime.text import listing, percent, significant
 from mcstats.samplers.columns import SOLE_OUTPUT
 
 
@@ -137,7 +137,11 @@ class RareEvent(Result):
     def _finding(self) -> str:
         if math.isnan(self.value):
             return f"The probability that {self.event} was not found in {self.n:,} evaluations."
-        return f"The probability that {self.event} is {in_words(self)}, {self._extent()}"
+        found = in_words(self)
+        if 0 < self.value < self.half_width:  # rounding to the interval's digits would lose it
+            low, value, high = (significant(x, 2) for x in (self.low, self.value, self.high))
+            found = f"{value} ({percent(self.confidence_level)} interval {low} to {high})"
+        return f"The probability that {self.event} is {found}, {self._extent()}"
 
     def to_table(self) -> Table:
         columns = ["name", "value", "low", "high", "standard_error", "n", "replicates"]

@@ -46,11 +46,11 @@ Code = Literal[
     "power_not_smooth",
     "resamples_undefined",
     "rounding",
+    "search_fell_short",
     "threshold_not_reached",
     "ties",
     "undefined_output",
     "uneven_gaps",
-    "uneven_weights",
     "unsettled",
 ]
 
@@ -84,10 +84,10 @@ DOUBTS: dict[Code, str] = {
     "not_smooth": "a function is not smooth at the estimate",
     "point_failed": "the model failed at some point",
     "resamples_undefined": "the statistic is undefined on some resamples",
+    "search_fell_short": "the search for failures fell short",
     "threshold_not_reached": "the threshold was not reached",
     "undefined_output": "the model is undefined too often",
     "uneven_gaps": "the options go missing at different rates",
-    "uneven_weights": "a few weights decide the answer",
     "unsettled": "the series is too short, or has not settled",
 }
 

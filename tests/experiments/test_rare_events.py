@@ -140,9 +140,9 @@ def test_a_checkpoint_keeps_its_small_pilot_but_does_not_go_on_without_one(tmp_p
         (of(lambda a: 0 * a), {}, "flat_output", "came was 0"),
         (of(lambda a: np.minimum(a, 3)), {}, "flat_output", "came was 3"),
         (of(lambda a: a > 7), {}, "flat_output", "return a margin"),
-        (of(lambda a: np.where(a > 4, np.nan, a)), {}, "threshold_not_reached", "gave NaN at"),
+        (of(lambda a: a, a=np.arange(20)), {}, "flat_output", "Resampled data"),
         (NORMAL, {}, "threshold_not_reached", "probability of 1e-15"),
-        (of(lambda a: a, a=stats.triang(0.5)), {}, "threshold_not_reached", "passes 0.99999"),
+        (of(lambda a: a, a=stats.triang(0.5)), {}, "threshold_not_reached", "came was 1"),
         (of(lambda a: 0 * a), {"max_n": 2000}, "flat_output", "came was 0"),
         (NORMAL, {"max_time": 1e-9}, "max_time", "reached max_time"),
     ],
@@ -179,6 +179,7 @@ def test_undefined_points_matter_only_if_they_are_likely_enough(how):
     assert_near(far, stats.norm.sf(4.5))
     near = mc.rare_event(solver(-4, how), **asked)
     assert (near.converged, near.warning_codes) == (False, ["undefined_output"])
+    assert f"is {near.value:.2g} (" in near.headline()
     assert near.high > 5 * near.value == pytest.approx(5 * stats.norm.sf(4.5), rel=0.4)
 
 
@@ -212,6 +213,30 @@ def test_ten_ways_are_told_apart_and_reported(tmp_path):
     assert "x7 high" in (tmp_path / "report.md").read_text()
 
 
+def in_series(count):
+    inputs = dict.fromkeys(map(str, range(count)), stats.norm())
+    return of(lambda **parts: 5 - np.max(list(parts.values()), axis=0), **inputs)
+
+
+def test_none_of_thirty_ways_is_lost():
+    found = mc.rare_event(in_series(30), below=0, rtol=0.05, seed=1)
+    assert (found.converged, len(found.ways.rows)) == (True, 30)
+    assert_near(found, 30 * stats.norm.sf(5))
+
+
+@pytest.mark.parametrize("model", [in_series(30), RARE_EVENTS["fifty normals"][0]])
+def test_a_search_that_is_too_small_for_its_model_is_not_converged(model):
+    event = {"below": 0} if model.dim == 30 else {"above": 35}
+    found = mc.rare_event(model, **event, n=1500, seed=1)
+    assert (found.converged, "search_fell_short" in found.warning_codes) == (False, True)
+
+
+def test_a_failure_that_undefined_points_hide_is_not_called_impossible():
+    found = mc.rare_event(of(lambda a: np.where(a > 3.5, np.nan, a)), above=4, seed=1)
+    assert found.warning_codes == ["threshold_not_reached", "undefined_output"]
+    assert warned(found, "a high")
+
+
 BOWL, _, IN_THE_BOWL = RARE_EVENTS["a bowl of a hundred normals"]
 
 
@@ -219,7 +244,7 @@ def test_splitting_takes_over_where_the_weights_are_uneven():
     found = mc.rare_event(BOWL, above=0, rtol=0.3, seed=1)
     assert (found.method.startswith("splitting"), found.converged) == (True, True)
     assert_near(found, IN_THE_BOWL)
-    assert mc.rare_event(BOWL, above=0, n=60_000, seed=1).warning_codes == ["uneven_weights"]
+    assert mc.rare_event(BOWL, above=0, n=60_000, seed=1).warning_codes == ["search_fell_short"]
 
 
 def test_splitting_includes_a_way_that_only_the_probe_found():

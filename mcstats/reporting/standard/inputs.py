@@ -112,8 +112,8 @@ def of_rare_event(result: RareEvent) -> list[Section]:
     sections = [Section("Probability", parts)]
     if result.ways:
         caption = (
-            "Each way to fail that was found, its share of the probability, and the most likely "
-            "inputs that fail in that way. The distance is how far those are from the usual "
+            "Each way to fail that was found, its share of the probability, and about the most "
+            "likely inputs that fail in that way. The distance is how far those are from the usual "
             "inputs, in standard deviations."
         )
         sections.append(Section("The ways to fail", [result.ways.with_caption(caption)]))

@@ -50,6 +50,8 @@ class Evaluator:
 
     count: int = 0
     undefined: int = 0
+    #: The likeliest point at which the model was undefined.
+    nearest_undefined: Floats | None = None
     highest: float = -math.inf
 
     def heights(self, scores: Floats) -> Floats:
@@ -61,7 +63,10 @@ class Evaluator:
         values = self.event.response.where_defined(points, self.deadline)
         heights = np.where(np.isnan(values), UNDEFINED, self.event.side * values)
         self.count += len(points)
-        self.undefined += int(np.count_nonzero(heights == UNDEFINED))
+        if undefined := list(points[heights == UNDEFINED]):
+            self.undefined += len(undefined)
+            earlier = [] if self.nearest_undefined is None else [self.nearest_undefined]
+            self.nearest_undefined = min(undefined + earlier, key=lambda x: x @ x)
         self.highest = max(self.highest, float(heights.max()))
         return heights.reshape(scores.shape[:-1])
 

@@ -14,9 +14,7 @@ from scipy.special import logsumexp, softmax
 
 from mcstats.runtime.arrays import Floats
 
-MOST_REGIONS = 24
-
-_EM_STEPS, _NEW_SHARE = 4, 0.1
+_MOST_CLUSTERS, _EM_STEPS, _NEW_SHARE = 24, 4, 0.1
 
 
 @dataclass(frozen=True)
@@ -120,8 +118,8 @@ def effective_size(weights: Floats) -> float:
     return float(weights.sum() ** 2 / np.sum(weights**2)) if weights.any() else 0.0
 
 
-def regions_of(points: Floats) -> Mixture:
-    """Spherical normals for the clusters of these points, however few a cluster holds.
+def clusters_of(points: Floats) -> Mixture:
+    """Spherical normals for the clusters of these points.
 
     The point that would serve the others best becomes a new centre, for as long as that clearly
     improves the fit.
@@ -131,7 +129,7 @@ def regions_of(points: Floats) -> Mixture:
     mixture = Mixture.of((1, whole))
     fits = logsumexp(mixture.log_terms(points), axis=0)
     offers = math.log(_NEW_SHARE) - cdist(points, points, "sqeuclidean") / 2
-    while len(mixture.normals) < MOST_REGIONS:
+    while len(mixture.normals) < _MOST_CLUSTERS:
         gains = np.maximum(offers - fits, 0).sum(axis=1)
         added = Normal.spherical(points[gains.argmax()])
         tried = _by_em(Mixture.of((1 - _NEW_SHARE, mixture), (_NEW_SHARE, added)), points)

@@ -10,8 +10,8 @@ import numpy as np
 from mcstats.runtime.arrays import Floats
 from mcstats.samplers.rare.event import UNDEFINED, Evaluator
 from mcstats.samplers.rare.importance import Importance
-from mcstats.samplers.rare.replicates import OUTPUTS, Plan, Replicator
-from mcstats.samplers.rare.search import Regions, probed, walked
+from mcstats.samplers.rare.replicates import IMPORTANCE, OUTPUTS, Plan, Replicator
+from mcstats.samplers.rare.search import Regions, probed, share_unseen, walked
 from mcstats.samplers.rare.splitting import CHAIN_LENGTH, LEAST_PROBABILITY, Levels, Splitting
 from mcstats.samplers.rare.ways import Ways
 
@@ -32,6 +32,7 @@ _COMMON, _LEAST_FAILURES = 0.02, 5
 # Above this, a mixture costs about as much as splitting, and its rarest weights spoil its interval.
 _MOST_RELATIVE_VARIANCE = 200
 _LEAST_SPLITTING_REPLICATES = 16
+_MOST_UNSEEN = 0.02
 _MOST_INPUTS_SHOWN = 20
 _CURVE_POINTS = 60
 
@@ -55,10 +56,17 @@ class Pilot:
     #: The variance of one draw from the mixture, over the square of the probability.
     relative_variance: float = 0.0
 
+    #: Whether the probe has probably left ways to fail unseen.
+    is_incomplete: bool = False
+
     @property
     def is_uneven(self) -> bool:
         """Whether the mixture's weights are too uneven to trust."""
         return self.relative_variance > _MOST_RELATIVE_VARIANCE
+
+    def fell_short(self, method: str) -> bool:
+        """Whether a run by this method would be in doubt, however long it went on."""
+        return self.is_incomplete or (self.is_uneven and method == IMPORTANCE)
 
     def run(self, rng: np.random.Generator, method: str | None = None) -> Replicator | None:
         """The sampler, by this `method` if a checkpoint has one; or None if it gave up."""
@@ -82,6 +90,7 @@ class Pilot:
         own = walked(evaluator, rng, rng.permutation(reached)[: size // 10])
         if not len(failures := np.concatenate([own, found])):
             return None
+        self.is_incomplete = share_unseen(failures, chance) > _MOST_UNSEEN
         regions = Regions.run(evaluator, rng, size, failures, chance)
         if self.levels.problem and regions.chance < LEAST_PROBABILITY:
             return None
@@ -100,7 +109,7 @@ class Pilot:
         affordable = (evaluator.most - evaluator.count) / splitting.cost
         has_levels = bool(self.levels.heights) and not self.levels.problem
         can_split = has_levels and affordable >= _LEAST_SPLITTING_REPLICATES
-        return splitting if self.is_uneven and can_split else importance
+        return splitting if can_split and (self.is_uneven or self.is_incomplete) else importance
 
     def _first_heights(self, scores: Floats) -> Floats:
         evaluator, event = self.evaluator, self.evaluator.event

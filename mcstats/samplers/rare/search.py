@@ -4,15 +4,16 @@ Only whether a point fails is used here, so the units of the output do not matte
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from mcstats.runtime.arrays import Floats
 from mcstats.samplers.rare.event import UNDEFINED, Evaluator
-from mcstats.samplers.rare.mixture import Mixture, Normal, effective_size, regions_of
+from mcstats.samplers.rare.mixture import Mixture, Normal, clusters_of, effective_size
 
 # In multiples of the pilot's size: the points of each probe, the walkers, and a round's draws.
 _PROBED, _WALKERS, _ROUND = 2, 0.4, 2
@@ -21,6 +22,13 @@ _ACCEPTED = 0.4
 _LEAST_ROUNDS, _MOST_ROUNDS = 2, 5
 # The rounds end once one's draws are worth this share of as many equal weights.
 _EFFICIENT = 0.03
+# With less support, the centres are so far off that no estimate of the variance can be believed.
+_LEAST_SUPPORT = 0.5
+# A failure matters if it is within this many times the event's reliability index of the origin.
+_NEAR = 1.5
+# The least cosine of the angle between two failures that are alike, and from one to its centre.
+# The second is above that of a centre which lies between two ways at right angles.
+_ALIKE, _SERVED = 0.5, 0.8
 # This much of the regions' draws is shared equally, so that none is starved.
 _SHARED_EQUALLY = 0.4
 # In multiples of the probability. The weights of a region that is well served are about 25.
@@ -57,6 +65,8 @@ class Regions:
     chance: float
     #: What the last round's weighted draws were worth in equal ones, as a share of their number.
     efficiency: float = 0.0
+    #: What those of all the rounds were worth, for each input.
+    support: float = 0.0
 
     @classmethod
     def run(
@@ -68,7 +78,7 @@ class Regions:
         chance: float,
     ) -> Self:
         """The cross-entropy method, starting from the clusters of some `failures`."""
-        regions, count = cls(regions_of(failures), chance), _ROUND * size
+        regions, count = cls(_starting_regions(failures, chance), chance), _ROUND * size
         proposals: list[Mixture] = []
         failures = failures[:0]
         while len(proposals) < _MOST_ROUNDS:
@@ -82,8 +92,9 @@ class Regions:
             average = Mixture.of(*((1 / len(proposals), x) for x in proposals))
             weights = np.exp(average.log_weights(failures)) / (count * len(proposals))
             mixture = _refitted(regions.mixture, failures, weights)
-            regions = cls(mixture, float(weights.sum()) or chance, efficiency)
-            if len(proposals) >= _LEAST_ROUNDS and efficiency >= _EFFICIENT:
+            support = effective_size(weights) / evaluator.event.dim
+            regions = cls(mixture, float(weights.sum()) or chance, efficiency, support)
+            if len(proposals) >= _LEAST_ROUNDS and efficiency >= _EFFICIENT and support >= 1:
                 break
         return regions
 
@@ -106,6 +117,8 @@ class Regions:
         The mixture's own draws seldom show its largest weights. The levels' `failures` do, as they
         follow the true law in the part of the event that they reach, which has this `chance`.
         """
+        if self.support < _LEAST_SUPPORT:
+            return math.inf
         weights = np.exp(self.proposal().log_weights(failures))
         mean_square = chance * float(weights.sum()) / max(len(failures), 1)
         own = 1 / (_ON_REGIONS * self.efficiency) if self.efficiency else math.inf
@@ -124,6 +137,34 @@ class Regions:
     def _evened(self) -> Mixture:
         normals, shares = self.mixture.normals, self.mixture.shares
         return Mixture(normals, (1 - _SHARED_EQUALLY) * shares + _SHARED_EQUALLY / len(shares))
+
+
+def share_unseen(failures: Floats, chance: float) -> float:
+    """Of the ways to fail, by Good and Turing's estimate: the share of failures like no other."""
+    is_alone = np.count_nonzero(_cosines(failures, failures) > _ALIKE, axis=1) == 1
+    return float(np.mean(is_alone & _are_near(failures, chance)))
+
+
+def _starting_regions(failures: Floats, chance: float) -> Mixture:
+    """Their clusters, and a normal on each one that matters and that none of those serves."""
+    clusters = clusters_of(failures)
+    centres = [x.centre for x in clusters.normals]
+    for point in failures[_are_near(failures, chance)]:
+        if point.any() and _cosines(point[None], np.array(centres)).max() < _SERVED:
+            centres.append(point)
+    share = 1 / (len(failures) + 1)
+    added = [(share, Normal.spherical(x)) for x in centres[len(clusters.normals) :]]
+    return Mixture.of((1 - len(added) * share, clusters), *added)
+
+
+def _are_near(points: Floats, chance: float) -> NDArray[np.bool_]:
+    return np.asarray(np.linalg.norm(points, axis=1) < -_NEAR * ndtri(chance))
+
+
+def _cosines(points: Floats, others: Floats) -> Floats:
+    """A row for each point, and a column for each of the others."""
+    lengths = np.outer(np.linalg.norm(points, axis=1), np.linalg.norm(others, axis=1))
+    return np.asarray(points @ others.T / lengths.clip(1e-9))
 
 
 def _wide(dim: int, chance: float) -> Normal:
@@ -170,17 +211,25 @@ def tuned(step: float, accepted: float) -> float:
 
 
 def _refitted(mixture: Mixture, failures: Floats, weights: Floats) -> Mixture:
-    """Each normal is fitted to its own failures. One that has none stays as it is."""
-    normals, masses = [], []
     owners = mixture.responsibilities(failures)
-    for normal, own in zip(mixture.normals, owners, strict=True):
-        masses.append(float(own @ weights))
-        is_own = (own > 0.1) & (weights > 0)
-        if count := np.count_nonzero(is_own):
-            # The largest weights are cut down, or a few points would decide the fit.
-            kept = (own * weights)[is_own]
-            kept = np.minimum(kept, np.sort(kept)[-math.ceil(math.sqrt(count))])
-            normal = Normal.fitted(failures[is_own], kept / kept.sum())
-        normals.append(normal)
-    shares = np.maximum(masses, np.finfo(float).tiny)
-    return Mixture(normals, shares / shares.sum())
+    normals = [
+        _moved_to(normal, failures[own > 0.1], (own * weights)[own > 0.1])
+        for normal, own in zip(mixture.normals, owners, strict=True)
+    ]
+    masses = np.maximum(owners @ weights, np.finfo(float).tiny)
+    return Mixture(normals, masses / masses.sum())
+
+
+def _moved_to(normal: Normal, failures: Floats, weights: Floats) -> Normal:
+    """Fitted to its own failures. One that has none stays as it is."""
+    if not (count := np.count_nonzero(weights)):
+        return normal
+    # The largest weights are cut down, or a few points would decide the fit.
+    weights = np.minimum(weights, np.sort(weights)[-math.ceil(math.sqrt(count))])
+    fitted = Normal.fitted(failures, weights := weights / weights.sum())
+    # It turns aside only by as much as stands out from noise, as in James and Stein's estimate.
+    direction = normal.centre / max(float(np.linalg.norm(normal.centre)), 1e-9)
+    aside = fitted.centre - (fitted.centre @ direction) * direction
+    noise = fitted.rest * (len(aside) - 1) / effective_size(weights)
+    taken_back = min(noise / max(float(aside @ aside), 1e-9), 1)
+    return replace(fitted, centre=fitted.centre - taken_back * aside)

@@ -12,7 +12,7 @@ from mcstats.samplers.rare.mixture import Mixture
 
 _BISECTIONS = 10
 # Two regions are one way if the model fails between them, no further out than this beyond them.
-_SLACK = 0.25
+_SLACK = 0.1
 # Where that cannot be tried, they are two if their centres are this far apart.
 _APART = 3
 
