@@ -31,8 +31,8 @@ _NEAR = 1.5
 _ALIKE, _SERVED = 0.5, 0.8
 # This much of the regions' draws is shared equally, so that none is starved.
 _SHARED_EQUALLY = 0.4
-# In multiples of the probability. The weights of a region that is well served are about 25.
-_CAPS = 60, 500
+# Weights, in multiples of the probability. Those of a region that is well served are about 25.
+_HEAVY, _CAPS = 300, (60, 500)
 # The shares of the run's draws. That on the way out is for each of two distances.
 _ON_REGIONS, _ON_WIDE, _ON_STANDARD, _ON_THE_WAY = 0.68, 0.15, 0.05, 0.06
 
@@ -149,7 +149,8 @@ def _starting_regions(failures: Floats, chance: float) -> Mixture:
     """Their clusters, and a normal on each one that matters and that none of those serves."""
     clusters = clusters_of(failures)
     centres = [x.centre for x in clusters.normals]
-    for point in failures[_are_near(failures, chance)]:
+    is_heavy = clusters.log_weights(failures) > math.log(_HEAVY * chance)
+    for point in failures[is_heavy & _are_near(failures, chance)]:
         if point.any() and _cosines(point[None], np.array(centres)).max() < _SERVED:
             centres.append(point)
     share = 1 / (len(failures) + 1)
@@ -190,7 +191,7 @@ def walked(evaluator: Evaluator, rng: np.random.Generator, points: Floats) -> Fl
     kept(_largest_only(points, 0.8))
     for _ in range(_MIDPOINT_STEPS):
         kept((points + rng.permutation(points)) / 2)
-    for share in (0.8, 0.5, 0.25):
+    for share in (1, 0.8, 0.5, 0.25):
         kept(_largest_only(points, share))
     return points
 
