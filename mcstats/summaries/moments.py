@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from typing import Any, Self
 
 import numpy as np
@@ -125,18 +126,19 @@ class Moments(Record):
 def scale_for(low: float, high: float) -> float:
     """A power of two near the spread, so that dividing by it is exact; 1 at ordinary sizes."""
     spread = high / 2 - low / 2
-    if spread == 0 or ORDINARY_SPREADS[0] < spread < ORDINARY_SPREADS[1]:
+    if not low < high or ORDINARY_SPREADS[0] < spread < ORDINARY_SPREADS[1]:
         return 1.0
-    return math.ldexp(1.0, max(math.frexp(spread)[1] - 1, -1022))
+    return math.ldexp(0.5, math.frexp(max(spread, sys.float_info.min))[1])
 
 
 def scales_for(low: NDArray[Any], high: NDArray[Any]) -> NDArray[Any]:
     """`scale_for` of each column."""
     spread, (least, most) = high / 2 - low / 2, ORDINARY_SPREADS
-    is_extreme = (spread >= most) | ((spread > 0) & (spread <= least))
+    is_extreme = (spread >= most) | ((low < high) & (spread <= least))
     if not is_extreme.any():
         return np.ones(spread.shape)
-    return np.where(is_extreme, np.ldexp(1.0, np.maximum(np.frexp(spread)[1] - 1, -1022)), 1.0)
+    _, exponents = np.frexp(np.maximum(spread, sys.float_info.min))
+    return np.where(is_extreme, np.ldexp(0.5, exponents), 1.0)
 
 
 def shifted_sums(n: Any, sums: Any, by: Any) -> tuple[Any, ...]:

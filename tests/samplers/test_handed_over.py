@@ -155,9 +155,14 @@ def test_chains_of_any_other_size_have_the_same_interval(scale):
     assert mc.estimate(chain, rtol=0.01, seed=1).value / scale == pytest.approx(9, rel=0.01)
 
 
-def test_denormal_observations_have_a_mean():
-    found = mc.estimate(lambda rng: mc.Observations(1e-310 * rng.random(3)), n=500, seed=1)
-    assert found.low < 0.5e-310 < found.high
+@pytest.mark.parametrize("unit", [1e-310, 5e-324])
+@pytest.mark.parametrize("wrap", [mc.Observations, max])
+def test_denormal_values_have_a_mean(wrap, unit):
+    def model(unit):
+        return lambda rng: wrap(unit * rng.poisson(2, 3))
+
+    plain, tiny = (mc.estimate(model(x), n=2000, seed=1).value for x in (1.0, unit))
+    assert tiny == pytest.approx(plain * unit, abs=1e-323)
 
 
 def test_chains_keep_their_own_labels():
