@@ -18,13 +18,26 @@ from mcstats.samplers.columns import (
 )
 from mcstats.storage.packing import pack
 
+# The binary digits that count. The last few of `exp` or a matrix product vary with the processor.
+_BITS = 24
 
-def digest(draws: Draws) -> str:
+
+def digest(draws: Draws, *, is_exact: bool = False) -> str:
     """Checkpoints store these, so the same draws must always give the same one."""
     columns = {
         name: comparable(draws[name]) for name in sorted(draws) if not name.endswith(COUNTER)
     }
+    if not is_exact:
+        columns = {name: _rounded(values) for name, values in columns.items()}
     return hashlib.sha256(json.dumps(pack(columns, {})).encode()).hexdigest()[:16]
+
+
+def _rounded(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """To `_BITS` of each value, or of their spread if that is less, as beside a large offset."""
+    spread = float(values.max()) - float(values.min())
+    _, exponents = np.frexp(np.fmin(np.abs(values), spread or np.inf))
+    with np.errstate(over="ignore"):  # the largest float rounds up
+        return np.asarray(np.ldexp(np.rint(np.ldexp(values, _BITS - exponents)), exponents - _BITS))
 
 
 def comparable(column: AnyColumn) -> NDArray[np.float64]:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mcstats.runtime.streams import Block
 from mcstats.samplers.columns import Draws, numbers_of, values_of
 from mcstats.summaries.column import Column
@@ -21,7 +23,11 @@ class Extreme(NamedTuple):
 
     def is_among(self, draws: Draws) -> bool:
         found = numbers_of(draws, self.output)
-        return found is not None and bool((values_of(found).astype(float) == self.value).any())
+        if found is None:
+            return False
+        values = values_of(found).astype(float)
+        # Its last digits may vary with the processor.
+        return bool(np.isclose(values, self.value, rtol=1e-12, atol=0).any())
 
 
 def most_extreme(

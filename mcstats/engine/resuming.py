@@ -157,7 +157,8 @@ class CheckpointEntry:
                     "model uses both, so the stored draws may be wrong. Run it afresh"
                 )
             return False
-        if any(a != b for a, b in zip(run["first_draws"], self._digests, strict=False)):
+        digests = [self._exact_digest] if run["is_migrated"] else self._digests
+        if any(a != b for a, b in zip(run["first_draws"], digests, strict=False)):
             return True
         if not run["extreme"]:
             return False
@@ -201,6 +202,7 @@ class CheckpointEntry:
         with closing(drawn), suppress(OutOfTime):
             for position, draws, audit in drawn:
                 if not digests:
+                    self._exact_digest = digest(draws, is_exact=True)  # as formats 1 and 2 have it
                     self.freeze(position.sampler_state, is_first=True)
                     if pool.backend:  # workers take time to start, which is not the model's
                         began, untimed = time.monotonic(), position.n

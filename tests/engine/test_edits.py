@@ -9,7 +9,7 @@ from scipy import stats
 import mcstats as mc
 from mcstats.cli.main import main
 from tests.formats.make_samples import HERE
-from tests.support import noted
+from tests.support import draws_counted, noted
 
 
 def costs(penalty):
@@ -80,6 +80,25 @@ def test_a_rare_penalty_in_a_file_is_caught_by_the_most_extreme_draw(tmp_path):
     path.write_text("20")
     with pytest.raises(ValueError, match="come out differently"):
         mc.estimate(model, n=6000, checkpoint=tmp_path / "run")
+
+
+@pytest.mark.parametrize("offset", [0, 1e12])
+def test_only_the_last_digits_may_differ_as_on_another_processor(offset, tmp_path):
+    @mc.vectorized
+    def model(rng, size):
+        return offset + rng.lognormal(size=size) * float(path.read_text())
+
+    (path := tmp_path / "factor").write_text("1")
+    first = mc.estimate(model, n=100_000, seed=1, checkpoint=tmp_path / "run")
+    path.write_text(repr(1 + 1e-15))
+    with draws_counted() as made:
+        resumed = mc.estimate(model, n=100_000, checkpoint=tmp_path / "run")
+    assert sum(made) < first.n
+    assert resumed.converged
+    assert resumed.value == pytest.approx(first.value, rel=1e-14)
+    path.write_text("1.001")
+    with pytest.raises(ValueError, match="come out differently"):
+        mc.estimate(model, n=100_000, checkpoint=tmp_path / "run")
 
 
 @pytest.mark.parametrize(
