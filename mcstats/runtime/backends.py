@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from multiprocessing import connection
 from typing import Any
 
 from mcstats.runtime.optional import require
@@ -83,7 +82,7 @@ class Processes(Backend):
             # for as long as any process, even this one, could still write it.
             with suppress(AttributeError, OSError):
                 executor._result_queue._writer.close()
-            _kill_groups(list((getattr(executor, "_processes", None) or {}).values()))
+            _kill_groups(getattr(executor, "_processes", None) or {})
             executor.shutdown(kill_workers=True)
             if feeder:  # if Python exits while it is freeing its locks, loky reports them as leaked
                 feeder.join(_PARENT_CHECK_SECONDS)
@@ -157,17 +156,22 @@ def dask_client(address: str) -> Iterator[Any]:
         client.close()
 
 
-def _kill_groups(workers: list[Any]) -> None:
-    """Kill each worker with its children, but not the watchers that then end its programs.
+def _kill_groups(processes: dict[int, Any]) -> None:
+    """Kill each of loky's workers with its children, but not the watchers that end its programs.
 
-    Loky kills all of a worker's descendants one by one, and misses those that start meanwhile.
+    They are first taken from loky. At the first death it would kill the others' descendants one by
+    one, watchers included, and miss those that have lost their parent or that start meanwhile.
     """
-    for worker in workers if os.name == "posix" else ():
-        for kill in (os.killpg, os.kill):  # one that is still starting has no group yet
+    if os.name != "posix":
+        return
+    workers = list(processes.values())
+    processes.clear()
+    for worker in workers:
+        for kill in (os.kill, os.killpg):  # one that is still starting has no group yet
             with suppress(ProcessLookupError, PermissionError):
                 kill(worker.pid, signal.SIGKILL)
-                connection.wait([worker.sentinel], _PARENT_CHECK_SECONDS)
-                break
+    for worker in workers:
+        worker.join()
 
 
 def _serve_only(parent: int) -> None:

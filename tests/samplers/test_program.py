@@ -281,7 +281,10 @@ def test_output_that_is_written_to_dev_stdout_is_all_kept():
     assert list(mc.sample(program, 2, seed=1)) == ["a", "b"]
 
 
-def test_no_child_outlives_a_run_on_workers_that_fails(tmp_path):
+def test_no_child_outlives_a_run_on_workers_that_fails(tmp_path, monkeypatch):
+    # Loky's own way of killing races with the watchers, so it must never be left any worker.
+    left_to_loky = []
+    monkeypatch.setattr("loky.process_executor.kill_process_tree", left_to_loky.append)
     first = mc.replay(mc.seeded(lambda seed: seed), seed=1, draw=1)
     fails = f"until [ -e {tmp_path}/child ]; do sleep 0.01; done; exit 1"
     # Its parent has gone, so only its process group can lead to it.
@@ -291,3 +294,4 @@ def test_no_child_outlives_a_run_on_workers_that_fails(tmp_path):
             shell(f"if [ $1 = {first} ]; then {fails}; fi; {leaves}"), n=2, seed=1, workers=2
         )
     wait_until(lambda: not is_running(tmp_path / "child"), 30)
+    assert not left_to_loky
