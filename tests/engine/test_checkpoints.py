@@ -2,10 +2,8 @@ import enum
 import errno
 import os
 import pickle
-import random
 import signal
 import textwrap
-import time
 from collections import deque
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,7 +17,7 @@ from mcstats.storage import checkpoints
 from mcstats.storage.packing import pack, unpack
 from studies.dicecoin.__main__ import main as dicecoin
 from studies.monopoly.__main__ import main as monopoly
-from tests.processes import started, wait_until
+from tests.processes import started
 from tests.support import autoregression, exponential, python, queue, strict_json, warned
 
 
@@ -136,38 +134,35 @@ def test_the_studies_resume(tmp_path, capfd, main, line):
 
 
 KILLED = """
-    import os, sys, time
+    import itertools, os, signal, sys
     import mcstats as mc
     from mcstats.storage import checkpoints
 
-    checkpoints.SAVE_SECONDS, checkpoints._MOST_TIME_SAVING = 0, 1
-    sync = os.fsync
-    os.fsync = lambda file: (time.sleep(0.02), sync(file))  # a slow disk
+    checkpoints.SAVE_SECONDS, checkpoints._MOST_TIME_SAVING = 0, 1e9
+    moments, rename = itertools.count(), os.replace
+
+    def may_die():
+        if next(moments) == int(sys.argv[2]):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    # An even moment is during a save, and an odd one is just after it.
+    os.replace = lambda *paths: (may_die(), rename(*paths), may_die())
 
     @mc.vectorized
     def exponential(rng, size):
-        time.sleep(0.004)
-        return rng.exponential(size=size)
+        return rng.exponential(size=size) + 0
 
     mc.estimate(exponential, tol=0.002, seed=1, checkpoint=sys.argv[1])
 """
 
 
 def test_twenty_kills_change_nothing(path):
-    moments, during_a_save = random.Random(1), 0
     scratch = path.with_name(f".{path.name}.mcstats-saving")
-    for kill in range(20):
-        before = path.exists() and path.read_bytes()
-        with started("-c", textwrap.dedent(KILLED), path) as run:
-            wait_until(lambda: path.exists() and path.read_bytes() != before)  # noqa: B023
-            time.sleep(moments.uniform(0, 0.15))
-            if kill % 4 == 0:
-                wait_until(scratch.exists)
-            run.kill()
+    for moment in [3, 0, 1, 2] * 5:
+        with started("-c", textwrap.dedent(KILLED), path, moment) as run:
             assert run.wait() == -signal.SIGKILL
-        during_a_save += scratch.exists()
-    assert during_a_save >= 3
-    # It no longer sleeps.
+        assert scratch.exists() == (moment % 2 == 0)
+    # Its model was written differently.
     resumed = mc.estimate(exponential, tol=0.002, checkpoint=path, allow_edits=True)
     whole = mc.estimate(exponential, tol=0.002, seed=1)
     assert replace(resumed, notes=resumed.notes[:-1]) == whole
