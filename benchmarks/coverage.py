@@ -22,7 +22,7 @@ from benchmarks import (
 from benchmarks.models import ZOO, Animal
 from benchmarks.repeats import SEED, calibrate, each
 from benchmarks.tables import Rows
-from mcstats.runtime.streams import Purpose, derived_seed
+from mcstats.runtime.seeds import Purpose, derived_seed
 
 RUNS, CHAIN_RUNS = 2000, 400
 ORACLE_N = 10_000

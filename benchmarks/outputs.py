@@ -1,17 +1,24 @@
 """The coverage benchmark's sections on observations, gaps, curves and early stops."""
 
+import asyncio
 import math
+import random
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import optimize, stats
 
 import mcstats as mc
-from benchmarks.repeats import calibrate
+from benchmarks.repeats import calibrate, each
 from benchmarks.tables import Rows
 
 RUNS = 2000
 POINTS = 100
+
+# How the second `_service` differs from the first.
+_MORE_COST = (1.2**1.5 - 1) * math.gamma(2.5)
+_MORE_LATE = math.exp(-1 / 1.2) - math.exp(-1)
 
 
 def _cell(sampler: Any, truth: Any, runs: int = RUNS, **keywords: Any) -> str:
@@ -53,9 +60,9 @@ def gaps() -> Rows:
     designs["chain"] = mc.Chain(lambda rng: None, advance)
     yield "statistic", "independent", "antithetic", "Sobol", "chain"
     for name, truth, rtol in (
-        ("mean", 1, 0.05),
-        ("90%", math.log(10), 0.07),
-        ("> 2", math.exp(-2), 0.12),
+        ("mean", 1, 0.02),
+        ("90%", math.log(10), 0.028),
+        ("> 2", math.exp(-2), 0.05),
     ):
         asked = {"statistics": name, "rtol": rtol, "missing": "omit"}
         yield (
@@ -101,6 +108,57 @@ def curves() -> Rows:
         yield name, tol, _cell(model, truth, tol=tol), f"{5 * tol:g}", early
 
 
+def _falling(u: Any) -> Any:
+    """Whether a part with two causes of wear still works, at each of 20 times; and how it ends."""
+    lives = -np.log(u) / [1, 3]
+    ends = np.where(lives[:, 0] < lives[:, 1], "rust", "crack")
+    return {"works": lives.min(axis=1)[:, None] > np.arange(1, 21) / 40, "end": ends}
+
+
+def _service(mean: float) -> Any:
+    def draw(rng: np.random.Generator, size: int) -> Any:
+        time = rng.exponential(mean, size)
+        return {"cost": time**1.5, "time": time, "late": time > 1}
+
+    return mc.vectorized(draw)
+
+
+def _covers_difference(truth: float, keywords: dict[str, Any], seed: int) -> tuple[bool, int]:
+    found = mc.compare({"a": _service(1), "b": _service(1.2)}, seed=seed, **keywords)
+    return found.low <= truth <= found.high, found.n
+
+
+def _chooses_best_ratio(seed: int) -> tuple[bool, int]:
+    def fund(rng: np.random.Generator, size: int, place: int) -> Any:
+        noise = rng.exponential(size=(5, size))[place] - 1
+        return (1 + place) * (noise + (0.55 if place == 2 else 0.5))
+
+    options = {str(x): mc.vectorized(partial(fund, place=x)) for x in range(5)}
+    sharpe = {"sharpe": lambda s: s["mean"] / s["std"]}
+    asked: dict[str, Any] = {"best": "max", "indifference": 0.05, "min_n": 200}
+    found = mc.select_best(options, derived=sharpe, seed=seed, **asked)
+    return found.best == "2", found.n
+
+
+def combinations() -> Rows:
+    yield "question", "right at draws"
+    works = np.exp(-4 * np.arange(1, 21) / 40)
+    for points, tol in (("antithetic", 0.008), ("sobol", 0.002)):
+        model = mc.Integrand(_falling, 2, points)
+        yield f"a curve, `{points}`", _cell(model, works, 1000, target="works", tol=tol)
+        yield f"text, `{points}`", _cell(model, 0.25, 1000, target="end rust", tol=tol / 2)
+    known = {("a", "time"): 1, ("b", "time"): 1.2}
+    costs = {"target": "cost", "controls": known, "tol": 0.003}
+    lateness = {"target": "late", "bounds": (0, 1), "tol": 0.005}
+    for name, run in (
+        ("`compare` with `controls`", partial(_covers_difference, _MORE_COST, costs)),
+        ("`compare` with `bounds`", partial(_covers_difference, _MORE_LATE, lateness)),
+        ("`select_best` of a mean over its `std`", _chooses_best_ratio),
+    ):
+        right, n = each(run).mean(axis=0)
+        yield name, f"{right:.3f} at {n:,.0f}"
+
+
 def early() -> Rows:
     yield "`min_n=20`", "oracle's n of 30", "of 100"
     for name, draw, law in (
@@ -112,4 +170,17 @@ def early() -> Rows:
         yield name, *(_cell(draw, law.mean(), 4000, tol=tol, min_n=20) for tol in tols)
 
 
-SECTIONS = observations, gaps, curves, early
+async def _passes(seed: int, chance: float) -> bool:
+    is_pass = random.Random(seed).random() < chance
+    await asyncio.sleep(0.001 if is_pass else 0.1)
+    return is_pass
+
+
+def service() -> Rows:
+    yield "chance of a pass", "coverage at draws"
+    for chance in (0.5, 0.9):
+        model = mc.external(partial(_passes, chance=chance), concurrency=64)
+        yield chance, _cell(model, chance, 400, tol=0.1, min_n=50)
+
+
+SECTIONS = observations, gaps, curves, combinations, early, service

@@ -15,6 +15,7 @@ from scipy import stats
 import mcstats as mc
 from benchmarks import loops, tables
 from benchmarks.measuring import duration, one_core, peak_megabytes, python, seconds
+from benchmarks.slow_models import slow
 from benchmarks.tables import Rows
 
 GAMES_NEEDED = 6_266_451
@@ -356,4 +357,4 @@ def _processor_seconds(model: Any, n: int, count: int) -> float:
 
 
 if __name__ == "__main__":
-    tables.main(__doc__, {x.__name__: x for x in (speed, memory, workers, coordinator)})
+    tables.main(__doc__, {x.__name__: x for x in (speed, memory, workers, coordinator, slow)})

@@ -194,7 +194,7 @@ def differences() -> Rows:
     noises = (0, 0.05, 0.5)
     yield "statistic", *(f"own noise {x:g}" for x in noises)
     for name in ("std", "90%", "shortfall 95%"):
-        runs = (each(partial(_differences_cover, name, noise)) for noise in noises)
+        runs = (each(partial(_differences_cover, name, noise), 2000) for noise in noises)
         yield f"`{name}`", *(f"{covered.mean():.3f}" for covered in runs)
 
 

@@ -60,6 +60,7 @@ from .samplers.chain import Chain as Chain
 from .samplers.distributions import lognormal as lognormal
 from .samplers.distributions import pert as pert
 from .samplers.distributions import triangular as triangular
+from .samplers.external import external as external
 from .samplers.functions import vectorized as vectorized
 from .samplers.integrand import Integrand as Integrand
 from .samplers.model import Model as Model

@@ -140,10 +140,13 @@ def draws_counted():
     """Lists how many draws each block kept, of those that are made in this process."""
     sizes, draw = [], Source.draw
 
-    def counted(source, block, *more):
-        if not source.sampler.shares_out:  # whose parts are blocks too
-            sizes.append(block.keep)
-        return draw(source, block, *more)
+    def counted(source, stream, share, state, calls):
+        before = calls.spent.calls
+        try:
+            return draw(source, stream, share, state, calls)
+        finally:
+            each = source.streams.infos[stream.name].calls_per_draw
+            sizes.append((calls.spent.calls - before) / each if each else share.keep)
 
     with mock.patch.object(Source, "draw", counted):
         yield sizes

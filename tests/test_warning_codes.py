@@ -54,6 +54,9 @@ CASES = {
     ),
     "not_repeatable": lambda: mc.estimate(lambda rng: np.random.default_rng().random(), n=50),
     "divergences": lambda: mc.analyze({"x": X, "divergent__": X > 3}),
+    "calls_failed": lambda: mc.estimate(
+        mc.external(lambda seed: 1 / (seed % 3)), n=60, missing="omit", seed=1
+    ),
     "point_failed": lambda: mc.sweep(lambda k: 1 / k, {"k": [0]}, n=5),
     "extreme_statistic": lambda: mc.bootstrap(X, max, **QUICK),
     "resamples_undefined": lambda: mc.bootstrap([0, 0, 1], "skewness", **QUICK),

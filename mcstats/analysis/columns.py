@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.analysis import data as samples
+from mcstats.naming.parser import SOLE_OUTPUT
 from mcstats.runtime.gaps import as_array
 from mcstats.runtime.keywords import in_command, keyword, option
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded
-from mcstats.samplers.columns import SOLE_OUTPUT, of_name
+from mcstats.samplers.columns import of_name
 
 MOST_CHAINS = 10_000
 _DRAW_NUMBERS = {"draw", ".draw", "iteration", ".iteration"}
@@ -97,9 +98,10 @@ def bookkeeping(
     """
     for name in _DRAW_NUMBERS & values.keys() if are_chains else ():
         if any((np.diff(values[name][rows].astype(float)) <= 0).any() for rows in rows_of_each):
+            by = " with --by" if in_command() else ""
             raise ValueError(
                 f"{name!r} does not rise within each chain: sort the rows by it or, if they hold "
-                "several quantities, take one at a time" + " with --by" * in_command()
+                f"several quantities, take one at a time{by}"
             )
 
     def is_of_sampler(name: str) -> bool:
@@ -109,9 +111,13 @@ def bookkeeping(
     return found if len(found) < len(values) else []
 
 
+def may_identify_runs(name: object) -> bool:
+    return bool(_RUN_NUMBER.fullmatch(str(name)))
+
+
 def identifies_runs(name: str, values: NDArray[Any]) -> bool:
     """Whether a column has the name of a run's number or seed, and a whole number for each row."""
-    if not _RUN_NUMBER.fullmatch(name) or values.dtype.kind not in "iuf" or len(values) < 2:
+    if not may_identify_runs(name) or values.dtype.kind not in "iuf" or len(values) < 2:
         return False
     if "seed" in name.lower():
         return bool((values % 1 == 0).all() and len(np.unique(values)) == len(values))

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.designs import autocorrelation
-from mcstats.designs.order import is_dependent, is_sorted, repeated_stretch
-from mcstats.results.estimates import Estimate, RetainedSample, holding_draws, output_of
+from mcstats.designs.order import are_dependent, are_sorted, repeated_stretch
+from mcstats.results.estimates import Estimate, RetainedSample, holding_draws
 from mcstats.runtime.errors import DrawError
 from mcstats.runtime.gaps import as_array
 from mcstats.runtime.text import listing
@@ -30,7 +30,7 @@ def as_sample(data: Any, what: str = "data") -> RetainedSample:
     """One sample, from a list, an array, a pandas object, or the draws that a result kept."""
     if isinstance(data, Estimate):
         if (data := holding_draws(data)).draws is None:
-            where = ": an output's first statistic holds them" * (data.statistic_name is not None)
+            where = ": an output's first statistic holds them" if data.statistic_name else ""
             raise ValueError(f"the result holds no draws of {data.name!r}{where}")
         return data.draws
     return data if isinstance(data, RetainedSample) else RetainedSample(as_numbers(data, what))
@@ -67,7 +67,7 @@ def as_numbers(
         return array
     array = array.astype(float, copy=False)
     if len(bad := np.flatnonzero(np.isinf(array) if allows_gaps else ~np.isfinite(array))):
-        omit = ', or give missing="omit"' * bool(may_omit and np.isnan(array[bad[0]]))
+        omit = ', or give missing="omit"' if may_omit and np.isnan(array[bad[0]]) else ""
         raise ValueError(
             f"{what} holds NaN or infinity in {len(bad):,} of its {len(array):,} places, first at "
             f"index {bad[0]}: drop or mend those values{omit}"
@@ -105,8 +105,9 @@ def dependence_warnings(
     `what` names the thing at stake, such as "band". `advice` follows a warning of correlation.
     """
     cause = _known_dependence(data)
-    in_order_drawn = sample.counts is None and (even_if_sorted or not is_sorted(sample.values))
-    if cause is None and in_order_drawn and is_dependent(sample.values, _FALSE_ALARM):
+    row = sample.values[None]
+    in_order_drawn = sample.counts is None and (even_if_sorted or not are_sorted(row)[0])
+    if cause is None and in_order_drawn and are_dependent(row, _FALSE_ALARM)[0]:
         cause = Coded("correlated", "Neighbouring values are correlated")
     if cause is None:
         return []
@@ -148,7 +149,7 @@ def constant_warnings(counts: Counts) -> list[str]:
 
 def name_of_data(data: Any) -> str:
     if isinstance(data, Estimate):
-        return output_of(data)
+        return data.key.output
     name = _sole_column(data, "data") if is_frame(data) else getattr(data, "name", None)
     return "value" if name is None else str(name)
 

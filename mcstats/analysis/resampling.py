@@ -11,10 +11,10 @@ from mcstats.runtime import checks
 from mcstats.runtime.arrays import keep_freed_blocks
 from mcstats.runtime.errors import OutOfTime
 from mcstats.runtime.progress import ProgressBar
-from mcstats.runtime.streams import Block, Purpose, Schedule
+from mcstats.runtime.seeds import Block, Purpose, Schedule
 from mcstats.runtime.text import printable
 from mcstats.runtime.workers import Workers, open_pool
-from mcstats.samplers.base import check_clock
+from mcstats.samplers.calls import check_clock
 
 MOST_RESAMPLES = 10_000_000
 

@@ -45,7 +45,7 @@ def tornado_of(inputs: Inputs, output: str) -> Tornado | None:
     groups: dict[int, list[str]] = {}
     for name, first in zip(varied, firsts.tolist(), strict=True):
         groups.setdefault(first, []).append(name)
-    names = [x[0] + f" (with {', '.join(x[1:])})" * (len(x) > 1) for x in groups.values()]
+    names = [f"{x} (with {', '.join(rest)})" if rest else x for x, *rest in groups.values()]
     fit = OLS(ranks[:, 0], ranks[:, 1:][:, list(groups)]).fit(cov_type="HC1")
     bars = zip(names, np.column_stack([fit.params, fit.conf_int()]).tolist(), strict=True)
     ordered = sorted(bars, key=lambda bar: -abs(bar[1][0]))

@@ -8,16 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.designs.transients import mser_truncation
+from mcstats.naming.parser import SOLE_OUTPUT
 from mcstats.results.base import BaseResult
 from mcstats.results.curves import Curve
-from mcstats.results.estimates import Estimate, Result, output_of
+from mcstats.results.estimates import Estimate, Result
 from mcstats.results.tables import Table
 from mcstats.runtime import checks
 from mcstats.runtime.arrays import Floats
 from mcstats.runtime.gaps import as_array
 from mcstats.runtime.text import listing, significant
 from mcstats.runtime.warning_codes import Coded
-from mcstats.samplers.columns import SOLE_OUTPUT, of_name
+from mcstats.samplers.columns import of_name
 
 _FEWEST_POINTS = 10
 _FEWEST_REPLICATIONS = 5
@@ -167,7 +168,7 @@ def _mean_curve(curve: Any) -> tuple[str, NDArray[Any], Floats, float, int]:
             raise ValueError(f"warm_up needs one curve, and the result has {found}")
         (curve,) = curves.values()
     if isinstance(curve, Curve):
-        return output_of(curve), curve.x, curve.value, float(curve.standard_error[0]), curve.n
+        return curve.key.output, curve.x, curve.value, float(curve.standard_error[0]), curve.n
     if isinstance(curve, Estimate):
         raise ValueError(f"{curve.name!r} is not a curve: have the model return an array over time")
     wanted = "warm_up needs numbers, with a row for each replication and a column for each time"
@@ -176,7 +177,7 @@ def _mean_curve(curve: Any) -> tuple[str, NDArray[Any], Floats, float, int]:
     except (ValueError, TypeError):
         raise ValueError(f"{wanted}, and every row of one length") from None
     if runs.ndim != 2 or not runs.size:
-        hint = ". For one long run, use mc.analyze(run, correlated=True)" * (runs.ndim == 1)
+        hint = ". For one long run, use mc.analyze(run, correlated=True)" if runs.ndim == 1 else ""
         raise ValueError(f"{wanted}; got the shape {runs.shape}{hint}")
     if np.isinf(runs).any():
         raise ValueError("warm_up needs finite numbers, but got infinity")

@@ -20,10 +20,10 @@ from mcstats.reporting.standard import standard_sections
 from mcstats.reporting.standard.runs import MOST_OUTPUTS_DRAWN, on_series
 from mcstats.results.estimates import Estimate, Result, gathered
 from mcstats.results.tables import Table
-from mcstats.runtime.streams import resolve_seed
+from mcstats.runtime.seeds import resolve_seed
 from mcstats.runtime.text import about, listing
 from mcstats.runtime.warning_codes import Coded
-from mcstats.samplers.base import SamplerInfo
+from mcstats.samplers.info import SamplerInfo
 from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.selection import Estimand
 
@@ -42,12 +42,8 @@ class _Part:
 
 def analyze(args: Namespace) -> Outcome:
     has_tolerance = args.tol is not None or args.rtol is not None
-    specification = Specification.checked(
-        tol=args.tol,
-        rtol=args.rtol,
-        n=None if has_tolerance else 1,
-        statistics=args.statistics,
-        quantile=args.quantile,
+    specification = Specification.until_decided(
+        tol=args.tol, rtol=args.rtol, statistics=args.statistics, quantile=args.quantile
     )
     check_families(args.fit, independent=not (args.correlated or args.chain))
     _check_files(args)
@@ -115,17 +111,17 @@ def _estimands(specification: Specification, columns: list[str]) -> dict[str, li
     """What is asked of each column. Columns are analysed apart, as each has its own gaps."""
     found: dict[str, list[Estimand]] = {}
     for x in specification.estimator(SamplerInfo()).estimands(Outputs(tuple(columns))).all:
-        found.setdefault(x.output, []).append(x)
+        found.setdefault(x.key.output, []).append(x)
     return found
 
 
 def _keywords(name: str, estimands: list[Estimand], args: Namespace) -> dict[str, Any]:
     """What `analyze` is asked of one column, which it knows by this `name`."""
-    found = {"tol": args.tol, "rtol": args.rtol, "quantile": args.quantile}
-    if args.statistics:
-        found |= {"statistics": [x.statistic_name for x in estimands], "quantile": None}
+    found = {"tol": args.tol, "rtol": args.rtol}
+    if args.statistics or args.quantile:
+        found["statistics"] = [str(x.key.statistic) for x in estimands]
     if isinstance(args.tol, dict) or isinstance(args.rtol, dict):
-        each = {(name, x.statistic_name): x.tolerance for x in estimands if x.tolerance}
+        each = {(name, str(x.key.statistic)): x.tolerance for x in estimands if x.tolerance}
         found["tol"] = {key: x.absolute for key, x in each.items() if x.absolute} or None
         found["rtol"] = {key: x.relative for key, x in each.items() if x.relative} or None
     return found
@@ -183,6 +179,7 @@ def _combined(parts: list[_Part], judged: list[_Part], data: Rows, args: Namespa
     ]
     is_meant = args.missing == "omit"
     omitted = [f"{x} Its estimate is conditional on the value being present." for x in gaps]
+    of_parts = lead.notes if len(parts) == 1 else _notes(parts)
     short = any(x.result.stop_reason == "data" for x in judged)
     return replace(
         lead,
@@ -191,8 +188,8 @@ def _combined(parts: list[_Part], judged: list[_Part], data: Rows, args: Namespa
         targets=[name for x in judged for name in x.result.targets],
         stop_reason="data" if short else judged[0].result.stop_reason,
         seed=None if args.fit is None else resolve_seed(args.seed),
-        warnings=[*data.warnings, *gaps * (not is_meant), *gathered(outputs)],
-        notes=data.notes + omitted * is_meant + (lead.notes if len(parts) == 1 else _notes(parts)),
+        warnings=[*data.warnings, *([] if is_meant else gaps), *gathered(outputs)],
+        notes=data.notes + (omitted if is_meant else []) + of_parts,
     )._judged()
 
 
@@ -234,10 +231,12 @@ def _table(parts: list[_Part], has_tolerance: bool) -> Table:
     columns = ["name", "n", "missing", "value", "low", "high", "std", *of_series]
     rows = [
         [part.missing if name == "missing" else getattr(x, name) for name in columns]
-        + _sufficiency(x, part.result) * has_tolerance
+        + (_sufficiency(x, part.result) if has_tolerance else [])
         for x, part in estimates
     ]
-    return Table(columns + ["enough", "more_needed"] * has_tolerance, rows)
+    if has_tolerance:
+        columns += ["enough", "more_needed"]
+    return Table(columns, rows)
 
 
 def _missing(parts: list[_Part]) -> dict[str, int]:
@@ -268,7 +267,7 @@ def _verdict(parts: list[_Part]) -> str:
     if not known:
         return f"There are not enough {runs}{which}, and these cannot tell how many would be."
     more, worst = max(known, key=lambda pair: pair[0])
-    in_all = ", over all the chains" * ("chains" in worst.settings)
+    in_all = ", over all the chains" if "chains" in worst.settings else ""
     slowest = max(worst.targets, key=lambda name: worst.outputs[name].n_needed or 0)
     whose = f" of {slowest!r}" if len(parts) > 1 or len(worst.targets) > 1 else ""
     return (

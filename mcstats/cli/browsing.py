@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from mcstats.cli.streams import stdout_to_stderr
+from mcstats.cli.process import stdout_to_stderr
 from mcstats.runtime.errors import raised
 from mcstats.runtime.signatures import signature_of
 from mcstats.runtime.text import printable

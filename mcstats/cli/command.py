@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from mcstats.cli.estimating import UNSHOWN, stopping_keywords
+from mcstats.cli.process import Output, failing_quietly, interruptible, stdout_to_stderr
 from mcstats.cli.repeating import command_line
-from mcstats.cli.streams import Output, failing_quietly, interruptible, stdout_to_stderr
 from mcstats.runtime.errors import (
     NothingDrawn,
     SamplerError,
@@ -167,6 +167,8 @@ def _failure(parser: argparse.ArgumentParser, error: Exception, args: argparse.N
         message = str(error)
         if getattr(args, "exec", None):  # it gives the command that repeats the draw
             message = message.partition(" Replay it with mc.")[0]
+        if error.result is not None:
+            print(f"Before the failure: {error.result.headline()}", file=sys.stderr)
         return _fail(parser, message, MODEL_FAILED)
     if isinstance(error, NothingDrawn):
         return _fail(parser, str(error), NOT_CONVERGED)
@@ -186,7 +188,7 @@ def print_own_traceback(error: BaseException) -> None:
 def _check(args: argparse.Namespace) -> None:
     """Refuse bad options before any work is done or any file is touched."""
     from mcstats.runtime import checks
-    from mcstats.runtime.streams import resolve_seed
+    from mcstats.runtime.seeds import resolve_seed
     from mcstats.stopping.criteria import Criteria
 
     checks.fraction("confidence_level", args.confidence)

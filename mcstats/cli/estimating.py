@@ -66,20 +66,22 @@ def estimate(
     >>> cli.estimate(lambda rng: rng.exponential(), args, quantile=0.9).n
     500
     """
+    from mcstats.engine.driver import Execution
     from mcstats.engine.specification import HOW
-    from mcstats.experiments.decisions import question
+    from mcstats.experiments.decisions import Question
 
     keywords = run_keywords(args) | more
-    how = {name: keywords.pop(name) for name in HOW}
-    specification, answer = question(**keywords)
-    model, spool = specification.sampler(sampler, how["checkpoint"]), None
+    execution = Execution(**{name: keywords.pop(name) for name in HOW})
+    question = Question.checked(**keywords)
+    streams, spool = question.specification.streams(sampler, execution), None
     if path := save_to or keep_for:
         from mcstats.cli.spooling import Spool
 
-        spool = Spool(model, Path(path))
+        spool = Spool(streams, Path(path))
+        execution = replace(execution, sink=spool.add)
     result = None
     try:
-        result = so_far(answer, model, sink=spool and spool.add, **how)
+        result = so_far(question.answer, streams, execution)
     finally:
         if spool and (result is None or result.stop_reason == "interrupted"):
             spool.rescue()
@@ -113,19 +115,23 @@ def save_draws(sampler: Any, path: Path, result: "Result", args: argparse.Namesp
     ...     len(path.read_text().splitlines())
     101
     """
-    from mcstats.engine import sample
-    from mcstats.engine.specification import Specification
+    from mcstats.engine.frames import check_draws_file
+    from mcstats.engine.sample import write_draws
+    from mcstats.engine.source import Source
+    from mcstats.samplers.registry import as_sampler
+    from mcstats.samplers.streams import Streams
 
     assert result.seed is not None
     of_run, spool = vars(args).pop(_SPOOLED, (None, None))
-    how = {"seed": result.seed, "workers": args.workers}
     try:
         if spool and of_run == (sampler, path, result.seed, result.n):
-            spool.save(result.n, **how)
+            spool.save(result.n, result.seed, args.workers)
         else:
-            missing, chains = result.settings.get("missing"), result.settings.get("chains", 1)
-            asked = Specification.checked(n=result.n, missing=missing, chains=chains)
-            sample.save_draws(asked.sampler(sampler), path, result.n, progress=True, **how)
+            model = as_sampler(sampler, result.settings.get("missing") == "omit")
+            source = Source(
+                Streams.of(model).in_chains(result.settings.get("chains", 1)), result.seed
+            )
+            write_draws(source, check_draws_file(path), result.n, args.workers, progress=True)
     except OSError as error:
         reason = error.strerror or error
         raise ValueError(f"the draws could not be saved to {path}: {reason}") from None

@@ -43,7 +43,7 @@ def read_rows(args: Namespace) -> Rows:
         raise ValueError("a file is given twice, and would count twice")
     settled = {x.name: getattr(args, x.name) for x in fields(Options)[2:]}
     named = [*(args.by or ()), *filter(None, [args.chain])]
-    options = Options([args.column] * (args.column is not None), named, **settled)
+    options = Options([args.column] if args.column is not None else [], named, **settled)
     each = _by_name(paths, [read_data(path, options) for path in paths])
     (name, first), *others = each.items()
     _check_copies(each)

@@ -12,7 +12,6 @@ from mcstats.cli.estimating import interrupted
 from mcstats.reporting.document import Figure, Section
 from mcstats.reporting.standard import standard_sections
 from mcstats.results.base import remarks
-from mcstats.results.estimates import output_of
 
 _MOST_OUTPUTS_FITTED = 8
 # Families are ranked by distance, so their p-values need not be fine.
@@ -30,13 +29,13 @@ def with_fits(outcome: Outcome, args: Namespace, seed: int | None) -> Outcome:
     if args.fit is None or outcome.result.stop_reason == "interrupted":
         return outcome
     result = outcome.result
-    outputs = {output_of(result[name]) for name in result.targets}
-    drawn = [x for x in result.outputs.values() if x.draws and x.n > 1 and output_of(x) in outputs]
+    outputs = {result[name].key.output for name in result.targets}
+    drawn = [x for x in result.outputs.values() if x.draws and x.n > 1 and x.key.output in outputs]
     workers = getattr(args, "workers", None)
     shared: dict[str, Any] = {"n_resamples": _RESAMPLES, "seed": seed, "workers": workers}
     try:
         rankings = {
-            output_of(x): rank_fits(x, args.fit or None, **shared)
+            x.key.output: rank_fits(x, args.fit or None, **shared)
             for x in drawn[:_MOST_OUTPUTS_FITTED]
         }
     except KeyboardInterrupt:
@@ -56,7 +55,8 @@ def with_fits(outcome: Outcome, args: Namespace, seed: int | None) -> Outcome:
 
     summary = [result.to_table()] if outcome.summary is None else outcome.summary
     for name, each in rankings.items():
-        summary = [*summary, f"{name}: " * (len(rankings) > 1) + each.headline(), each.to_table()]
+        whose = f"{name}: " if len(rankings) > 1 else ""
+        summary = [*summary, whose + each.headline(), each.to_table()]
     return replace(
         outcome, result=result.with_extras(fits=rankings), summary=summary, sections=sections
     )

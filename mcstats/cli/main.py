@@ -195,7 +195,8 @@ def _add_inputs(parser: argparse.ArgumentParser, suffix: str) -> None:
     options.add_max_time(parser)
     options.add_worker_options(parser)
     options.add_output_options(parser, lambda args: _folder(_model_name(args), suffix))
-    parser.set_defaults(exec=None, timeout=None, retries=None, seeded=False)
+    parser.set_defaults(exec=None, timeout=None, retries=None, concurrency=None)
+    parser.set_defaults(seeded=False, external=False)
 
 
 def _analyze(parser: argparse.ArgumentParser) -> None:
@@ -283,8 +284,10 @@ def _add_model_options(parser: argparse.ArgumentParser) -> None:
     _add_set(parser)
     add = parser.add_argument
     add("--seeded", action="store_true", help="the function takes an integer seed, or nothing")
-    add("--timeout", type=float, metavar="SECONDS", help="for each draw of --exec (default: 600)")
-    add("--retries", type=options.count, metavar="N", help="of a draw of --exec that fails")
+    add("--external", action="store_true", help="its chance comes from outside, such as a service")
+    add("--timeout", type=float, metavar="SECONDS", help="for each call of --exec or --external")
+    add("--retries", type=options.count, metavar="N", help="of such a call that fails")
+    add("--concurrency", type=options.count, metavar="N", help="calls of --external at once")
     _add_missing(parser, "raise", "what to do with NaN or None (default: raise an error)")
 
 

@@ -22,7 +22,7 @@ from mcstats.stopping.criteria import Tolerances
 
 def run(args: Namespace) -> Outcome:
     sampler = Target.of(args).sampler()
-    check_families(args.fit, independent=sampler.is_independent)
+    check_families(args.fit, independent=sampler.info.is_independent)
     result = estimating.estimate(sampler, args, keep_for=args.save_draws, **_what(args))
     saving = args.save_draws and partial(
         estimating.save_draws, sampler, args.save_draws, result, args
@@ -33,7 +33,7 @@ def run(args: Namespace) -> Outcome:
 def replicates(args: Namespace) -> Outcome:
     tolerance = Tolerances.checked(args.tol, args.rtol)
     sampler = Target.of(args).sampler()
-    sizes = args.sizes or [x for x in SIZES if x >= sampler.fewest]
+    sizes = args.sizes or [x for x in SIZES if x >= sampler.info.fewest]
     if args.n is not None:
         sizes = [*(size for size in sizes if size < args.n), args.n]
     if args.max_n is not None and not (sizes := [size for size in sizes if size <= args.max_n]):
@@ -74,7 +74,9 @@ def compare(args: Namespace) -> Outcome:
     values = parameters.values(listed, as_typed=bool(args.exec)) if listed is not None else [None]
     samplers = {}
     for (label, model), value in itertools.product(models.items(), values):
-        words = [label] * (len(models) > 1) + [f"{name}={value}"] * bool(name)
+        words = [label] if len(models) > 1 else []
+        if name:
+            words.append(f"{name}={value}")
         samplers[" ".join(words)] = model.sampler({name: value} if name else {})
     if len(samplers) < max(len(args.models + (args.exec or [])) * len(values), 2):
         raise ValueError(

@@ -14,15 +14,15 @@ from mcstats.engine.sample import blocks_of, check_columns_known
 from mcstats.engine.source import Source
 from mcstats.runtime.text import printable
 from mcstats.runtime.workers import Workers, open_pool
-from mcstats.samplers.base import Sampler
 from mcstats.samplers.columns import Draws
+from mcstats.samplers.streams import Streams
 
 
 class Spool:
     """A file with no name, beside `path`. If it cannot be written, the run still goes on."""
 
-    def __init__(self, sampler: Sampler, path: Path) -> None:
-        self.sampler, self.path = sampler, path
+    def __init__(self, streams: Streams, path: Path) -> None:
+        self.streams, self.path = streams, path
         self._failure: OSError | None = None
         #: How many draws came before each block.
         self._starts: list[int] = []
@@ -50,16 +50,18 @@ class Spool:
             raise self._failure
         with self._file, open_pool(workers) as pool:
             frames.check_draws_file(self.path)
-            check_columns_known(self.sampler)
+            check_columns_known(self.streams.info)
             if resumed := next(iter(self._starts), n):
-                text = f"A checkpoint holds no draws, so its {resumed:,} are being made again."
+                if self.streams.info.is_external:
+                    raise ValueError(f"the checkpoint had no room for all its {resumed:,} draws")
+                text = f"The checkpoint has no draws, so its {resumed:,} are being made again."
                 print(text, file=sys.stderr)
-            earlier = blocks_of(Source(self.sampler, seed), resumed, pool, progress=True)
+            earlier = blocks_of(Source(self.streams, seed), resumed, pool, progress=True)
             frames.write(frames.frames(chain(earlier, self._blocks())), self.path)
 
     def rescue(self) -> None:
         """Write what an unfinished run has drawn, and say where. It replaces no file."""
-        if self._failure or not self._starts or self.sampler.open_outputs:
+        if self._failure or not self._starts or self.streams.info.open_outputs:
             return
         stem, dot, ending = self.path.name.partition(".")
         others = (self.path.with_name(f"{stem}-unfinished-{k}{dot}{ending}") for k in count(1))

@@ -4,7 +4,7 @@ import argparse
 import re
 from typing import Any
 
-from mcstats.results.names import checked_name, split_key
+from mcstats.naming.parser import Query, checked_statistic
 
 _OF_ONE = re.compile(r"(.*?[^<>])=(.*)")  # and not the = of >= or <=
 
@@ -57,11 +57,13 @@ class _Statistics(argparse.Action):
         found = getattr(namespace, self.dest)
         for word in words:
             if "," not in word and not _OF_ONE.fullmatch(word):
-                word = "=".join(split_key(word))  # such as "wait > 2", as --target has it
+                query = Query.parse(word)  # such as "wait > 2", as --target has it
+                if query.names and query.statistic:
+                    word = f"{query.names[0]}={query.statistic}"
             of_one = _OF_ONE.fullmatch(word)
             names = (of_one[2] if of_one else word).split(",")
             try:
-                names = [str(checked_name(name)) for name in names]
+                names = [str(checked_statistic(name)) for name in names]
             except ValueError as error:
                 raise argparse.ArgumentError(self, str(error)) from None
             if found is not None and isinstance(found, dict) != bool(of_one):

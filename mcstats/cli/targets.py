@@ -20,9 +20,11 @@ from mcstats.runtime.errors import MODEL_ERRORS, SamplerError, raised
 from mcstats.runtime.text import listing
 from mcstats.samplers import registry
 from mcstats.samplers.base import Sampler
+from mcstats.samplers.external import External, external
 from mcstats.samplers.factories import as_factory
-from mcstats.samplers.functions import as_sampler, is_distribution
+from mcstats.samplers.functions import is_distribution
 from mcstats.samplers.program import Program
+from mcstats.samplers.registry import as_sampler
 from mcstats.samplers.seeded import SeedSampler, seeded_factory
 
 _loaded: dict[Path, ModuleType] = {}
@@ -40,29 +42,40 @@ class Target:
     def of(cls, args: Namespace) -> Self:
         """The one model of a command that takes one."""
         if (args.model is None) == (args.exec is None):
-            both = ", but not both" * (args.model is not None)
+            both = ", but not both" if args.model is not None else ""
             raise ValueError(f"give a TARGET such as model.py:draw, or --exec COMMAND{both}")
         return cls(args.model or args.exec or "", args.exec is not None, args)
 
     def __post_init__(self) -> None:
-        if self.args.exec is None and (self.args.timeout, self.args.retries) != (None, None):
-            raise ValueError("--timeout and --retries are for a program, which --exec gives")
+        args = self.args
+        if args.exec is None and not args.external and (args.timeout, args.retries) != (None, None):
+            raise ValueError("--timeout and --retries need --exec or --external")
+        if args.concurrency is not None and not args.external:
+            raise ValueError("--concurrency needs --external; any other model takes --workers")
 
     @property
     def fixed(self) -> dict[str, Any]:
         """The parameters that ``--set`` gives."""
         return {name: typed.value(x, as_typed=self.is_program) for name, x in self.args.set}
 
-    def program(self) -> Program:
-        limits = {name: getattr(self.args, name) for name in ("timeout", "retries")}
-        return Program(self.text, **{name: x for name, x in limits.items() if x is not None})
+    def program(self) -> Program | External:
+        make = external if self.args.external else Program
+        return make(self.text, **self._limits)
 
     def factory(self, given: Collection[str]) -> tuple[str, registry.Factory]:
         """Its name, and what makes its sampler from the parameters that are `given`."""
-        if not self.is_program:
-            return factory_for(self.text, given, is_seeded=self.args.seeded)
-        program = self.program()
-        return program.name, program
+        if self.is_program:
+            program = self.program()
+            return program.name, as_factory(program, given)
+        if self.args.external:
+            name, found = _found(self.text)
+            return name, as_factory(external(found, **self._limits), given)
+        return factory_for(self.text, given, is_seeded=self.args.seeded)
+
+    @property
+    def _limits(self) -> dict[str, Any]:
+        limits = {name: getattr(self.args, name) for name in ("timeout", "retries", "concurrency")}
+        return {name: x for name, x in limits.items() if x is not None}
 
     def sampler(self, varied: dict[str, Any] | None = None) -> Sampler:
         parameters = self.fixed | (varied or {})
@@ -79,15 +92,24 @@ def factory_for(
     target: str, given: Collection[str], *, is_seeded: bool = False
 ) -> tuple[str, registry.Factory]:
     """The name and factory of ``NAME``, ``package.module:function`` or ``model.py:function``."""
+    if ":" not in target and not target.endswith(".py") and not is_seeded:
+        return target, registry.find_factory(target)
+    name, found = _found(target)
+    if not is_seeded or isinstance(found, SeedSampler):
+        return name, as_factory(found, given)
+    if isinstance(found, Sampler):
+        raise ValueError(f"--seeded is for a plain function, and {target} is a sampler already")
+    return name, seeded_factory(found, given)
+
+
+def _found(target: str) -> tuple[str, Any]:
     where, colon, name = target.rpartition(":")
     if target.endswith(".py"):
         raise ValueError(f"say which function of {target} to run, as in {target}:draw")
     if not colon:
-        if is_seeded:
-            raise ValueError(
-                "--seeded is for a function, as in model.py:run, not a registered name"
-            )
-        return target, registry.find_factory(target)
+        raise ValueError(
+            "--seeded and --external are for a function, as in model.py:run, not a registered name"
+        )
     module = _imported(where)
     try:
         found: Any = functools.reduce(getattr, name.split("."), module)
@@ -97,11 +119,7 @@ def factory_for(
     found = as_sampler(found) if is_distribution(found) else found
     if not callable(found) and not isinstance(found, Sampler):
         raise ValueError(f"{target} is a {type(found).__name__}, not a function or a sampler")
-    if not is_seeded or isinstance(found, SeedSampler):
-        return name, as_factory(found, given)
-    if isinstance(found, Sampler):
-        raise ValueError(f"--seeded is for a plain function, and {target} is a sampler already")
-    return name, seeded_factory(found, given)
+    return name, found
 
 
 def _is_model(value: object, module: ModuleType) -> bool:

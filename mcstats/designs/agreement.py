@@ -66,12 +66,21 @@ def _halves(chains: Sequence[Floats]) -> list[Floats]:
 
 
 def normal_scores(values: Floats) -> Floats:
-    """Blom's, with ties at their average rank."""
+    """Blom's, along the last axis, with ties at their average rank."""
     from scipy.special import ndtri
 
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = counts.cumsum() - (counts - 1) / 2
-    return np.asarray(ndtri((ranks - 3 / 8) / (len(values) + 1 / 4))[places])
+    n, order = values.shape[-1], values.argsort()
+    ordered, places = np.take_along_axis(values, order, -1), np.arange(n)
+    is_first = np.ones(values.shape, bool)
+    is_first[..., 1:] = ordered[..., 1:] != ordered[..., :-1]
+    # Each value's tie runs from the last first place before it, to just before the next one.
+    starts = np.maximum.accumulate(np.where(is_first, places, 0), axis=-1)
+    is_last = np.roll(is_first, -1, axis=-1)
+    ends = np.minimum.accumulate(np.where(is_last, places, n)[..., ::-1], axis=-1)[..., ::-1]
+    of_half_ranks = ndtri((np.arange(2 * n - 1) / 2 + 5 / 8) / (n + 1 / 4))
+    scores = np.empty(values.shape)
+    np.put_along_axis(scores, order, of_half_ranks[starts + ends], -1)
+    return scores
 
 
 def _r_hat(halves: Sequence[Floats]) -> float:

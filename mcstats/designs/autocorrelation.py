@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mcstats.runtime.arrays import Floats
-from mcstats.runtime.warning_codes import Coded
+from mcstats.runtime.warning_codes import Caveat
 from mcstats.statistics.intervals import (
-    Reading,
+    ConfidenceInterval,
     ends_around,
     skewness_allowance,
     t_quantile,
@@ -65,9 +65,9 @@ def long_run(deviations: Sequence[Floats]) -> LongRun:
     return LongRun(n, float(covariances[0]), float(max(total, least)), 4 * count - 1)
 
 
-def reading(
+def series_interval(
     label: str, value: float, series: Sequence[Floats], size: int, n: int, level: float
-) -> Reading:
+) -> ConfidenceInterval:
     """The interval for a `value` that errs as the mean of `n` draws does.
 
     The `series` are the means of their batches of `size`, and must vary.
@@ -92,16 +92,16 @@ def reading(
     if scatter > _MOST_SCATTER * error:
         margin = max(margin, t_quantile(len(long_means) - 1, level) * scatter)
 
-    doubt, spans = None, f"it spans about {span:.0f} autocorrelation times, and needs {LEAST_SPAN}"
+    caveat, spans = None, f"it spans about {span:.0f} autocorrelation times, and needs {LEAST_SPAN}"
     if span < _LEAST_TO_JUDGE:
-        doubt = Coded("unsettled", f"the series has not settled, or is far too short: {spans}")
+        caveat = Caveat("unsettled", f"the series has not settled, or is far too short: {spans}")
     elif span < LEAST_SPAN - 0.5:
-        doubt = Coded("unsettled", f"the series is too short to judge well: {spans}")
-    return Reading(
+        caveat = Caveat("unsettled", f"the series is too short to judge well: {spans}")
+    return ConfidenceInterval(
         *(label, value, *ends_around(value, margin, allowance), error, math.nan, METHOD),
         variance_error=variance_error(shape_of(deviations)[1], found.n),
-        doubt=doubt,
-        least_n=n * LEAST_SPAN / span if doubt and span >= _LEAST_TO_JUDGE else 0.0,
+        caveat=caveat,
+        least_n=n * LEAST_SPAN / span if caveat and span >= _LEAST_TO_JUDGE else 0.0,
     )
 
 

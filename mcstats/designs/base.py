@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -12,16 +12,17 @@ from numpy.typing import NDArray
 
 from mcstats.designs import diagnostics
 from mcstats.designs.tally import Needs, Tally
+from mcstats.naming.keys import Output
 from mcstats.results.estimates import RetainedSample
-from mcstats.runtime.streams import FIRST_LOOK, VECTORIZED_FIRST_LOOK
+from mcstats.runtime.seeds import FIRST_LOOK, VECTORIZED_FIRST_LOOK
 from mcstats.runtime.text import about
-from mcstats.runtime.warning_codes import code_of
-from mcstats.samplers.base import SamplerInfo
-from mcstats.samplers.columns import Draws
-from mcstats.statistics.base import Key, MomentCondition, Rows, Statistic
+from mcstats.samplers.columns import AnyColumn, Curves, Draws, missing_in
+from mcstats.samplers.info import SamplerInfo
+from mcstats.statistics.across import Differences
+from mcstats.statistics.base import ColumnKey, MomentCondition, Rows, Statistic, is_difference
 from mcstats.statistics.curves import CurveMean
 from mcstats.statistics.differences import RankedDifference
-from mcstats.statistics.intervals import Reading, absent, event_reading
+from mcstats.statistics.intervals import ConfidenceInterval, absent, binomial_interval
 from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.pooled import Pooled
 from mcstats.statistics.ranked import Ranked
@@ -41,7 +42,7 @@ class Influence(NamedTuple):
 
     window: Window
     #: The interval for the mean of its influence function; None if the quantile was lost.
-    mean: Reading | None
+    mean: ConfidenceInterval | None
     #: That function's mean in each unit.
     series: Callable[[], NDArray[Any]]
 
@@ -81,14 +82,14 @@ class Design(ABC):
     def merge(self, total: Tally | None, block: Tally, needs: Needs) -> Tally:
         """The run's tally with one more block. Called in block order."""
 
-    def mean(self, total: Tally, key: Key, level: float) -> Reading:
+    def mean(self, total: Tally, key: ColumnKey, level: float) -> ConfidenceInterval:
         """The interval for the mean of one output or term."""
         raise NotImplementedError
 
     @abstractmethod
     def delta_method(
         self, total: Tally, statistic: Smooth, level: float, bound: Bound
-    ) -> tuple[Reading, Linear]:
+    ) -> tuple[ConfidenceInterval, Linear]:
         """The interval for a smooth statistic, from the spread of its linear part."""
 
     def influence(self, total: Tally, statistic: Ranked, level: float) -> Influence:
@@ -98,7 +99,7 @@ class Design(ABC):
     def trials(self, total: Tally) -> int:
         """How many independent chances an event has had to happen."""
 
-    def interval(self, total: Tally, statistic: Statistic, level: float) -> Reading:
+    def interval(self, total: Tally, statistic: Statistic, level: float) -> ConfidenceInterval:
         """Any statistic's interval. Called at every look, so it must be quick."""
         if total.is_ragged and not all(map(total.values, statistic.outputs)):
             return absent(statistic.label)
@@ -109,7 +110,7 @@ class Design(ABC):
         elif isinstance(statistic, Ranked):
             found = self.ranked(total, statistic, level)
         elif isinstance(statistic, CurveMean):
-            found = statistic.interval(total.columns[statistic.outputs[0]], level, self.sequential)
+            found = self.curve(total, statistic, level)
         else:
             assert isinstance(statistic, RankedDifference)
             found = statistic.interval(
@@ -122,11 +123,16 @@ class Design(ABC):
             return found.replaced(method=self.method_prefix + found.method)
         return found
 
-    def checked(self, total: Tally, statistic: Statistic, found: Reading) -> Reading:
-        """With any doubt that takes long to find. It is sought only where a run would stop."""
+    def curve(self, total: Tally, statistic: CurveMean, level: float) -> ConfidenceInterval:
+        return statistic.interval(total.columns[statistic.outputs[0]], level, self.sequential)
+
+    def checked(
+        self, total: Tally, statistic: Statistic, found: ConfidenceInterval
+    ) -> ConfidenceInterval:
+        """With any caveat that takes long to find. It is sought only where a run would stop."""
         return found
 
-    def ranked(self, total: Tally, statistic: Ranked, level: float) -> Reading:
+    def ranked(self, total: Tally, statistic: Ranked, level: float) -> ConfidenceInterval:
         window, mean, _ = self.influence(total, statistic, level)
         if mean is None:
             return statistic.lost()
@@ -138,12 +144,12 @@ class Design(ABC):
             return statistic.is_probability
         return self.is_event(total, statistic.keys[0])
 
-    def is_event(self, total: Tally, key: Key) -> bool:
+    def is_event(self, total: Tally, key: ColumnKey) -> bool:
         if (column := total.columns.get(key)) is None:
             return key not in total.missing  # a label
-        return bool(column.is_boolean if self.model.signed else column.is_event)
+        return bool(column.is_boolean if is_difference(key) else column.is_event)
 
-    def _smooth(self, total: Tally, statistic: Smooth, level: float) -> Reading:
+    def _smooth(self, total: Tally, statistic: Smooth, level: float) -> ConfidenceInterval:
         if isinstance(statistic, Mean):
             return self.mean(total, statistic.keys[0], level)
 
@@ -155,16 +161,16 @@ class Design(ABC):
 
         found, linear = self.delta_method(total, statistic, level, bound)
         is_nonnegative = statistic.is_nonnegative or self._is_ratio_of_amounts(total, statistic)
-        if not (linear.doubt or linear.slack or is_nonnegative):
+        if not (linear.caveat or linear.slack or is_nonnegative):
             return found
         # A tangent may be flat although the draws vary: at a corner, or for two values' variance.
-        has_varied = code_of(linear.doubt or "") == "not_smooth"
+        has_varied = linear.caveat is not None and linear.caveat.code == "not_smooth"
         has_varied |= linear.slack > 0 and not statistic.is_combined
         return found.replaced(
             low=found.low - linear.slack,
             high=found.high + linear.slack,
             constant=found.constant and not has_varied,
-            doubt=linear.doubt if math.isnan(linear.value) else found.doubt or linear.doubt,
+            caveat=linear.caveat if math.isnan(linear.value) else found.caveat or linear.caveat,
             failure=linear.failure,
             is_nonnegative=is_nonnegative,
         )
@@ -176,8 +182,8 @@ class Design(ABC):
         return isinstance(statistic, Ratio) and all(are_amounts)
 
     def _as_probability(
-        self, total: Tally, statistic: Smooth, found: Reading, level: float
-    ) -> Reading:
+        self, total: Tally, statistic: Smooth, found: ConfidenceInterval, level: float
+    ) -> ConfidenceInterval:
         label = statistic.label if statistic.is_probability else found.statistic
         if not (found.constant and found.value in (0, 1)):
             return found.replaced(statistic=label, is_probability=True)
@@ -185,24 +191,39 @@ class Design(ABC):
         label = label if statistic.is_probability else bounded.statistic
         return bounded.replaced(statistic=label, constant=True, dropped=found.dropped)
 
-    def _never_varied(self, total: Tally, statistic: Smooth, value: float, level: float) -> Reading:
+    def _never_varied(
+        self, total: Tally, statistic: Smooth, value: float, level: float
+    ) -> ConfidenceInterval:
         """The bound on an event that has never happened, or always has."""
         present = min(total.n, *map(total.values, statistic.outputs))
         trials = max(self.trials(total) * present // total.n, 1)
-        return event_reading(int(value) * trials, trials, level)
+        return binomial_interval(int(value) * trials, trials, level)
 
     def outputs(self, draws: Draws) -> Outputs:
         """Raises `ValueError` if it has no valid interval for one of them."""
         found = Outputs.of(draws)
-        if not self.model.is_independent and (others := found.texts + found.curves):
+        if not self.model.is_independent:
+            for output in found.texts + found.curves:
+                self._check_whole(output, draws[output])
+        return found
+
+    def _check_whole(self, output: Output, column: AnyColumn) -> None:
+        """Of text or a curve, under a design whose units are not single draws."""
+        if self.model.is_stateful:
             raise ValueError(
-                f"{others[0]!r} is text or a curve, and those need independent draws, not "
+                f"{output!r} is text or a curve, and those need independent draws, not "
                 f"{self.model.dependence.value}: return a number or a bool for each part of it"
             )
-        return found
+        if missing_in(column) or (isinstance(column, Curves) and np.isnan(column.values).any()):
+            raise ValueError(
+                f"{output!r} is text or a curve with gaps, and those need independent draws, not "
+                f"{self.model.dependence.value}: fill the gaps, or use iid points"
+            )
 
     def selection(self, request: Request) -> Selection:
         """Raises `ValueError` if it has no valid interval for something in the request."""
+        if self.model.is_paired:
+            return Differences(request, self.model)
         return Selection(request, self.model, closes_gaps=self.model.is_independent)
 
     @property
@@ -212,19 +233,19 @@ class Design(ABC):
             return VECTORIZED_FIRST_LOOK
         return self.guard_from * self.model.n_chains
 
-    def constant(self, total: Tally, outputs: Sequence[str]) -> tuple[str, ...]:
+    def constant(self, total: Tally, outputs: Sequence[Output]) -> tuple[Output, ...]:
         """Those of the `outputs` that are known never to have varied."""
         each = ((name, total.columns.get(name)) for name in outputs)
         moments = ((name, x.moments) for name, x in each if isinstance(x, Column))
         return tuple(name for name, x in moments if x.minimum == x.maximum)
 
-    def tuning(self) -> Any:
+    def parameters(self) -> Any:
         """Whatever of the criteria has shaped the tally, which is then of no use for others."""
         return None
 
-    def steer(self, total: Tally, state: Any) -> Any:
-        """The sampler's state for the next block, which says who draws if that may change."""
-        return state
+    def for_too_few(self) -> "Design | None":
+        """One that serves for fewer draws than this needs, if a run is stopped so soon."""
+        return None
 
     def may_look(self, n: int) -> bool:
         """Whether a run may stop of its own accord after `n` draws."""
@@ -237,53 +258,63 @@ class Design(ABC):
         """The moments of the draws whose plain mean the statistic is, if those are independent."""
         return None
 
-    def std(self, total: Tally, statistic: Statistic, reading: Reading) -> float:
+    def std(self, total: Tally, statistic: Statistic, interval: ConfidenceInterval) -> float:
         """The standard deviation of single draws, which a result shows beside the estimate."""
         if isinstance(statistic, Pooled) and statistic.is_probability:
-            return math.sqrt(max(reading.value * (1 - reading.value), 0))
+            return math.sqrt(max(interval.value * (1 - interval.value), 0))
         key = statistic.keys[0] if isinstance(statistic, Mean) else statistic.outputs[0]
         if not statistic.is_combined and isinstance(column := total.columns.get(key), Column):
             return column.moments.std
         if statistic.is_combined and set(statistic.outputs) & {*total.missing, *total.observations}:
             return math.nan
-        return reading.std if self.model.is_independent else math.nan
+        return interval.std if self.model.is_independent else math.nan
 
     def inspect(
-        self, total: Tally, readings: Sequence[tuple[Statistic, Reading]]
+        self, total: Tally, intervals: Sequence[tuple[Statistic, ConfidenceInterval]]
     ) -> Iterator[Inspection]:
         """The slower checks, made once, when the run stops."""
-
-        @cache
-        def heavy_tail(condition: MomentCondition, is_mean: bool) -> list[str]:
-            column = self.tail_sample(total, condition.output, is_mean)
-            return diagnostics.tail_warnings(column, condition, self.tail_leeway) if column else []
-
-        of_output = cache(partial(self.output_warnings, total))
         has_tails = bool(total.observations) or total.n >= diagnostics.LEAST_FOR_TAIL_INDEX
-        for statistic, reading in readings:
-            if reading.is_absent:
+        # Many statistics may share one check.
+        of_tails: dict[tuple[MomentCondition, bool], list[str]] = {}
+        of_outputs: dict[Output, list[str]] = {}
+        for statistic, interval in intervals:
+            if interval.is_absent:
                 yield Inspection([], {})
                 continue
-            conditions = statistic.conditions if has_tails else ()
-            warnings = [x for c in conditions for x in heavy_tail(c, isinstance(statistic, Mean))]
-            warnings += [x for output in statistic.outputs for x in of_output(output)]
-            yield Inspection(list(dict.fromkeys(warnings)), self.fields(total, statistic, reading))
+            warnings = []
+            for condition in statistic.conditions if has_tails else ():
+                if (key := (condition, isinstance(statistic, Mean))) not in of_tails:
+                    of_tails[key] = self._tail_warnings(total, *key)
+                warnings += of_tails[key]
+            for output in statistic.outputs:
+                if output not in of_outputs:
+                    of_outputs[output] = self.output_warnings(total, output)
+                warnings += of_outputs[output]
+            yield Inspection(list(dict.fromkeys(warnings)), self.fields(total, statistic, interval))
 
-    def tail_sample(self, total: Tally, output: str, is_mean: bool) -> Column | None:
+    def _tail_warnings(self, total: Tally, condition: MomentCondition, is_mean: bool) -> list[str]:
+        column = self.tail_sample(total, condition.output, is_mean)
+        return diagnostics.tail_warnings(column, condition, self.tail_leeway) if column else []
+
+    def tail_sample(self, total: Tally, output: Output, is_mean: bool) -> Column | None:
         """The draws by which to judge how heavy an output's tails are."""
         column = total.columns.get(output)
         column = getattr(column, "averages", column)  # of a curve
         return column if isinstance(column, Column) else None
 
-    def output_warnings(self, total: Tally, output: str) -> list[str]:
+    def output_warnings(self, total: Tally, output: Output) -> list[str]:
         """Signs that an output is not what the design takes it to be."""
         return []
 
-    def fields(self, total: Tally, statistic: Statistic, reading: Reading) -> dict[str, Any]:
+    def fields(
+        self, total: Tally, statistic: Statistic, interval: ConfidenceInterval
+    ) -> dict[str, Any]:
         """What else its estimate should say."""
-        return effective_size(reading) if isinstance(statistic, Mean) else {}
+        return effective_size(interval) if isinstance(statistic, Mean) else {}
 
-    def retained(self, total: Tally, output: str, reading: Reading) -> dict[str, Any]:
+    def retained(
+        self, total: Tally, output: Output, interval: ConfidenceInterval
+    ) -> dict[str, Any]:
         """The fields that hold an output's draws, for figures and fits."""
         column = total.columns.get(output)
         unit = "observations" if output in total.observations else "draws"
@@ -293,16 +324,15 @@ class Design(ABC):
 def retained_sample(column: Column, unit: str = "draws") -> RetainedSample:
     if isinstance(column.shape, Counts):
         return RetainedSample(column.shape.values, column.shape.counts)
-    parts, n = column.first, column.moments.n
-    first = parts[0] if len(parts) == 1 else np.concatenate(parts)
+    first, n = column.first_draws, column.moments.n
     part = f"the first {len(first):,} of {n:,} {unit}" if len(first) < n else None
     return RetainedSample(first, part=part)
 
 
-def effective_size(reading: Reading) -> dict[str, Any]:
+def effective_size(interval: ConfidenceInterval) -> dict[str, Any]:
     """The fields that say how many plain independent draws would give the same error."""
-    if not reading.standard_error > 0 or not reading.std > 0 or reading.doubt:
+    if not interval.standard_error > 0 or not interval.std > 0 or interval.caveat:
         return {}
-    ratio = reading.std / reading.standard_error
+    ratio = interval.std / interval.standard_error
     note = f"The run is worth about {about(math.ceil(ratio * ratio))} plain independent draws."
     return {"effective_n": ratio * ratio, "notes": [note]}

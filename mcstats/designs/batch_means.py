@@ -13,17 +13,17 @@ import numpy as np
 
 from mcstats.designs.autocorrelation import shape_of
 from mcstats.designs.base import Bound, Design, Influence
-from mcstats.designs.independent import length_of
 from mcstats.designs.sketching import sketched
 from mcstats.designs.tally import Needs, Tally
 from mcstats.designs.transients import common_truncation, level_shift
+from mcstats.naming.keys import Output
 from mcstats.results.estimates import RetainedSample, Trace
 from mcstats.runtime.arrays import Floats
-from mcstats.runtime.warning_codes import Coded
-from mcstats.samplers.columns import values_of
-from mcstats.statistics.base import Key, Rows, Statistic
+from mcstats.runtime.warning_codes import Caveat
+from mcstats.samplers.columns import length_of, values_of
+from mcstats.statistics.base import ColumnKey, Rows, Statistic, is_term
 from mcstats.statistics.intervals import (
-    Reading,
+    ConfidenceInterval,
     ends_around,
     skewness_allowance,
     t_quantile,
@@ -40,7 +40,7 @@ from mcstats.summaries.windows import Window
 
 WIDENING = 1.15
 MOST_LAG_ONE = 0.3
-UNSETTLED = Coded("unsettled", "the series has not settled: its warm-up takes half of it or more")
+UNSETTLED = Caveat("unsettled", "the series has not settled: its warm-up takes half of it or more")
 
 # MSER lets through a transient that shifts the mean by up to a standard error, as one that fits
 # in the first few batches may. So this share of the batches is dropped besides.
@@ -56,7 +56,7 @@ _LEAST_TO_JUDGE = MOST_BATCHES // 4
 _MOST_JOINED = 16
 # Batch means this alike from one to the next are those of a trend or a random walk.
 _NONSTATIONARY_LAG_ONE = 0.95
-_TOO_SHORT = Coded("unsettled", "the series is too short to judge how long it remembers")
+_TOO_SHORT = Caveat("unsettled", "the series is too short to judge how long it remembers")
 
 #: The batch means of each chain.
 Series = Sequence[Floats]
@@ -101,7 +101,7 @@ class BatchMeans(Design):
         for key, column in block.raw.items():
             if len(values := values_of(column)):
                 before = columns.get(key) or Batches.empty()
-                columns[key] = before.add(values, recent if isinstance(key, str) else 1, size)
+                columns[key] = before.add(values, 1 if is_term(key) else recent, size)
         sketches = sketched(chain, block, needs.ranked, needs, size)
         return Tally(block.n + (chain.n if chain else 0), columns, sketches=sketches)
 
@@ -109,9 +109,9 @@ class BatchMeans(Design):
         """How many batches to drop from each chain."""
         return 2 * common_truncation(series) + int(_ALWAYS_DROPPED * len(series[0]))
 
-    def reading(
+    def of_series(
         self, label: str, value: float, series: Series, settled: Settled, level: float
-    ) -> Reading:
+    ) -> ConfidenceInterval:
         """The interval for a `value` that errs as the average of these batch means does."""
         joined = min(len(series), _MOST_JOINED)
         length = min(map(len, series))  # one chain may be a step ahead of another
@@ -121,18 +121,18 @@ class BatchMeans(Design):
         z = (means - means.mean()) / np.ptp(means)
         squares = float(np.sum(z * z))
         lag_one = float(np.sum(z[:, 1:] * z[:, :-1])) / squares
-        doubt = None
+        caveat = None
         if means.size < _LEAST_TO_JUDGE:
-            doubt = _TOO_SHORT
+            caveat = _TOO_SHORT
         elif not settled.is_warm:
-            doubt = UNSETTLED
+            caveat = UNSETTLED
         elif lag_one > MOST_LAG_ONE:
-            doubt = Coded(
+            caveat = Caveat(
                 "unsettled",
                 "the series has not settled, or is too short to judge: the means of its successive "
                 f"batches are still correlated ({lag_one:.2f})",
             )
-        each = math.ceil((_CAUTIOUS_BATCHES if doubt else _COARSE_BATCHES) / len(z))
+        each = math.ceil((_CAUTIOUS_BATCHES if caveat else _COARSE_BATCHES) / len(z))
         coarse = np.concatenate([batched(x, width := len(x) // each) for x in z])
         spread = float(coarse.std(ddof=1)) * float(np.ptp(means))
         error = spread * math.sqrt(width * joined * settled.size / settled.n)
@@ -141,18 +141,18 @@ class BatchMeans(Design):
         skewness, kurtosis = shape_of([z.ravel()])
         allowance = error * float(skewness_allowance(skewness, z.size, t))
         low, high = ends_around(value, WIDENING * t * error, allowance)
-        return Reading(
+        return ConfidenceInterval(
             *(label, value, low, high, error, math.nan, _METHOD),
             variance_error=variance_error(kurtosis, z.size),
-            doubt=doubt,
+            caveat=caveat,
             nonstationary=lag_one > _NONSTATIONARY_LAG_ONE,
             dropped=settled.dropped,
         )
 
     def without_interval(
         self, label: str, value: float, means: Floats, settled: Settled
-    ) -> Reading | None:
-        """The reading of batch `means` that are too few, or all the same."""
+    ) -> ConfidenceInterval | None:
+        """The interval of batch `means` that are too few, or all the same."""
         if len(means) < 4 * _CAUTIOUS_BATCHES:
             found = unbounded(label, value, _TOO_SHORT)
             return replace(found, method=_METHOD, dropped=settled.dropped)
@@ -160,20 +160,20 @@ class BatchMeans(Design):
             return replace(unvaried(label, value, _METHOD), dropped=settled.dropped)
         return None
 
-    def mean(self, total: Tally, key: Key, level: float) -> Reading:
+    def mean(self, total: Tally, key: ColumnKey, level: float) -> ConfidenceInterval:
         settled, (value,), (series,) = self.settled(total, [key])
-        return self.reading("long-run mean", value, series, settled, level)
+        return self.of_series("long-run mean", value, series, settled, level)
 
     def delta_method(
         self, total: Tally, statistic: Smooth, level: float, bound: Bound
-    ) -> tuple[Reading, Linear]:
+    ) -> tuple[ConfidenceInterval, Linear]:
         def error(weights: Sequence[float]) -> float:
             used = [(key, w) for key, w in zip(statistic.keys, weights, strict=True) if w]
             if not used:
                 return 0.0
             settled, _, means = self.settled(total, [key for key, _ in used])
             series = weighted(means, [w for _, w in used])
-            return self.reading("", 0.0, series, settled, level).standard_error
+            return self.of_series("", 0.0, series, settled, level).standard_error
 
         settled, values, means = self.settled(total, statistic.keys)
         linear = statistic.linearise(Means(values, error, math.inf, bound))
@@ -181,7 +181,7 @@ class BatchMeans(Design):
         series = weighted(means, linear.gradient)
         if not (math.isfinite(linear.value) and all(np.isfinite(x).all() for x in series)):
             return replace(unbounded(label, linear.value), dropped=settled.dropped), linear
-        found = self.reading(label, linear.value, series, settled, level)
+        found = self.of_series(label, linear.value, series, settled, level)
         return found if is_ratio(statistic) else _of_extremes(found), linear
 
     def influence(self, total: Tally, statistic: Ranked, level: float) -> Influence:
@@ -202,12 +202,12 @@ class BatchMeans(Design):
         parts = list(zip(sketches, settled.firsts, strict=True))
         series, means = zip(*(x.means(excess, first) for x, first in parts), strict=True)
         value = float(np.dot(means, [x.window(first).n / window.n for x, first in parts]))
-        mean = self.reading("mean", value, series, settled, level)
+        mean = self.of_series("mean", value, series, settled, level)
         mean = mean if excess.sign_only else _of_extremes(mean)
         return Influence(window, mean, lambda: np.concatenate(series))
 
     def settled(
-        self, total: Tally, keys: Sequence[Key]
+        self, total: Tally, keys: Sequence[ColumnKey]
     ) -> tuple[Settled, list[float], list[Series]]:
         """After the longest of these columns' warm-ups: each one's mean, and its batches' means."""
         columns = [batches_of(total, key) for key in keys]
@@ -217,7 +217,7 @@ class BatchMeans(Design):
         values = [pooled([x.after(first) for x, first in each])[1] for each in kept]
         return settled, values, [[x.means[first : x.full] for x, first in each] for each in kept]
 
-    def _warm_up_of(self, total: Tally, key: Key) -> int:
+    def _warm_up_of(self, total: Tally, key: ColumnKey) -> int:
         column = batches_of(total, key)
         if total.missing and isinstance(key, tuple) and (own := batches_of(total, key[0])):
             # A gap is a zero in a term, which MSER would take for the end of a transient.
@@ -228,44 +228,48 @@ class BatchMeans(Design):
             memo[type(self)] = self.warm_up([x.means[: x.full] for x in column])
         return int(memo[type(self)])
 
-    def level_shift(self, total: Tally, output: str) -> Coded | None:
+    def level_shift(self, total: Tally, output: Output) -> Caveat | None:
         """That of the first chain that has one."""
         for place, chain in enumerate(chains_of(total)):
             x = chain.columns.get(output)
             whose = self.model.chain_names[place] if total.units else "the series"
-            if x is not None and (doubt := level_shift(x.means[: x.full], x.size, whose)):
-                return doubt
+            if x is not None and (caveat := level_shift(x.means[: x.full], x.size, whose)):
+                return caveat
         return None
 
-    def output_warnings(self, total: Tally, output: str) -> list[str]:
-        doubt = self.level_shift(total, output)
-        return ["The interval cannot be trusted, because " + doubt + "."] if doubt else []
+    def output_warnings(self, total: Tally, output: Output) -> list[str]:
+        caveat = self.level_shift(total, output)
+        return [caveat.as_warning()] if caveat else []
 
     def trials(self, total: Tally) -> int:
         return sum(max((x.full for x in y.columns.values()), default=0) for y in chains_of(total))
 
-    def std(self, total: Tally, statistic: Statistic, reading: Reading) -> float:
-        if statistic.is_combined or reading.is_absent:
+    def std(self, total: Tally, statistic: Statistic, interval: ConfidenceInterval) -> float:
+        if statistic.is_combined or interval.is_absent:
             return math.nan
         key = statistic.keys[0] if isinstance(statistic, Mean) else statistic.outputs[0]
         column = batches_of(total, key)
-        each = _dropped(total, statistic.outputs[0], reading.dropped) // len(column)
+        each = _dropped(total, statistic.outputs[0], interval.dropped) // len(column)
         n, _, squares = pooled([x.after(min(each // x.size, x.full // 2)) for x in column])
         return math.sqrt(squares / (n - 1)) if n > 1 else math.nan
 
-    def tail_sample(self, total: Tally, output: str, is_mean: bool) -> Column:
+    def tail_sample(self, total: Tally, output: Output, is_mean: bool) -> Column:
         dropped = self.settled(total, [output])[0].dropped
         return Column.with_exact_tails(_recent(total, output, dropped))
 
-    def fields(self, total: Tally, statistic: Statistic, reading: Reading) -> dict[str, Any]:
-        found, dropped = super().fields(total, statistic, reading), reading.dropped or 0
+    def fields(
+        self, total: Tally, statistic: Statistic, interval: ConfidenceInterval
+    ) -> dict[str, Any]:
+        found, dropped = super().fields(total, statistic, interval), interval.dropped or 0
         count = f"{dropped:,}" if dropped else "none"
         note = f"Of {total.n:,} values, {count} were dropped as warm-up."
         return found | {"dropped": dropped, "notes": [note, *found.get("notes", [])]}
 
-    def retained(self, total: Tally, output: str, reading: Reading) -> dict[str, Any]:
+    def retained(
+        self, total: Tally, output: Output, interval: ConfidenceInterval
+    ) -> dict[str, Any]:
         batches = batches_of(total, output)[0]
-        recent = _recent(total, output, _dropped(total, output, reading.dropped))
+        recent = _recent(total, output, _dropped(total, output, interval.dropped))
         part = f"the last {len(recent):,} of {total.values(output):,} values, which are correlated"
         trace = Trace(batches.size, batches.means[: batches.full])
         return {"draws": RetainedSample(recent, part=part), "trace": trace}
@@ -275,7 +279,7 @@ def chains_of(total: Tally) -> Sequence[Tally]:
     return total.units or [total]
 
 
-def batches_of(total: Tally, key: Key) -> list[Batches]:
+def batches_of(total: Tally, key: ColumnKey) -> list[Batches]:
     """Those of each chain that has had a value of it."""
     return [x.columns[key] for x in chains_of(total) if key in x.columns]
 
@@ -287,15 +291,15 @@ def weighted(terms: Sequence[Series], weights: Sequence[float]) -> Series:
     ]
 
 
-def _of_extremes(found: Reading) -> Reading:
+def _of_extremes(found: ConfidenceInterval) -> ConfidenceInterval:
     """For a variance or a shortfall, which rest on a series' few longest excursions.
 
     Batches that are shorter than those would pass the guard on the variance far too early.
     """
-    return found.replaced(is_premature=True) if found.doubt else found
+    return found.replaced(is_premature=True) if found.caveat else found
 
 
-def _recent(total: Tally, output: str, dropped: int) -> Floats:
+def _recent(total: Tally, output: Output, dropped: int) -> Floats:
     """The latest values of each chain, none of them from its warm-up."""
     column, parts = batches_of(total, output), []
     for x in column:
@@ -305,6 +309,6 @@ def _recent(total: Tally, output: str, dropped: int) -> Floats:
     return np.concatenate(parts)
 
 
-def _dropped(total: Tally, output: str, steps: int | None) -> int:
+def _dropped(total: Tally, output: Output, steps: int | None) -> int:
     """About how many of an output's values were in the `steps` that were dropped."""
     return (steps or 0) * total.values(output) // total.n

@@ -19,12 +19,13 @@ from mcstats.designs.batch_means import (
 )
 from mcstats.designs.tally import Needs, Tally
 from mcstats.designs.transients import existing_warm_up, shared_warm_up
+from mcstats.naming.keys import Output
 from mcstats.results.estimates import Trace
 from mcstats.runtime.arrays import Floats
-from mcstats.runtime.warning_codes import Coded, code_of
+from mcstats.runtime.warning_codes import Caveat
 from mcstats.samplers.columns import split, values_of
-from mcstats.statistics.base import Key, Statistic
-from mcstats.statistics.intervals import Reading
+from mcstats.statistics.base import ColumnKey, Statistic
+from mcstats.statistics.intervals import ConfidenceInterval
 from mcstats.statistics.ranked import Ranked
 from mcstats.statistics.smooth import Linear, Mean, Smooth
 from mcstats.summaries.batches import MOST_BATCHES, Batches, batched
@@ -59,33 +60,35 @@ class SeveralChains(BatchMeans):
     def warm_up(self, series: Series) -> int:
         return max(super().warm_up(series), shared_warm_up(series))
 
-    def checked(self, total: Tally, statistic: Statistic, found: Reading) -> Reading:
+    def checked(
+        self, total: Tally, statistic: Statistic, found: ConfidenceInterval
+    ) -> ConfidenceInterval:
         for output in () if found.is_absent else statistic.outputs:
             if total.units:
                 found = self._if_apart(found, self._agreement(total, output))
-            if doubt := self._copies(total, output):
-                return found.replaced(doubt=doubt, least_n=0.0, nonstationary=True)
-            if code_of(found.doubt or "") != "chains_disagree" and (
-                doubt := self.level_shift(total, output)
+            if caveat := self._copies(total, output):
+                return found.replaced(caveat=caveat, least_n=0.0, nonstationary=True)
+            if not found.has_caveat("chains_disagree") and (
+                caveat := self.level_shift(total, output)
             ):
-                found = found.replaced(doubt=doubt, least_n=0.0)
+                found = found.replaced(caveat=caveat, least_n=0.0)
         return found
 
-    def reading(
+    def of_series(
         self, label: str, value: float, series: Series, settled: Settled, level: float
-    ) -> Reading:
-        found = self.pooled_reading(label, value, series, settled, level)
+    ) -> ConfidenceInterval:
+        found = self.pooled_interval(label, value, series, settled, level)
         return self._if_apart(found, agreement.of_means(series))
 
-    def pooled_reading(
+    def pooled_interval(
         self, label: str, value: float, series: Series, settled: Settled, level: float
-    ) -> Reading:
+    ) -> ConfidenceInterval:
         """The interval, if the chains agree."""
-        return super().reading(label, value, series, settled, level)
+        return super().of_series(label, value, series, settled, level)
 
     def delta_method(
         self, total: Tally, statistic: Smooth, level: float, bound: Bound
-    ) -> tuple[Reading, Linear]:
+    ) -> tuple[ConfidenceInterval, Linear]:
         found, linear = super().delta_method(total, statistic, level, bound)
         if not (total.units and found.standard_error > 0):
             return found, linear
@@ -100,38 +103,43 @@ class SeveralChains(BatchMeans):
         values = [excess(x) for x in _kept(total, statistic.output, found.mean.dropped)]
         return found._replace(mean=_with_size(found.mean, values))
 
-    def is_event(self, total: Tally, key: Key) -> bool:
+    def is_event(self, total: Tally, key: ColumnKey) -> bool:
         column = batches_of(total, key)
         return all(x.is_binary for x in column) and any(x.is_event for x in column)
 
-    def output_warnings(self, total: Tally, output: str) -> list[str]:
+    def output_warnings(self, total: Tally, output: Output) -> list[str]:
         return []  # they are doubts here, which hold the run
 
-    def fields(self, total: Tally, statistic: Statistic, reading: Reading) -> dict[str, Any]:
+    def fields(
+        self, total: Tally, statistic: Statistic, interval: ConfidenceInterval
+    ) -> dict[str, Any]:
         if not total.units:
-            return super().fields(total, statistic, reading)
-        trusted = reading.replaced(doubt=None)  # an effective size says most when it is tiny
+            return super().fields(total, statistic, interval)
+        trusted = interval.replaced(caveat=None)  # an effective size says most when it is tiny
         found = super().fields(total, statistic, trusted)
-        if reading.effective_n and not isinstance(statistic, Mean):
-            size = effective_size(trusted.replaced(std=reading.effective_n**0.5, standard_error=1))
+        if interval.effective_n and not isinstance(statistic, Mean):
+            size = effective_size(trusted.replaced(std=interval.effective_n**0.5, standard_error=1))
             found |= size | {"notes": found["notes"] + size["notes"]}
         each = [self.r_hats(total, output) for output in statistic.outputs]
         if known := [(shown, used) for shown, used in each if shown and used]:
             shown, used = max(known)
             note = f"Over the {self.model.n_chains:,} chains, R-hat is {_r_hat(shown)}"
-            note += f", and {_r_hat(used)} without the warm-up" * (_r_hat(used) != _r_hat(shown))
-            if used > agreement.MOST_R_HAT and not reading.doubt:
+            if _r_hat(used) != _r_hat(shown):
+                note += f", and {_r_hat(used)} without the warm-up"
+            if used > agreement.MOST_R_HAT and not interval.caveat:
                 note += ", which is within chance for chains of this length"
             found |= {"r_hat": shown, "notes": [f"{note}.", *found["notes"]]}
         return found
 
-    def r_hats(self, total: Tally, output: str) -> tuple[float | None, float | None]:
+    def r_hats(self, total: Tally, output: Output) -> tuple[float | None, float | None]:
         """The R-hat that the result shows, and that of the draws after the warm-up."""
         used = self._agreement(total, output).r_hat
         return used, used
 
-    def retained(self, total: Tally, output: str, reading: Reading) -> dict[str, Any]:
-        found = super().retained(total, output, reading)
+    def retained(
+        self, total: Tally, output: Output, interval: ConfidenceInterval
+    ) -> dict[str, Any]:
+        found = super().retained(total, output, interval)
         if not total.units:
             return found
         traces, most = [], max(_TRACE_POINTS // len(total.units), _FEWEST_POINTS)
@@ -143,7 +151,7 @@ class SeveralChains(BatchMeans):
         part = f"{len(found['draws'].values):,} of the chains' values, which are correlated"
         return {"draws": replace(found["draws"], part=part), "trace": traces[0], "traces": traces}
 
-    def _agreement(self, total: Tally, output: str) -> agreement.Agreement:
+    def _agreement(self, total: Tally, output: Output) -> agreement.Agreement:
         memo = batches_of(total, output)[0].memo
         if "agreement" not in memo:
             dropped = self.settled(total, [output])[0].dropped * total.n // total.values(output)
@@ -151,22 +159,23 @@ class SeveralChains(BatchMeans):
         found: agreement.Agreement = memo["agreement"]
         return found
 
-    def _if_apart(self, found: Reading, seen: agreement.Agreement) -> Reading:
+    def _if_apart(self, found: ConfidenceInterval, seen: agreement.Agreement) -> ConfidenceInterval:
         if seen.pvalue >= _DISAGREE:
             return found
-        names, after = self.model.chain_names, " without the warm-up" * bool(found.dropped)
+        names, after = self.model.chain_names, " without the warm-up" if found.dropped else ""
         measure = f" (R-hat {_r_hat(seen.r_hat or 1)}{after})"
         text = f"the chains disagree by more than chance{measure if seen.r_hat else ''}"
-        text += f", and {names[seen.furthest]} most of all" * (len(names) > 2)
+        if len(names) > 2:
+            text += f", and {names[seen.furthest]} most of all"
         is_lasting = found.nonstationary or seen.pvalue < _FAR_APART
-        doubt = Coded("chains_disagree", text)
-        return found.replaced(doubt=doubt, least_n=0.0, nonstationary=is_lasting)
+        caveat = Caveat("chains_disagree", text)
+        return found.replaced(caveat=caveat, least_n=0.0, nonstationary=is_lasting)
 
-    def _copies(self, total: Tally, output: str) -> Coded | None:
+    def _copies(self, total: Tally, output: Output) -> Caveat | None:
         if not (places := agreement.copies([x.units[output].values for x in total.units or ()])):
             return None
         one, other = (self.model.chain_names[x] for x in places)
-        return Coded("not_independent", f"{other} is a copy of {one}, as if they shared one seed")
+        return Caveat("not_independent", f"{other} is a copy of {one}, as if they shared one seed")
 
 
 class ExistingChains(SeveralChains):
@@ -178,17 +187,19 @@ class ExistingChains(SeveralChains):
     def warm_up(self, series: Series) -> int:
         return existing_warm_up(series)
 
-    def pooled_reading(
+    def pooled_interval(
         self, label: str, value: float, series: Series, settled: Settled, level: float
-    ) -> Reading:
+    ) -> ConfidenceInterval:
         if found := self.without_interval(label, value, np.concatenate(series), settled):
             return found
-        found = autocorrelation.reading(label, value, series, settled.size, settled.n, level)
+        found = autocorrelation.series_interval(
+            label, value, series, settled.size, settled.n, level
+        )
         if not settled.is_warm:
-            found = found.replaced(doubt=UNSETTLED, least_n=0.0)
+            found = found.replaced(caveat=UNSETTLED, least_n=0.0)
         return found.replaced(dropped=settled.dropped)
 
-    def r_hats(self, total: Tally, output: str) -> tuple[float | None, float | None]:
+    def r_hats(self, total: Tally, output: Output) -> tuple[float | None, float | None]:
         _, used = super().r_hats(total, output)
         if not self.settled(total, [output])[0].dropped:
             return used, used
@@ -196,14 +207,14 @@ class ExistingChains(SeveralChains):
         return agreement.of_distributions(_kept(total, output, 0)).r_hat, used
 
 
-def _kept(total: Tally, key: Key, dropped: int | None) -> Series:
+def _kept(total: Tally, key: ColumnKey, dropped: int | None) -> Series:
     """Each chain's thinned values, less its share of the steps that were `dropped`."""
     each = (dropped or 0) / len(total.units)
     pairs = ((x.units[key].values, min(each / x.n, 0.5)) for x in total.units)
     return [values[math.ceil(share * len(values)) :] for values, share in pairs]
 
 
-def _with_size(mean: Reading, influence: Sequence[Floats]) -> Reading:
+def _with_size(mean: ConfidenceInterval, influence: Sequence[Floats]) -> ConfidenceInterval:
     """With the number of independent values of the `influence` function that would err as much."""
     values = np.concatenate(influence) / mean.standard_error
     return mean.replaced(effective_n=float(values.var()) if len(values) else None)

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from mcstats.designs.base import Design
 from mcstats.designs.independent import Independent
-from mcstats.samplers.base import Dependence, SamplerInfo
+from mcstats.naming.keys import Output
+from mcstats.samplers.info import Dependence, SamplerInfo
 from mcstats.summaries.column import FIRST_DRAWS
 
 
@@ -12,13 +13,13 @@ def design_for(
     model: SamplerInfo,
     sequential: bool,
     *,
-    controls: Mapping[str, float] | None = None,
+    controls: Mapping[Output, float] | None = None,
     named: tuple[str, ...] = (),
     retains_draws: bool = True,
 ) -> Design:
     """`named` are the keys of the run's tolerances. Only the design that is chosen is loaded."""
     if controls and model.dependence is not Dependence.ANTITHETIC:
-        require_independent(model, "controls", "its regression takes them to be so")
+        model.require_independent("controls", "it can also take antithetic pairs")
     match model.dependence:
         case Dependence.SOBOL:
             from mcstats.designs.sobol import Sobol
@@ -51,8 +52,3 @@ def design_for(
 
         return Antithetic(model, sequential, units)
     return units
-
-
-def require_independent(model: SamplerInfo, what: str, because: str) -> None:
-    if model.dependence is not Dependence.INDEPENDENT:
-        raise ValueError(f"{what} needs independent draws, not {model.dependence.value}: {because}")

@@ -9,10 +9,11 @@ import numpy as np
 from mcstats.designs.base import effective_size
 from mcstats.designs.independent import Independent
 from mcstats.designs.tally import Needs, Tally
+from mcstats.naming.keys import Output, name_in_stream
 from mcstats.runtime.text import significant
 from mcstats.runtime.warning_codes import Coded
-from mcstats.statistics.base import Key, Rows, Statistic, column_of
-from mcstats.statistics.intervals import Reading, t_quantile, t_reading
+from mcstats.statistics.base import ColumnKey, Rows, Statistic, column_of
+from mcstats.statistics.intervals import ConfidenceInterval, t_interval, t_quantile
 from mcstats.statistics.smooth import Mean
 from mcstats.summaries.moments import Moments
 from mcstats.summaries.regressions import Regressions, inverse
@@ -26,22 +27,20 @@ _CHANCE_TO_WARN = 1e-4
 class Controlled(Independent):
     """The mean of each other output, and of each label that is a target, is regressed on them."""
 
-    controls: dict[str, float] = field(default_factory=dict)
+    controls: dict[Output, float] = field(default_factory=dict)
     #: The keys of the tolerances, which may make targets of labels.
     named: tuple[str, ...] = ()
 
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
         tally = super().summarise(rows, start, needs)
-        others = [
-            x.output
-            for x in needs.estimands
-            if x.is_mean and x.output not in self.controls and (x.is_target or x.output in rows)
-        ]
+        controls = set(map(name_in_stream, self.controls))
+        means = (x for x in needs.estimands if x.is_mean and x.key.output not in controls)
+        others = [x.column for x in means if x.is_target or x.column in rows]
         x = [column_of(rows, name) for name in self.controls]
         variables = {name: [*x, column_of(rows, name)] for name in others}
         return replace(tally, controls=Regressions.of(variables) if others else None)
 
-    def tuning(self) -> Any:
+    def parameters(self) -> Any:
         return self.named or None
 
     def check(self, total: Tally) -> None:
@@ -54,7 +53,7 @@ class Controlled(Independent):
             if problem := self._contradiction(total, name, _CHANCE_TO_REFUSE):
                 raise ValueError(f"{problem}: check the stated mean")
 
-    def mean(self, total: Tally, key: Key, level: float) -> Reading:
+    def mean(self, total: Tally, key: ColumnKey, level: float) -> ConfidenceInterval:
         joint = total.controls
         if joint is None or key not in joint.rows:
             return super().mean(total, key, level)
@@ -69,7 +68,7 @@ class Controlled(Independent):
         leverage = n * float(strayed @ inverse(joint.sums[row, 0, 0, 1:-1, 1:-1]) @ strayed)
         std = spread * math.sqrt((1 + leverage) / max(n - fitted, 1)) * float(scale[-1])
         figures = value, std, skewness, kurtosis, n
-        found = t_reading("mean", *figures, level, sequential=self.sequential, fitted=fitted)
+        found = t_interval("mean", *figures, level, sequential=self.sequential, fitted=fitted)
         own_std = super().mean(total, key, level).std
         statistic = "controlled mean" if found.constant and own_std else "mean"
         method = f"control variates, {found.method}"
@@ -78,30 +77,32 @@ class Controlled(Independent):
     def pooled_moments(self, total: Tally, statistic: Statistic) -> Moments | None:
         return None
 
-    def fields(self, total: Tally, statistic: Statistic, reading: Reading) -> dict[str, Any]:
+    def fields(
+        self, total: Tally, statistic: Statistic, interval: ConfidenceInterval
+    ) -> dict[str, Any]:
         rows = total.controls.rows if total.controls else {}
         is_controlled = isinstance(statistic, Mean) and statistic.keys[0] in rows
-        return effective_size(reading) if is_controlled else {}
+        return effective_size(interval) if is_controlled else {}
 
-    def output_warnings(self, total: Tally, output: str) -> list[str]:
+    def output_warnings(self, total: Tally, output: Output) -> list[str]:
         found = super().output_warnings(total, output)
-        if output in self.controls and (
-            problem := self._contradiction(total, output, _CHANCE_TO_WARN)
-        ):
-            text = f"If the stated mean is wrong, so is the estimate: {problem}."
-            return [*found, Coded("control_mismatch", text)]
+        is_corrected = total.controls is not None and output in total.controls.rows
+        for name in self.controls if is_corrected else ():
+            if problem := self._contradiction(total, name, _CHANCE_TO_WARN):
+                text = f"If the stated mean is wrong, so is the estimate: {problem}."
+                found.append(Coded("control_mismatch", text))
         return found
 
-    def _contradiction(self, total: Tally, name: str, chance: float) -> str | None:
+    def _contradiction(self, total: Tally, name: Output, chance: float) -> str | None:
         seen, stated = super().mean(total, name, 0.5), self.controls[name]
         if not seen.standard_error > 0:
             return None
         errors = abs(seen.value - stated) / seen.standard_error
         # The t statistic of a skewed control strays further, by about its variance's error.
-        doubt = seen.variance_error
-        if doubt is None:  # an event
-            doubt = abs(1 - 2 * seen.value) / (seen.standard_error * total.n)
-        if errors <= t_quantile(total.n - 1, 1 - chance) * (1 + 3 * doubt):
+        error = seen.variance_error
+        if error is None:  # an event
+            error = abs(1 - 2 * seen.value) / (seen.standard_error * total.n)
+        if errors <= t_quantile(total.n - 1, 1 - chance) * (1 + 3 * error):
             return None
         return (
             f"the control {name!r} is said to have the mean {significant(stated)}, but its draws "

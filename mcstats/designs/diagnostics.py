@@ -1,15 +1,15 @@
 """Signs, in the draws, that an interval may not hold."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from mcstats.runtime.arrays import dot
 from mcstats.runtime.warning_codes import Coded
 from mcstats.statistics.base import MomentCondition
+from mcstats.statistics.intervals import FEW_STEPS
 from mcstats.summaries.column import Column
-from mcstats.summaries.moments import scales_for
+from mcstats.summaries.moments import scale_for
 from mcstats.summaries.tails import MOST_KEPT
 
 # With fewer draws than this off the median, Hill's index falls below 2 for light tails too:
@@ -34,7 +34,7 @@ def tail_index(column: Column, side: int, leeway: float) -> float:
     """
     if column.moments.n < LEAST_FOR_TAIL_INDEX or not column.first:
         return math.inf
-    first = np.concatenate(column.first)
+    first = column.first_draws
     median = np.partition(first, (len(first) - 1) // 2)[(len(first) - 1) // 2]
     # In mostly-zero output, only the rest says anything about the tail.
     informative = column.moments.n * np.count_nonzero(first != median) / len(first)
@@ -49,24 +49,31 @@ def tail_index(column: Column, side: int, leeway: float) -> float:
     if len(largest) < _LEAST_EXCEEDANCES:
         return math.inf
     # Of a power law, these are independent and exponential. A bounded spike makes just one large.
-    spacings = np.sort(np.diff(np.log(largest)) * np.arange(len(largest) - 1, 0, -1))[:-1]
-    if not spacings.any():
+    logs = np.log(largest)
+    spacings = np.sort((logs[1:] - logs[:-1]) * np.arange(len(largest) - 1, 0, -1))[:-1]
+    if not (total := float(spacings.sum())):
         return math.inf
-    return (1 + leeway / math.sqrt(len(spacings))) / float(spacings.mean())
+    return (1 + leeway / math.sqrt(len(spacings))) * len(spacings) / total
 
 
-def clear_autocorrelation(values: NDArray[Any]) -> Any:
-    """Each row's lag-1 autocorrelation if beyond chance and large enough to matter; else 0."""
-    least, most = (f(axis=-1, keepdims=True).astype(float) for f in (values.min, values.max))
+def clear_autocorrelation(column: Column) -> float:
+    """The first draws' lag-1 autocorrelation, if beyond chance and large enough to matter."""
+    values, moments = column.first_draws, column.moments
     # Of a constant, the mean's rounding error would look like a perfect correlation.
-    deviations = values / scales_for(least, most) * (least < most)
-    deviations -= deviations.sum(axis=-1, keepdims=True) / values.shape[-1]
-    products = deviations[..., 1:] * deviations[..., :-1]
+    if not len(values) or (values[0] == values[-1] and values.min() == values.max()):
+        return 0.0
+    if moments.maximum - moments.minimum < FEW_STEPS * math.ulp(moments.mean):
+        return 0.0  # it is only rounding, as in the difference of x + 0.3 and x
+    if (scale := scale_for(moments.minimum, moments.maximum)) != 1:
+        values = values / scale
+    deviations = values - values.sum() / len(values)
+    total, squares = dot(deviations[1:], deviations[:-1]), dot(deviations, deviations)
+    if abs(total) <= _CORRELATION_THAT_MATTERS * squares:
+        return 0.0
     # Scaling by the products' own size keeps two rare events side by side from raising an alarm.
-    noise = np.sqrt(np.einsum("...i,...i", products, products))
-    total, squares = products.sum(axis=-1), np.einsum("...i,...i", deviations, deviations)
-    is_clear = abs(total) > np.maximum(_CORRELATION_Z * noise, _CORRELATION_THAT_MATTERS * squares)
-    return np.where(is_clear, total, 0) / np.where(is_clear, squares, 1)
+    products = deviations[1:] * deviations[:-1]
+    is_clear = abs(total) > _CORRELATION_Z * math.sqrt(dot(products, products))
+    return total / squares if is_clear else 0.0
 
 
 def tail_warnings(column: Column, condition: MomentCondition, leeway: float) -> list[str]:
@@ -83,7 +90,7 @@ def tail_warnings(column: Column, condition: MomentCondition, leeway: float) -> 
 
 
 def correlation_warnings(column: Column) -> list[str]:
-    if not (correlation := column.of_first(clear_autocorrelation)):
+    if not (correlation := clear_autocorrelation(column)):
         return []
     text = (
         f"The draws are correlated (lag-1 autocorrelation {correlation:.2f}) but were taken as "

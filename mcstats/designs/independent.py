@@ -1,7 +1,7 @@
 """Independent draws: each row is a unit."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,22 +11,16 @@ from mcstats.designs import diagnostics
 from mcstats.designs.base import Bound, Design, Influence
 from mcstats.designs.sketching import sketched, unshared
 from mcstats.designs.tally import Needs, Tally, merged
-from mcstats.samplers.columns import (
-    AnyColumn,
-    Curves,
-    Labels,
-    are_arrays,
-    owner_of,
-    values_of,
-)
-from mcstats.samplers.paired import ALONE
-from mcstats.statistics.base import Key, Rows, Statistic, column_of
+from mcstats.naming.keys import Key, Output
+from mcstats.naming.parser import owner_of
+from mcstats.samplers.columns import AnyColumn, Curves, Labels, are_arrays, length_of, values_of
+from mcstats.statistics.base import ColumnKey, Rows, Statistic, column_of, is_difference, is_term
 from mcstats.statistics.differences import SmoothDifference
 from mcstats.statistics.intervals import (
-    Reading,
-    event_reading,
-    paired_event_reading,
-    t_reading,
+    ConfidenceInterval,
+    binomial_interval,
+    paired_binomial_interval,
+    t_interval,
     unbounded,
 )
 from mcstats.statistics.quantile import Quantile
@@ -36,7 +30,7 @@ from mcstats.summaries.column import FIRST_DRAWS, Column, kept_of_each
 from mcstats.summaries.counts import Counts, LabelCounts
 from mcstats.summaries.moments import Moments
 from mcstats.summaries.regressions import Regressions
-from mcstats.summaries.windows import Window
+from mcstats.summaries.windows import Window, windows_for
 
 # With this many columns, it is quicker to summarise them together.
 _LEAST_STACKED = 8
@@ -56,12 +50,12 @@ class Independent(Design):
     def merge(self, total: Tally | None, block: Tally, needs: Needs) -> Tally:
         if total and not (needs.quantiles or needs.joint or total.controls):  # the usual case
             return Tally(total.n + block.n, merged(total.columns, block.columns))
+        before = total.windows if total else _empty_windows(needs)
         windows = {
-            key: (total.windows[key] if total else Window.around(key[1], side)).add(
-                values_of(block.raw[key[0]])
-            )
-            for key, side in needs.quantiles.items()
-            if key[0] not in needs.observed
+            (output, part.level): part
+            for (output, _), window in before.items()
+            if output in needs.ranked  # one that was missing at first may turn out to be text
+            for part in window.add(values_of(block.raw[output])).parted()
         }
         batched = [x for x in needs.ranked if x in needs.paired or x in needs.observed]
         sketches = sketched(total, block, batched, needs)
@@ -76,83 +70,84 @@ class Independent(Design):
             sketches,
         )
 
-    def mean(self, total: Tally, key: Key, level: float) -> Reading:
+    def mean(self, total: Tally, key: ColumnKey, level: float) -> ConfidenceInterval:
         column = total.columns.get(key)
         if not isinstance(column, Column):
-            return event_reading(*_count_of_label(total, key), level)
+            return binomial_interval(*_count_of_label(total, key), level)
         moments, successes = column.moments, column.successes
-        if successes is not None and (column.is_boolean or not self.model.signed):
-            return event_reading(successes, moments.n, level)
-        found = mean_reading(moments, level, self.sequential)
-        if self.model.signed and self._is_of_paired_events(total, key):
-            return paired_event_reading(found, moments.n, level)
+        if successes is not None and not is_difference(key):
+            return binomial_interval(successes, moments.n, level)
+        found = mean_interval(moments, level, self.sequential)
+        if self._is_of_paired_events(total, key):
+            return paired_binomial_interval(found, moments.n, level)
         return found
 
     def delta_method(
         self, total: Tally, statistic: Smooth, level: float, bound: Bound
-    ) -> tuple[Reading, Linear]:
+    ) -> tuple[ConfidenceInterval, Linear]:
         joint, keys = total.joint[len(statistic.keys)], statistic.keys
-        found, linear = delta_reading(joint, keys, statistic, level, self.sequential, bound)
+        found, linear = delta_interval(joint, keys, statistic, level, self.sequential, bound)
         is_of_events = isinstance(statistic, SmoothDifference) and statistic.is_of_events
         if is_of_events and self.model.is_independent:
-            return paired_event_reading(found, joint.n, level), linear
+            return paired_binomial_interval(found, joint.n, level), linear
         return found, linear
 
-    def _is_of_paired_events(self, total: Tally, key: Key) -> bool:
+    def _is_of_paired_events(self, total: Tally, key: ColumnKey) -> bool:
         """Whether this column is one rival's event less another's."""
-        own, gaps = total.columns.get(f"{key}{ALONE}"), total.columns[key]
+        if not (isinstance(key, Key) and is_difference(key)):
+            return False
+        own, gaps = total.columns.get(Key(key.stream, key.output)), total.columns[key]
         if not (isinstance(own, Column) and own.is_event and isinstance(gaps.shape, Counts)):
             return False
         return bool(gaps.moments.minimum >= -1 and gaps.moments.maximum <= 1)
 
-    def ranked(self, total: Tally, statistic: Ranked, level: float) -> Reading:
+    def ranked(self, total: Tally, statistic: Ranked, level: float) -> ConfidenceInterval:
         if isinstance(statistic, Quantile) and statistic.output not in total.observations:
-            window = total.windows[statistic.output, statistic.level].narrowed()
+            window = total.window(statistic.output, statistic.level)
             if math.isfinite(statistic.quantile(window)):
-                return statistic.binomial_interval(window, level, self.sequential)
+                return statistic.exact_interval(window, level, self.sequential)
         return super().ranked(total, statistic, level)
 
     def influence(self, total: Tally, statistic: Ranked, level: float) -> Influence:
         if statistic.output in total.observations:
             return batch_influence(total, statistic, level, self.sequential)
-        window = total.windows[statistic.output, statistic.level].narrowed()
+        window = total.window(statistic.output, statistic.level)
         if math.isinf(statistic.quantile(window)):
             return Influence(window, None, lambda: np.empty(0))
         excess = statistic.influence(window)
-        mean = mean_reading(window.moments(excess), level, self.sequential)
+        mean = mean_interval(window.moments(excess), level, self.sequential)
         return Influence(window, mean, lambda: total.sketches[statistic.output].means(excess)[0])
 
     def trials(self, total: Tally) -> int:
         return total.n
 
-    def std(self, total: Tally, statistic: Statistic, reading: Reading) -> float:
-        is_at_hand = type(statistic) is Mean and reading.std > 0
-        return reading.std if is_at_hand else super().std(total, statistic, reading)
+    def std(self, total: Tally, statistic: Statistic, interval: ConfidenceInterval) -> float:
+        is_at_hand = type(statistic) is Mean and interval.std > 0
+        return interval.std if is_at_hand else super().std(total, statistic, interval)
 
     def pooled_moments(self, total: Tally, statistic: Statistic) -> Moments | None:
-        if not isinstance(statistic, Mean):
-            return None
-        if isinstance(column := total.columns.get(statistic.keys[0]), Column):
-            return column.moments
-        successes, n = _count_of_label(total, statistic.keys[0])
-        counts = np.array([n - successes, successes])
-        return Moments.of(np.arange(2)[counts > 0], counts[counts > 0])
+        return moments_of(total, statistic.keys[0]) if isinstance(statistic, Mean) else None
 
-    def output_warnings(self, total: Tally, output: str) -> list[str]:
+    def output_warnings(self, total: Tally, output: Output) -> list[str]:
         column = total.columns.get(output)
         if self.model.is_data or output in total.observations or not isinstance(column, Column):
             return []
         return diagnostics.correlation_warnings(column)
 
-    def fields(self, total: Tally, statistic: Statistic, reading: Reading) -> dict[str, Any]:
+    def fields(
+        self, total: Tally, statistic: Statistic, interval: ConfidenceInterval
+    ) -> dict[str, Any]:
         return {}
 
 
-def length_of(rows: Rows) -> int:
-    return len(next(iter(rows.values())))
+def _empty_windows(needs: Needs) -> dict[tuple[Output, float], Window]:
+    sides: dict[Output, dict[float, int]] = {x: {} for x in needs.ranked if x not in needs.observed}
+    for (output, level), side in needs.quantiles.items():
+        sides.get(output, {})[level] = side
+    return {(output, x.level): x for output in sides for x in windows_for(sides[output])}
 
 
-def columns_of(rows: Rows, start: int, needs: Needs, first_draws: int) -> Mapping[Key, Any]:
+def columns_of(rows: Rows, start: int, needs: Needs, first_draws: int) -> Mapping[ColumnKey, Any]:
     """A summary of each column that has a value. Those of outputs keep the run's first draws."""
     keep = kept_of_each(max(len(rows) - len(needs.terms), 1), first_draws) - start
     if len(rows) >= _LEAST_STACKED and not needs.omits and are_arrays(rows):
@@ -160,10 +155,11 @@ def columns_of(rows: Rows, start: int, needs: Needs, first_draws: int) -> Mappin
 
         if stack := ColumnStack.of(rows, keep):
             return stack
-    return {k: found for k, x in rows.items() if (found := _summary(k, x, keep * (type(k) is str)))}
+    summaries = {key: _summary(key, x, 0 if is_term(key) else keep) for key, x in rows.items()}
+    return {key: summary for key, summary in summaries.items() if summary}
 
 
-def _summary(key: Key, column: AnyColumn, keep: int) -> Any:
+def _summary(key: ColumnKey, column: AnyColumn, keep: int) -> Any:
     if isinstance(column, np.ndarray):
         return Column.of(column, keep) if len(column) else None
     if isinstance(column, Labels):
@@ -176,7 +172,7 @@ def _summary(key: Key, column: AnyColumn, keep: int) -> Any:
 
 
 def joint_moments(
-    rows: Rows, wanted: Mapping[int, Sequence[tuple[Key, ...]]]
+    rows: Rows, wanted: Mapping[int, Sequence[tuple[ColumnKey, ...]]]
 ) -> dict[int, Regressions]:
     return {
         width: Regressions.of({keys: [column_of(rows, key) for key in keys] for keys in stack})
@@ -184,26 +180,33 @@ def joint_moments(
     }
 
 
-def mean_reading(moments: Moments, level: float, sequential: bool) -> Reading:
-    figures = moments.mean, moments.std, moments.skewness, moments.kurtosis, moments.n
-    return t_reading("mean", *figures, level, sequential=sequential)
+def mean_interval(moments: Moments, level: float, sequential: bool) -> ConfidenceInterval:
+    figures = moments.mean, moments.std, *moments.shape, moments.n
+    return t_interval("mean", *figures, level, sequential=sequential)
 
 
-def delta_reading(
-    joint: Regressions, row: Any, statistic: Smooth, level: float, sequential: bool, bound: Bound
-) -> tuple[Reading, Linear]:
-    """A smooth statistic of independent units, whose terms' joint moments are in this `row`."""
-    n = joint.n
-
+def means_of(joint: Regressions, row: Hashable, bound: Bound) -> Means:
     def error(weights: Sequence[float]) -> float:
-        return joint.deviation(row, weights) / math.sqrt(n * max(n - 1, 1))
+        return joint.deviation(row, weights) / math.sqrt(joint.n * max(joint.n - 1, 1))
 
-    linear = statistic.linearise(Means(joint.means(row), error, n, bound))
+    return Means(joint.means(row), error, joint.n, bound)
+
+
+def delta_interval(
+    joint: Regressions,
+    row: Hashable,
+    statistic: Smooth,
+    level: float,
+    sequential: bool,
+    bound: Bound,
+) -> tuple[ConfidenceInterval, Linear]:
+    """A smooth statistic of independent units, whose terms' joint moments are in this `row`."""
+    n, linear = joint.n, statistic.linearise(means_of(joint, row, bound))
     if math.isnan(linear.value):
         return unbounded(statistic.label, linear.value), linear
     spread, skewness, kurtosis = joint.spread(row, linear.gradient)
     figures = linear.value, spread / math.sqrt(max(n - 1, 1)), skewness, kurtosis, n
-    found = t_reading(statistic.label, *figures, level, sequential=sequential)
+    found = t_interval(statistic.label, *figures, level, sequential=sequential)
     return found.replaced(method=f"delta method, {found.method}"), linear
 
 
@@ -212,8 +215,17 @@ def batch_influence(total: Tally, statistic: Ranked, level: float, sequential: b
     sketch = total.sketches[statistic.output]
     window = sketch.window()
     series, value = sketch.means(statistic.influence(window))
-    mean = mean_reading(Moments.of(series), level, sequential)
+    mean = mean_interval(Moments.of(series), level, sequential)
     return Influence(window, mean.moved_to(value), lambda: series)
+
+
+def moments_of(total: Tally, key: ColumnKey) -> Moments:
+    """Of an output or a term; or of whether each draw has a label."""
+    if isinstance(column := total.columns.get(key), Column):
+        return column.moments
+    successes, n = _count_of_label(total, key)
+    counts = np.array([n - successes, successes])
+    return Moments.of(np.arange(2)[counts > 0], counts[counts > 0])
 
 
 def _count_of_label(total: Tally, label: Any) -> tuple[int, int]:

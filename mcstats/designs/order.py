@@ -22,42 +22,49 @@ _FALSE_REPEAT = 1e-9
 _STICKY = 0.5
 
 
-def is_sorted(values: NDArray[Any]) -> bool:
-    return bool((values[1:] >= values[:-1]).all() or (values[1:] <= values[:-1]).all())
+def are_sorted(rows: Floats) -> NDArray[np.bool_]:
+    later, earlier = rows[:, 1:], rows[:, :-1]
+    return np.asarray((later >= earlier).all(axis=1) | (later <= earlier).all(axis=1))
 
 
-def is_dependent(values: NDArray[Any], false_alarm: float) -> bool:
-    """Whether batches of 2, 8, 32 and so on differ by more than chance, by F tests on ranks."""
-    series = [values[:_MOST_RANKED]]
-    if len(values) > _MOST_RANKED:
-        series.append(batched(values, math.ceil(len(values) / _MOST_RANKED)))
+def are_dependent(rows: Floats, false_alarm: float) -> NDArray[np.bool_]:
+    """Whether a row's batches of 2, 8, 32 and so on differ beyond chance, by F tests on ranks."""
+    series = [rows[:, :_MOST_RANKED]]
+    if (length := rows.shape[1]) > _MOST_RANKED:
+        series.append(np.array([batched(x, math.ceil(length / _MOST_RANKED)) for x in rows]))
     pvalues = [p for x in series for p in _pvalues(normal_scores(x))]
-    return any(p < false_alarm / len(pvalues) for p in pvalues)
+    if not pvalues:
+        return np.zeros(len(rows), bool)
+    return np.asarray(np.min(pvalues, axis=0) < false_alarm / len(pvalues))
 
 
-def _pvalues(scores: Floats) -> list[float]:
+def _pvalues(scores: Floats) -> list[Floats]:
     found, size = [], 2
-    scores = scores - scores.mean()
-    while (count := len(scores) // size) >= _FEWEST_BATCHES:
-        found.append(_pvalue(scores[: count * size].reshape(count, size)))
+    scores = scores - scores.mean(axis=1, keepdims=True)
+    while (count := scores.shape[1] // size) >= _FEWEST_BATCHES:
+        found.append(_pvalue(scores[:, : count * size].reshape(len(scores), count, size)))
         size *= 4
     return found
 
 
-def _pvalue(batches: Floats) -> float:
+def _pvalue(batches: Floats) -> Floats:
+    """The axes are the rows, their batches, and the scores in each."""
     from scipy.special import fdtrc
 
-    count, size = batches.shape
+    _, count, size = batches.shape
     squares = batches * batches
-    sums, own = batches.sum(axis=1), squares.sum(axis=1)
+    sums, own = np.einsum("rbs->rb", batches), np.einsum("rbs->rb", squares)
+    of_sums, total = np.vecdot(sums, sums), own.sum(axis=1)
     # The F test takes the scores to be normal, so two rare events side by side would fail it.
     # Scaling the products within batches by their own size allows for that.
-    products = float(sums @ sums - own.sum())
-    if products <= _LEAST_Z * math.sqrt(2 * max(own @ own - np.sum(squares * squares), 0)):
-        return 1.0
-    between = float(sums.var(ddof=1)) / size
-    within = float(own.sum() - sums @ sums / size) / (count * (size - 1))
-    return float(fdtrc(count - 1, count * (size - 1), between / within)) if within > 0 else 0.0
+    noise = np.vecdot(own, own) - np.einsum("rbs,rbs->r", squares, squares)
+    is_clear = of_sums - total > _LEAST_Z * np.sqrt(2 * noise.clip(0))
+    between = sums.var(axis=1, ddof=1) / size
+    within = (total - of_sums / size) / (count * (size - 1))
+    ratio = np.divide(between, within, out=np.full(len(within), np.inf), where=within > 0)
+    pvalues = np.ones(len(ratio))
+    pvalues[is_clear] = fdtrc(count - 1, count * (size - 1), ratio[is_clear])
+    return pvalues
 
 
 def repeated_stretch(values: NDArray[Any]) -> tuple[int, int] | None:

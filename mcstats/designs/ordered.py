@@ -12,10 +12,10 @@ from mcstats.designs.independent import Independent
 from mcstats.designs.tally import Needs, Tally
 from mcstats.designs.transients import existing_warm_up, level_shift
 from mcstats.runtime.keywords import in_command, option
-from mcstats.runtime.warning_codes import Coded
+from mcstats.runtime.warning_codes import Caveat
 from mcstats.samplers.columns import values_of
-from mcstats.statistics.base import Key, Rows, Statistic
-from mcstats.statistics.intervals import Reading
+from mcstats.statistics.base import ColumnKey, Rows, Statistic
+from mcstats.statistics.intervals import ConfidenceInterval
 from mcstats.statistics.ranked import Ranked
 from mcstats.statistics.smooth import Linear, Smooth
 from mcstats.summaries.batches import Batches, batched
@@ -33,22 +33,22 @@ class Ordered(Independent):
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
         return replace(super().summarise(rows, start, needs), units=rows)
 
-    def mean(self, total: Tally, key: Key, level: float) -> Reading:
+    def mean(self, total: Tally, key: ColumnKey, level: float) -> ConfidenceInterval:
         found = super().mean(total, key, level)
-        if (key if isinstance(key, str) else key[0]) not in self.dependent:
+        if (key[0] if isinstance(key, tuple) else key) not in self.dependent:
             return found
         return _widened(found, values_of(total.units[key]), level)
 
     def delta_method(
         self, total: Tally, statistic: Smooth, level: float, bound: Bound
-    ) -> tuple[Reading, Linear]:
+    ) -> tuple[ConfidenceInterval, Linear]:
         found, linear = super().delta_method(total, statistic, level, bound)
         if self.dependent.isdisjoint(statistic.outputs) or not found.standard_error > 0:
             return found, linear
         terms = [total.units[key] for key in statistic.keys]
         return _widened(found, np.dot(linear.gradient, terms), level), linear
 
-    def ranked(self, total: Tally, statistic: Ranked, level: float) -> Reading:
+    def ranked(self, total: Tally, statistic: Ranked, level: float) -> ConfidenceInterval:
         if statistic.output in self.dependent:  # the exact interval is for independent draws
             return Design.ranked(self, total, statistic, level)
         return super().ranked(total, statistic, level)
@@ -60,10 +60,12 @@ class Ordered(Independent):
         excess = statistic.influence(found.window)(values_of(total.units[statistic.output]))
         return found._replace(mean=_widened(found.mean, excess, level))
 
-    def fields(self, total: Tally, statistic: Statistic, reading: Reading) -> dict[str, Any]:
-        if self.dependent.isdisjoint(statistic.outputs) or not reading.effective_n:
+    def fields(
+        self, total: Tally, statistic: Statistic, interval: ConfidenceInterval
+    ) -> dict[str, Any]:
+        if self.dependent.isdisjoint(statistic.outputs) or not interval.effective_n:
             return {}
-        return effective_size(reading.replaced(std=reading.effective_n**0.5, standard_error=1))
+        return effective_size(interval.replaced(std=interval.effective_n**0.5, standard_error=1))
 
 
 def dependence_note(names: str) -> str:
@@ -83,24 +85,26 @@ def sorted_note(names: str) -> str:
     )
 
 
-def _widened(found: Reading, influence: NDArray[Any], level: float) -> Reading:
+def _widened(
+    found: ConfidenceInterval, influence: NDArray[Any], level: float
+) -> ConfidenceInterval:
     """To hold the interval of a series whose mean errs as that of its `influence` values does."""
     n, size = len(influence), Batches.size_for(len(influence))
     means = batched(influence.astype(float), size)
     if means.min() == means.max():
         return found
-    series = autocorrelation.reading(found.statistic, found.value, [means], size, n, level)
+    series = autocorrelation.series_interval(found.statistic, found.value, [means], size, n, level)
     error = max(series.standard_error, found.standard_error)
-    doubt = level_shift(means, size, "the series")
-    if not doubt and 2 * existing_warm_up([means]) >= len(means):
-        doubt = Coded("unsettled", "the series drifts for half of its length or more")
+    caveat = level_shift(means, size, "the series")
+    if not caveat and 2 * existing_warm_up([means]) >= len(means):
+        caveat = Caveat("unsettled", "the series drifts for half of its length or more")
     return found.replaced(
         low=min(found.low, series.low),
         high=max(found.high, series.high),
         standard_error=error,
         effective_n=n * (found.standard_error / error) ** 2,
         method=series.method,
-        doubt=doubt or series.doubt,
-        least_n=0.0 if doubt else series.least_n,
+        caveat=caveat or series.caveat,
+        least_n=0.0 if caveat else series.least_n,
         is_binomial=False,
     )

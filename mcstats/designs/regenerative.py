@@ -7,21 +7,21 @@ from dataclasses import replace
 import numpy as np
 
 from mcstats.designs.base import Bound, Design
-from mcstats.designs.independent import delta_reading, joint_moments
+from mcstats.designs.independent import delta_interval, joint_moments
 from mcstats.designs.tally import Needs, Tally, merged
 from mcstats.games.process import STEPS, VISITS
-from mcstats.results.names import StatisticName
+from mcstats.naming.statistics import StatisticName
 from mcstats.samplers.columns import Draws
-from mcstats.statistics.base import Key, Rows, Statistic, Term, column_of
+from mcstats.statistics.base import ColumnKey, Rows, Statistic, Term, column_of
 from mcstats.statistics.derived import Formula
-from mcstats.statistics.intervals import Reading
+from mcstats.statistics.intervals import ConfidenceInterval
 from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.request import Request, title
 from mcstats.statistics.selection import Estimand, Selection
 from mcstats.statistics.smooth import Linear, Ratio, Smooth
 
 # The share of a label that is never visited. It stands in for those that a block lacks.
-_UNVISITED: tuple[Key, Key] = (VISITS, (VISITS, "none"))
+_UNVISITED: tuple[ColumnKey, ColumnKey] = (VISITS, (VISITS, "none"))
 _ONLY_SHARES = "an mc.Process counts visits, so it has shares, and ratios and functions of those"
 
 
@@ -72,7 +72,7 @@ class Regenerative(Design):
 
     def outputs(self, draws: Draws) -> Outputs:
         numeric = STEPS, VISITS, *self.model.totals
-        return Outputs(numeric, tuple(x for x in draws if x not in numeric))
+        return Outputs(numeric, tuple(str(x) for x in draws if x not in numeric))
 
     def selection(self, request: Request) -> Selection:
         if others := [title(x) for x in request.asked if x != StatisticName("mean")]:
@@ -90,26 +90,26 @@ class Regenerative(Design):
 
     def delta_method(
         self, total: Tally, statistic: Smooth, level: float, bound: Bound
-    ) -> tuple[Reading, Linear]:
+    ) -> tuple[ConfidenceInterval, Linear]:
         def possible_bound(part: Smooth, value: float) -> float | None:
             return None if self._is_ruled_out(part) else bound(part, value)
 
         joint = total.joint[len(statistic.keys)]
         row = statistic.keys if statistic.keys in joint.rows else _UNVISITED
-        return delta_reading(joint, row, statistic, level, self.sequential, possible_bound)
+        return delta_interval(joint, row, statistic, level, self.sequential, possible_bound)
 
-    def interval(self, total: Tally, statistic: Statistic, level: float) -> Reading:
+    def interval(self, total: Tally, statistic: Statistic, level: float) -> ConfidenceInterval:
         if self._is_ruled_out(statistic):
-            return Reading("share", 0.0, 0.0, 0.0, 0.0, 0.0, "ruled out")
+            return ConfidenceInterval("share", 0.0, 0.0, 0.0, 0.0, 0.0, "ruled out")
         found = super().interval(total, statistic, level)
         return found if math.isinf(found.half_width) else found.clipped()
 
     def trials(self, total: Tally) -> int:
         return total.joint[2].n
 
-    def std(self, total: Tally, statistic: Statistic, reading: Reading) -> float:
+    def std(self, total: Tally, statistic: Statistic, interval: ConfidenceInterval) -> float:
         """That of the independent steps which would give the same error."""
-        return reading.standard_error * math.sqrt(total.n)
+        return interval.standard_error * math.sqrt(total.n)
 
     def _is_ruled_out(self, statistic: Statistic) -> bool:
         return isinstance(statistic, Share) and statistic.keys[1] in self.model.impossible

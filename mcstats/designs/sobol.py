@@ -12,17 +12,21 @@ from mcstats.designs.base import Bound, Design, Influence, retained_sample
 from mcstats.designs.independent import (
     Independent,
     columns_of,
-    delta_reading,
-    length_of,
-    mean_reading,
+    delta_interval,
+    mean_interval,
+    moments_of,
 )
 from mcstats.designs.tally import Needs, Tally, merged
-from mcstats.samplers.columns import every
+from mcstats.naming.keys import Output
+from mcstats.samplers.columns import Curves, as_arrays, every, length_of
+from mcstats.samplers.info import Dependence
 from mcstats.samplers.integrand import REPLICATES
-from mcstats.statistics.base import Key, Rows, column_of
-from mcstats.statistics.intervals import Reading, variance_error
+from mcstats.statistics.base import ColumnKey, Rows, column_of
+from mcstats.statistics.curves import CurveMean, with_spread_of
+from mcstats.statistics.intervals import ConfidenceInterval, variance_error
 from mcstats.statistics.ranked import Ranked
 from mcstats.statistics.smooth import Linear, Smooth
+from mcstats.summaries.arrays import CurveMoments
 from mcstats.summaries.column import FIRST_DRAWS, Column
 from mcstats.summaries.moments import Moments
 from mcstats.summaries.regressions import Regressions
@@ -36,7 +40,8 @@ class Sobol(Design):
     method_prefix = f"{REPLICATES} scrambled Sobol replicates, "
 
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
-        means = {key: _by_replicate(x).mean(axis=0) for key, x in needs.unbroken(rows).items()}
+        unbroken = as_arrays(needs.unbroken(rows))
+        means = {key: _by_replicate(x).mean(axis=0) for key, x in unbroken.items()}
         return Tally(
             length_of(rows),
             columns_of(rows, start, needs, FIRST_DRAWS),
@@ -57,18 +62,26 @@ class Sobol(Design):
         columns, units = merged(total.columns, block.columns), total.units.merge(block.units)
         return Tally(total.n + block.n, columns, windows=windows, units=units)
 
-    def mean(self, total: Tally, key: Key, level: float) -> Reading:
-        replicates = Tally(REPLICATES, {key: Column.of(total.units.means[key], 0)})
+    def mean(self, total: Tally, key: ColumnKey, level: float) -> ConfidenceInterval:
+        replicates = Tally(REPLICATES, {key: Column.of(total.units.of(key), 0)})
         found = Independent(self.model, self.sequential).mean(replicates, key, level)
-        return _guarded(found, [total.columns[key].moments])
+        return _guarded(found, [moments_of(total, key)])
+
+    def curve(self, total: Tally, statistic: CurveMean, level: float) -> ConfidenceInterval:
+        [output] = statistic.outputs
+        points = total.columns[output]
+        replicates = CurveMoments.of(Curves(points.x, total.units.of(output), 0, points.x_name))
+        found = with_spread_of(points, statistic.interval(replicates, level, self.sequential))
+        guard = statistic.interval(points, level, self.sequential).variance_error
+        return found.replaced(variance_error=None if found.constant else guard, predictable=False)
 
     def delta_method(
         self, total: Tally, statistic: Smooth, level: float, bound: Bound
-    ) -> tuple[Reading, Linear]:
+    ) -> tuple[ConfidenceInterval, Linear]:
         keys = statistic.keys
-        joint = Regressions.of({keys: [total.units.means[key] for key in keys]})
-        found, linear = delta_reading(joint, keys, statistic, level, self.sequential, bound)
-        return _guarded(found, [total.columns[key].moments for key in keys]), linear
+        joint = Regressions.of({keys: [total.units.of(key) for key in keys]})
+        found, linear = delta_interval(joint, keys, statistic, level, self.sequential, bound)
+        return _guarded(found, [moments_of(total, key) for key in keys]), linear
 
     def influence(self, total: Tally, statistic: Ranked, level: float) -> Influence:
         windows = [x.narrowed() for x in total.windows[statistic.output, statistic.level]]
@@ -83,7 +96,7 @@ class Sobol(Design):
         if np.ptp(sizes):
             # With gaps the mean is a ratio of totals, and these are its linearised values.
             series = points.mean + (series - points.mean) * sizes / sizes.mean()
-        mean = mean_reading(Moments.of(series), level, self.sequential)
+        mean = mean_interval(Moments.of(series), level, self.sequential)
         # The replicates may agree exactly, as in one dimension, though the points do vary.
         mean = mean.replaced(constant=points.minimum == points.maximum)
         return Influence(window, _guarded(mean, [points]), lambda: series)
@@ -91,27 +104,33 @@ class Sobol(Design):
     def trials(self, total: Tally) -> int:
         return total.n
 
+    def for_too_few(self) -> Design:
+        # The replicates' first points are independent, and the next few are no worse than that.
+        return Independent(replace(self.model, dependence=Dependence.INDEPENDENT), self.sequential)
+
     def may_look(self, n: int) -> bool:
         return n.bit_count() == 1  # only there are the points balanced
 
-    def tail_sample(self, total: Tally, output: str, is_mean: bool) -> Column | None:
+    def tail_sample(self, total: Tally, output: Output, is_mean: bool) -> Column | None:
         # A column's own tails are the extremes of evenly spaced rows, and those are alike here.
-        column: Column | None = total.columns.get(output)
-        return (
-            Column.with_exact_tails(np.concatenate(column.first))
-            if column and column.first
-            else column
-        )
+        column = super().tail_sample(total, output, is_mean)
+        if column and column.first:
+            return Column.with_exact_tails(column.first_draws)
+        return column
 
-    def retained(self, total: Tally, output: str, reading: Reading) -> dict[str, Any]:
-        return {"draws": replace(retained_sample(total.columns[output]), balanced=True)}
-
-
-def _by_replicate(column: Any) -> NDArray[Any]:
-    return np.asarray(column).reshape(-1, REPLICATES)
+    def retained(
+        self, total: Tally, output: Output, interval: ConfidenceInterval
+    ) -> dict[str, Any]:
+        if not isinstance(column := total.columns[output], Column):
+            return {}
+        return {"draws": replace(retained_sample(column), balanced=True)}
 
 
-def _guarded(found: Reading, points: list[Moments]) -> Reading:
+def _by_replicate(rows: NDArray[Any]) -> NDArray[Any]:
+    return rows.reshape(-1, REPLICATES, *rows.shape[1:])
+
+
+def _guarded(found: ConfidenceInterval, points: list[Moments]) -> ConfidenceInterval:
     """With the guard on the variance of single `points`, in place of that of the replicates.
 
     So few replicates never pin their variance down, which the t interval allows for. What the guard

@@ -8,16 +8,27 @@ from typing import Any, Self
 
 import numpy as np
 
+from mcstats.naming.keys import Output
 from mcstats.runtime.errors import DrawError
 from mcstats.runtime.immutable import immutable
-from mcstats.samplers.columns import Draws, Observed, irregular, missing_in, values_of
-from mcstats.statistics.base import Key, Rows, Term, column_of
+from mcstats.samplers.columns import (
+    Curves,
+    Draws,
+    Labels,
+    Observed,
+    irregular,
+    length_of,
+    missing_in,
+    values_of,
+)
+from mcstats.statistics.base import ColumnKey, Origins, Rows, Term, column_of, is_term
 from mcstats.statistics.differences import RankedDifference
 from mcstats.statistics.ranked import Ranked
 from mcstats.statistics.selection import Estimand
 from mcstats.statistics.smooth import Mean, Smooth
 from mcstats.storage.records import Record
 from mcstats.summaries.regressions import Regressions
+from mcstats.summaries.windows import Window
 
 
 @immutable
@@ -28,27 +39,35 @@ class Tally(Record):
 
     n: int
     #: Each output's and each term's own summary.
-    columns: Mapping[Key, Any] = field(default_factory=dict)
+    columns: Mapping[ColumnKey, Any] = field(default_factory=dict)
     #: The joint moments of each smooth statistic's terms, stacked by how many those are.
     joint: dict[int, Regressions] = field(default_factory=dict)
     #: Each mean's regression on the controls.
     controls: Regressions | None = None
-    #: The draws near each quantile, by output and level.
-    windows: dict[tuple[str, float], Any] = field(default_factory=dict)
-    sketches: dict[str, Any] = field(default_factory=dict)
-    bets: dict[Key, Any] = field(default_factory=dict)
+    #: The draws near each quantile, by output and by the lowest level that they serve.
+    windows: dict[tuple[Output, float], Any] = field(default_factory=dict)
+    sketches: dict[Output, Any] = field(default_factory=dict)
+    bets: dict[ColumnKey, Any] = field(default_factory=dict)
     #: The summary of the independent units, where those are not single draws.
     units: Any = None
     #: A block's own draws, for the summaries that must see them in order.
-    raw: dict[Key, Any] = field(default_factory=dict)
+    raw: dict[ColumnKey, Any] = field(default_factory=dict)
     #: How many values of each output were left out, if any were.
-    missing: dict[str, int] = field(default_factory=dict)
+    missing: dict[Output, int] = field(default_factory=dict)
     #: How many values there were of each output that is `Observations`.
-    observations: dict[str, int] = field(default_factory=dict)
+    observations: dict[Output, int] = field(default_factory=dict)
 
-    def values(self, output: str) -> int:
+    def values(self, output: Output) -> int:
         """How many values an output has had."""
         return self.observations.get(output, self.n - self.missing.get(output, 0))
+
+    def window(self, output: Output, level: float) -> Window:
+        return self._windows_by_level[output, level].narrowed()
+
+    @cached_property
+    def _windows_by_level(self) -> dict[tuple[Output, float], Window]:
+        each = self.windows.items()
+        return {(output, level): x for (output, _), x in each for level in (x.level, *x.others)}
 
     def counting(self, draws: Draws) -> Self:
         """The tally of these `draws`, with their gaps and observations counted."""
@@ -64,7 +83,7 @@ class Tally(Record):
         return bool(self.missing or self.observations)
 
     def with_counts_of(self, parts: Sequence[Self]) -> Self:
-        missing, observations = Counter[str](), Counter[str]()
+        missing, observations = Counter[Output](), Counter[Output]()
         for part in parts:
             missing.update(part.missing)
             observations.update(part.observations)
@@ -78,23 +97,23 @@ class Needs:
     #: The functions of outputs whose means are needed.
     terms: Sequence[Term] = ()
     #: The keys of each set of terms whose joint moments are needed, by their number.
-    joint: Mapping[int, Sequence[tuple[Key, ...]]] = field(default_factory=dict)
+    joint: Mapping[int, Sequence[tuple[ColumnKey, ...]]] = field(default_factory=dict)
     #: Each quantile's output and level, with the side on which its tail is summed, or 0.
-    quantiles: Mapping[tuple[str, float], int] = field(default_factory=dict)
+    quantiles: Mapping[tuple[Output, float], int] = field(default_factory=dict)
     #: The outputs whose quantiles are compared with another's.
-    paired: Sequence[str] = ()
+    paired: Sequence[Output] = ()
     estimands: Sequence[Estimand] = ()
     #: The outputs that are `Observations`.
-    observed: Sequence[str] = ()
+    observed: Sequence[Output] = ()
     #: Whether any output may have gaps.
     omits: bool = False
 
     @classmethod
-    def of(cls, estimands: Sequence[Estimand], observed: Sequence[str], omits: bool) -> Self:
-        terms: dict[Key, Term] = {}
-        joint: dict[int, dict[tuple[Key, ...], None]] = {}
-        quantiles: dict[tuple[str, float], int] = {}
-        paired: dict[str, None] = {}
+    def of(cls, estimands: Sequence[Estimand], observed: Sequence[Output], omits: bool) -> Self:
+        terms: dict[ColumnKey, Term] = {}
+        joint: dict[int, dict[tuple[ColumnKey, ...], None]] = {}
+        quantiles: dict[tuple[Output, float], int] = {}
+        paired: dict[Output, None] = {}
         for statistic in (x.statistic for x in estimands):
             if isinstance(statistic, Smooth):
                 terms |= {term.key: term for term in statistic.terms if term.name}
@@ -111,18 +130,18 @@ class Needs:
         )
 
     @cached_property
-    def ranked(self) -> list[str]:
+    def ranked(self) -> list[Output]:
         """The outputs of which any quantile is needed."""
         return list(dict.fromkeys(output for output, _ in self.quantiles))
 
-    def origins(self, draws: Draws) -> dict[str, float]:
+    def origins(self, draws: Draws) -> Origins:
         """Where centred terms are measured from, given a run's first block."""
         if not self.terms:
             return {}
         each = {x.output: values_of(column_of(draws, x.output)) for x in self.terms if x.centred}
         return {output: float(x[-1]) if len(x) else 0.0 for output, x in each.items()}
 
-    def rows(self, draws: Draws, origins: Mapping[str, float]) -> Rows:
+    def rows(self, draws: Draws, origins: Origins) -> Rows:
         """The draws, with a column for each term."""
         rows: Rows = {**draws}  # type: ignore[dict-item]
         for term in self.terms:
@@ -134,14 +153,18 @@ class Needs:
                 raise DrawError(f"returned {drawn}, whose {term.name} is not finite", offset)
         return rows
 
-    def unbroken(self, rows: Rows) -> dict[Key, Any]:
+    def unbroken(self, rows: Rows) -> dict[ColumnKey, Any]:
         """The columns that have one number for every row, in this block and in any other."""
         if not (self.omits or self.observed):
             return rows
-        broken = [key for key in rows if isinstance(key, str)] if self.omits else self.observed
-        found: dict[Key, Any] = {key: x for key, x in rows.items() if key not in broken}
+        broken: Sequence[ColumnKey] = self.observed
+        if self.omits:  # a design that needs this refuses gaps in text and in curves
+            broken = [
+                k for k, x in rows.items() if not (is_term(k) or isinstance(x, Labels | Curves))
+            ]
+        found: dict[ColumnKey, Any] = {key: x for key, x in rows.items() if key not in broken}
         # With no column at all, the number of rows would be lost.
-        return found or {("", "rows"): np.ones(len(next(iter(rows.values()))))}
+        return found or {("", "rows"): np.ones(length_of(rows))}
 
 
 def merged(one: Mapping[Any, Any], other: Mapping[Any, Any]) -> Any:

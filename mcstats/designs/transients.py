@@ -7,7 +7,7 @@ import numpy as np
 from mcstats.designs.autocorrelation import long_run
 from mcstats.runtime.arrays import Floats
 from mcstats.runtime.text import about
-from mcstats.runtime.warning_codes import Coded
+from mcstats.runtime.warning_codes import Caveat
 
 # An early level counts if it lasts this share of the series, and so many of its batches.
 _LEAST_SHARE, _FEWEST_BATCHES = 1 / 50, 8
@@ -103,15 +103,15 @@ def _truncation(chains: Sequence[Floats]) -> int:
     return int(np.argmax(mser <= 2 * mser.min()))
 
 
-def level_shift(means: Floats, size: int, whose: str) -> Coded | None:
-    """A doubt, if a series' start sits at another level. MSER would take that for warm-up."""
+def level_shift(means: Floats, size: int, whose: str) -> Caveat | None:
+    """A caveat, if a series' start sits at another level. MSER would take that for warm-up."""
     if not (end := _early_level(means)):
         return None
     text = (
         f"{whose} sits at another level for about its first {about(end * size)} values, and then "
         "jumps: it may have several modes, or be runs joined end to end"
     )
-    return Coded("level_shift", text)
+    return Caveat("level_shift", text)
 
 
 def _early_level(means: Floats) -> int:

@@ -4,6 +4,7 @@ import dataclasses
 import gc
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,19 @@ from numpy.typing import NDArray
 
 from mcstats.analysis.columns import Columns, columns_of, identifies_runs
 from mcstats.analysis.data import is_frame
-from mcstats.designs.order import is_dependent, is_sorted
+from mcstats.designs.order import are_dependent, are_sorted
 from mcstats.designs.ordered import Ordered, dependence_note, sorted_note
-from mcstats.engine.run import Run
-from mcstats.engine.source import Source
+from mcstats.engine.driver import Execution, execute
 from mcstats.engine.specification import Specification
+from mcstats.engine.wide import WideTable
 from mcstats.results.estimates import Result
-from mcstats.runtime.streams import Schedule
+from mcstats.runtime.arrays import Floats
+from mcstats.runtime.progress import SlowNotice
+from mcstats.runtime.seeds import Schedule
 from mcstats.runtime.text import listing
+from mcstats.samplers.columns import length_of
 from mcstats.samplers.data import Data
+from mcstats.samplers.streams import Streams
 from mcstats.statistics.request import Statistics, omits
 from mcstats.stopping.criteria import Tol
 from mcstats.stopping.precision import ExistingData
@@ -32,6 +37,7 @@ _WIDE, _VERY_WIDE = 20, 1000
 _FALSE_ALARM = 0.01
 # Values that change fewer times than this may be in order by chance.
 _FEWEST_SORTED = 7
+_MOST_TESTED_AT_ONCE = 2**16
 
 
 def analyze(
@@ -105,6 +111,13 @@ def analyzed(
     given: Columns, correlated: bool | None, series_tested: int, keywords: dict[str, Any]
 ) -> Result:
     """A false alarm about the rows' order is as rare for so many series as it is for one."""
+    with _collector_paused() if len(given.values) > _VERY_WIDE else nullcontext():
+        return _analyzed(given, correlated, series_tested, keywords)
+
+
+def _analyzed(
+    given: Columns, correlated: bool | None, series_tested: int, keywords: dict[str, Any]
+) -> Result:
     columns, notes, chains, doubts = given
     correlated = True if chains is not None else correlated
     chains = chains if len(chains or ()) > 1 else None
@@ -122,19 +135,25 @@ def analyzed(
     # A window would lose track of sorted data.
     if chains or dependent or specification.request.has_ranks:
         schedule = Schedule(n, n)
+    wide = None
+    is_of_plain_means = settings.keys() <= {"confidence_level", "correlated"}
+    if len(columns) > _VERY_WIDE and is_of_plain_means and not (correlated or dependent):
+        wide = WideTable(columns, specification.criteria.confidence_level)
+        columns = wide.rest
     data = Data(columns, bool(correlated), schedule, chains or {})
-    sampler = data.omitting() if specification.request.omits else data
-    # Whoever asks again after each batch of runs is stopping on the interval's width.
-    estimator = specification.estimator(sampler)
+    streams = Streams.of(data.omitting() if specification.request.omits else data)
+    design = None
     if dependent:
-        design = Ordered(sampler, has_tolerance, dependent=frozenset(dependent))
-        estimator = dataclasses.replace(estimator, design=design)
+        design = Ordered(streams.info, has_tolerance, dependent=frozenset(dependent))
         whose = f" of {listing(dependent, 5)}" if len(columns) > 1 else ""
         notes = [*notes, dependence_note(whose)]
-    rule = ExistingData(dataclasses.replace(estimator.criteria, cap=n), first_look=n)
-    about = {"seed": None, "settings": settings, "notes": specification.notes(sampler) + notes}
-    with _collector_paused() if len(columns) > _VERY_WIDE else nullcontext():
-        (result,) = Run(Source(sampler, 0), estimator, rule).results(False, False, **about)
+    # Whoever asks again after each batch of runs is stopping on the interval's width.
+    plan = specification.plan(streams, design)
+    rule = ExistingData(dataclasses.replace(plan.rule.criteria, cap=n), first_look=n)
+    plan = dataclasses.replace(plan, rule=rule, settings=settings, notes=(*plan.notes, *notes))
+    result = execute(plan, Execution(seed=0, notice=SlowNotice(is_said=True)))
+    if wide:
+        result = wide.completed(result)
     if not doubts:
         return result
     return dataclasses.replace(result, warnings=[*doubts, *result.warnings])._judged()
@@ -152,18 +171,27 @@ def _refuse_several_tables(data: Any) -> None:
 
 def _order(columns: dict[str, NDArray[Any]], series_tested: int) -> tuple[list[str], list[str]]:
     """The columns whose order shows dependence; and the sorted ones, whose order says nothing."""
-    dependent, untested = [], []
-    for name, column in columns.items():
-        values = column.astype(float, copy=False)
-        values = values[~np.isnan(values)]
-        if identifies_runs(name, values):
-            continue
-        if not is_sorted(values):
-            if is_dependent(values, _FALSE_ALARM / series_tested):
-                dependent.append(name)
-        elif np.count_nonzero(np.diff(values)) >= _FEWEST_SORTED:
-            untested.append(name)
-    return dependent, untested
+    dependent, untested = set[str](), set[str]()
+    for names, rows in _series(columns):
+        is_sorted = are_sorted(rows)
+        changes = np.count_nonzero(rows[:, 1:] != rows[:, :-1], axis=1)
+        untested.update(compress(names, is_sorted & (changes >= _FEWEST_SORTED)))
+        if not is_sorted.all():
+            is_dependent = are_dependent(rows, _FALSE_ALARM / series_tested)
+            dependent.update(compress(names, is_dependent & ~is_sorted))
+    return [x for x in columns if x in dependent], [x for x in columns if x in untested]
+
+
+def _series(columns: dict[str, NDArray[Any]]) -> Iterator[tuple[list[str], Floats]]:
+    """The columns' values as rows, many at a time. One that has gaps comes alone, without them."""
+    names = [name for name, column in columns.items() if not identifies_runs(name, column)]
+    step = max(_MOST_TESTED_AT_ONCE // length_of(columns), 1)
+    for some in (names[start : start + step] for start in range(0, len(names), step)):
+        rows = np.array([columns[name] for name in some], float)
+        has_gaps = np.isnan(rows).any(axis=1)
+        yield list(compress(some, ~has_gaps)), rows[~has_gaps]
+        for name, row in zip(compress(some, has_gaps), rows[has_gaps], strict=True):
+            yield [name], row[None, ~np.isnan(row)]
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Whether a model's chance comes from its `rng`, as repeatable, independent draws require."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,12 +11,15 @@ import numpy as np
 from mcstats.designs.order import repeated_stretch
 from mcstats.engine.digests import comparable
 from mcstats.engine.source import Source
+from mcstats.naming.keys import Output, name_in_stream, output_in, stream_of
 from mcstats.runtime.errors import SamplerError
-from mcstats.runtime.streams import MAIN_SERIES, Block
+from mcstats.runtime.seeds import MAIN_SERIES, Block
 from mcstats.runtime.warning_codes import Coded, code_of
 from mcstats.runtime.watching import WatchedBlock
-from mcstats.samplers.base import Sampler
+from mcstats.samplers.calls import Calls
 from mcstats.samplers.columns import AnyColumn, Draws, copied, of_name
+from mcstats.samplers.streams import Stream, Streams
+from mcstats.statistics.base import is_difference
 from mcstats.summaries.column import Column
 from mcstats.summaries.counts import LabelCounts
 
@@ -26,27 +29,29 @@ AUDITED_DRAWS = 8
 
 # A worker makes an audited block twice, unless it took longer than this.
 _MOST_SECONDS_REDRAWN = 1.0
+# Of a slow model, only so many first draws are made twice.
+_SLOW_DRAWS_REDRAWN = 3
 
 _REMEDY = "Take every random number from rng, as in rng.normal() or dist.rvs(random_state=rng)."
 
 
 @dataclass(frozen=True)
 class Audit:
-    """What was seen of a run's first draws. `unused` names the models that ignored their `rng`."""
+    """What was seen of a run's first draws. `unused` names the streams that ignored their `rng`."""
 
-    unused: tuple[str, ...] = ()
+    unused: tuple[str | None, ...] = ()
     #: The outputs that came out differently when a draw was made again.
-    changed: tuple[str, ...] = ()
+    changed: tuple[Output, ...] = ()
 
-    def is_repeatable(self, parts: Mapping[str, Any]) -> bool:
+    def is_repeatable(self, summaries: Mapping[Output, Any]) -> bool:
         """In the outputs that are estimated, which a counter is not."""
-        return not any(name in parts for name in self.changed)
+        return not any(output in summaries for output in self.changed)
 
-    def warnings(self, sampler: Sampler, parts: Mapping[str, Any]) -> list[str]:
-        """`parts` are the summaries of the outputs, which say whether they varied."""
+    def warnings(self, streams: Streams, summaries: Mapping[Output, Any]) -> list[str]:
+        """The `summaries` of the outputs say whether they varied."""
         found: list[str] = []
-        for name in self.unused:
-            own = [parts[output] for output in sampler.outputs_of(name, parts)]
+        for stream in self.unused:
+            name, own = streams.infos[stream].name, _own(stream, summaries).values()
             if any(map(_varies, own)):
                 found.append(unused_rng(name))
             elif any(isinstance(x, Column) and x.is_boolean for x in own):
@@ -56,36 +61,38 @@ class Audit:
                     "random, it may be making a generator of its own from a fixed seed."
                 )
                 found.append(Coded("not_repeatable", text))
-        if not (self.is_repeatable(parts) or found) and sampler.is_seeded:
+        if found or self.is_repeatable(summaries):
+            return found
+        if streams.info.is_seeded:
             text = (
                 "The model gave two answers for the same seed, so this run cannot be repeated, and "
                 "its draws may not be independent. Look for a generator that is not seeded, such "
                 "as default_rng() with no argument, for state that is kept from one draw to the "
                 "next, and for an output that reads the clock."
             )
-            found.append(Coded("not_repeatable", text))
-        elif not (self.is_repeatable(parts) or found):
+        else:
             text = (
                 "The model gave two answers for the same rng, so the seed will not repeat this "
                 f"run. {_REMEDY} Keep no state from one draw to the next."
             )
-            found.append(Coded("not_repeatable", text))
-        return found
+        return [Coded("not_repeatable", text)]
 
-    def notes(self, sampler: Sampler, parts: Mapping[str, Any]) -> list[str]:
+    def notes(self, streams: Streams, summaries: Mapping[Output, Any]) -> list[str]:
         """For a constant model, which may be meant, or may set a seed of its own in every draw."""
-        if self.unused != (sampler.name,) or self.warnings(sampler, parts):
+        if self.unused != (None,) or self.warnings(streams, summaries):
             return []
         return ["The model never used rng. If it is meant to be random, does it set its own seed?"]
 
-    def check_for_repeats(self, sampler: Sampler, parts: Mapping[str, Any]) -> None:
+    def check_for_repeats(self, streams: Streams, summaries: Mapping[Output, Any]) -> None:
         """Raise `SamplerError` if a model that is in doubt made the same draws twice."""
-        for name in self.unused if self.is_repeatable(parts) else sampler.models:
-            for output in sampler.outputs_of(name, parts):
-                column = parts[output]
+        in_doubt = self.unused
+        if not self.is_repeatable(summaries):
+            in_doubt = tuple(name for name, x in streams.infos.items() if not x.is_seeded)
+        for stream in in_doubt:
+            for output, column in _own(stream, summaries).items():
                 is_kept = isinstance(column, Column) and column.first
-                if is_kept and (places := repeated_stretch(np.concatenate(column.first))):
-                    which = of_name(output, quoted=True)
+                if is_kept and (places := repeated_stretch(column.first_draws)):
+                    name, which = streams.infos[stream].name, of_name(output, quoted=True)
                     raise SamplerError(
                         f"{name} repeats itself: its draws{which} from number {places[1] + 1:,} "
                         f"on are those from number {places[0] + 1:,} again. It has a generator of "
@@ -94,35 +101,44 @@ class Audit:
 
 
 def audited_draw(
-    source: Source, block: Block, state: Any, deadline: float | None
+    source: Source, stream: Stream, share: Block, state: Any, calls: Calls
 ) -> tuple[Draws, Any, Audit | None]:
-    """A block, the state after it, and what it shows of where the model's chance comes from."""
-    sampler = source.sampler
-    if not (block.start < AUDITED_DRAWS and sampler.is_audited):
-        return *source.draw(block, state, deadline), None
-    watched, began = WatchedBlock(**vars(block)), time.monotonic()
-    draws, after = source.draw(watched, state, deadline)
-    # A block that was drawn twice has handed out its generators twice.
-    generators = zip(sampler.models, watched.generators, strict=False)
-    unused = tuple(name for name, rng in generators if not rng.used)
-    audit = Audit(() if source.chance.uses_globals else unused)
+    """A stream's share of a block, the state after it, and where it seems to take its chance."""
+    info = source.streams.infos[stream.name]
+    if info.is_data or info.is_external or not info.is_independent:
+        return *source.draw(stream, share, state, calls), None
+    watched, began = WatchedBlock(**vars(share)), time.monotonic()
+    draws, after = source.draw(stream, watched, state, calls)
+    is_unused = bool(watched.generators) and not watched.generators[0].used
+    audit = Audit()
+    if is_unused and not source.chances[stream.name].uses_globals:
+        audit = Audit(unused=(stream.name,))
+    if share.series != MAIN_SERIES or not draws:
+        return draws, after, audit
     is_quick = time.monotonic() - began < _MOST_SECONDS_REDRAWN
+    is_quick &= share.start < _SLOW_DRAWS_REDRAWN or not calls.spent.is_slow
     # State that a model keeps does most harm on workers, which each have their own.
-    is_in_doubt = source.is_copy and is_quick and block.series == MAIN_SERIES
-    if sampler.is_seeded and block.series == MAIN_SERIES:
+    is_in_doubt = source.is_copy and is_quick
+    if info.is_seeded:
         # A seed's use cannot be watched. Drawing again tells, unless two could agree by chance.
         is_whole = all((comparable(x) % 1 == 0).all() for x in draws.values())
-        is_in_doubt = block.index == 0 or (is_quick and is_whole)
+        is_in_doubt = share.index == 0 or (is_quick and is_whole)
     if is_in_doubt:
         draws = copied(draws)
-        if sampler.is_seeded and block.index == 0:
+        if info.is_seeded and share.index == 0:
             # A mean over a list that is never cleared is the same if the same draw is added again.
             with suppress(SamplerError):
-                source.draw(replace(block, start=1), state, deadline)
-        again = source.draw(block, state, deadline)[0]
-        changed = [k for k, x in draws.items() if k not in again or _differ(x, again[k])]
-        audit = replace(audit, changed=tuple(changed))
+                source.draw(stream, replace(share, start=1), state, calls.apart())
+        again = source.draw(stream, share, state, calls.apart())[0]
+        changed = (k for k, x in draws.items() if k not in again or _differ(x, again[k]))
+        audit = replace(audit, changed=tuple(output_in(stream.name, str(x)) for x in changed))
     return draws, after, audit
+
+
+def side_by_side(audits: Sequence[Audit]) -> Audit:
+    """That of a block, from those of its streams."""
+    unused = tuple(stream for x in audits for stream in x.unused)
+    return Audit(unused, tuple(output for x in audits for output in x.changed))
 
 
 def among(warnings: list[str]) -> list[str]:
@@ -144,6 +160,11 @@ def unused_rng(name: str) -> Coded:
         f"draws may repeat one another. {_REMEDY}"
     )
     return Coded("not_repeatable", text)
+
+
+def _own(stream: str | None, summaries: Mapping[Output, Any]) -> dict[str, Any]:
+    own = (k for k in summaries if stream_of(k) == stream and not is_difference(k))
+    return {name_in_stream(output): summaries[output] for output in own}
 
 
 def _differ(one: AnyColumn, other: AnyColumn) -> bool:

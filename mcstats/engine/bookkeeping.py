@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from mcstats.analysis.columns import identifies_runs
+from mcstats.analysis.columns import identifies_runs, may_identify_runs
 from mcstats.engine.estimator import Summary
 from mcstats.engine.source import Source
 from mcstats.runtime.arrays import Floats
+from mcstats.runtime.seeds import MAIN_SERIES, Block
+from mcstats.samplers.seeded import seeds_of
 from mcstats.summaries.column import Column
 
 #: They are told from the other outputs by this many first draws.
@@ -16,15 +18,20 @@ _FEWEST_COUNTED = 10
 
 def with_bookkeeping(total: Summary, source: Source) -> Summary:
     """`total`, with those of its outputs marked; unless the model gives nothing else."""
-    outputs, found = total.outputs, []
-    seeds = source.sampler.first_seeds(source.seed, min(total.tally.n, TELLING_DRAWS))
-    for name in outputs.numeric:
+    outputs, info, found = total.outputs, source.info, []
+    is_sole = len(outputs.numeric) == 1 and not outputs.labels
+    if is_sole or info.rivals or not info.is_independent:
+        return total
+    count = min(total.tally.n, TELLING_DRAWS)
+    first_block = Block(MAIN_SERIES, 0, 0, count, count)
+    seeds = list(seeds_of(first_block, source.seed)) if info.is_seeded else []
+    # Existing data may have been sorted, so there only the name can tell.
+    for name in filter(may_identify_runs, outputs.numeric) if info.is_data else outputs.numeric:
         column = total.tally.columns.get(name)
         if isinstance(column, Column) and column.first and name not in outputs.observed:
-            first = np.concatenate(column.first)[:TELLING_DRAWS]
-            # Existing data may have been sorted, so there only the name can tell.
-            is_counter = not source.sampler.is_data and _is_counter(first)
-            if first.tolist() == seeds or is_counter or identifies_runs(name, first):
+            first = column.first_draws[:TELLING_DRAWS]
+            is_counter = not info.is_data and _is_counter(first)
+            if first.tolist() == seeds or is_counter or identifies_runs(str(name), first):
                 found.append(name)
     if len(found) == len(outputs.numeric) and not outputs.labels:
         return total

@@ -1,10 +1,13 @@
 """What a result says of the values that were missing, and of observations."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from mcstats.designs.tally import Tally
-from mcstats.samplers.base import SamplerInfo
-from mcstats.samplers.columns import SOLE_OUTPUT, of_name
+from mcstats.naming.keys import Output
+from mcstats.naming.parser import SOLE_OUTPUT
+from mcstats.samplers.columns import of_name
+from mcstats.samplers.info import SamplerInfo
 from mcstats.statistics.selection import Estimand
 
 _MOST_NOTED = 5
@@ -23,7 +26,7 @@ def counts_of(estimand: Estimand, tally: Tally) -> dict[str, Any]:
 
 
 def notes_on_counts(tally: Tally, model: SamplerInfo, estimands: list[Estimand]) -> list[str]:
-    if model.signed:  # a comparison's columns have names that users never see
+    if model.rivals:  # each one's own estimates say that
         return []
     notes = []
     shown = [x for x in tally.observations if any(x in k.statistic.outputs for k in estimands)]
@@ -38,7 +41,7 @@ def notes_on_counts(tally: Tally, model: SamplerInfo, estimands: list[Estimand])
     return notes + note_on_gaps(gaps)
 
 
-def note_on_gaps(gaps: dict[str, int]) -> list[str]:
+def note_on_gaps(gaps: Mapping[Output, int]) -> list[str]:
     """From the number of missing values of each output that has any."""
     if not gaps:
         return []

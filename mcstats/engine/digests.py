@@ -7,15 +7,8 @@ import zlib
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.samplers.columns import (
-    COUNTER,
-    AnyColumn,
-    Categories,
-    Curves,
-    Draws,
-    Labels,
-    Ragged,
-)
+from mcstats.naming.parser import is_counter
+from mcstats.samplers.columns import AnyColumn, Categories, Curves, Draws, Labels, Ragged
 from mcstats.storage.packing import pack
 
 # The binary digits that count. The last few of `exp` or a matrix product vary with the processor.
@@ -24,9 +17,8 @@ _BITS = 24
 
 def digest(draws: Draws, *, is_exact: bool = False) -> str:
     """Checkpoints store these, so the same draws must always give the same one."""
-    columns = {
-        name: comparable(draws[name]) for name in sorted(draws) if not name.endswith(COUNTER)
-    }
+    outputs = sorted((x for x in draws if not is_counter(x)), key=str)
+    columns = {str(output): comparable(draws[output]) for output in outputs}
     if not is_exact:
         columns = {name: _rounded(values) for name, values in columns.items()}
     return hashlib.sha256(json.dumps(pack(columns, {})).encode()).hexdigest()[:16]

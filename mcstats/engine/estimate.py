@@ -3,10 +3,10 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
-from mcstats.engine.execution import final_result, results
+from mcstats.engine.driver import Execution, at_each_look, execute
 from mcstats.engine.specification import HOW, Specification
 from mcstats.results.estimates import Result
-from mcstats.runtime.streams import Seed
+from mcstats.runtime.seeds import Seed
 from mcstats.runtime.workers import Workers
 from mcstats.samplers.functions import SamplerLike
 from mcstats.statistics.request import Statistics
@@ -156,14 +156,8 @@ def estimate(
         max_n=max_n,
         max_time=max_time,
     )
-    how = {
-        "seed": seed,
-        "workers": workers,
-        "checkpoint": checkpoint,
-        "allow_edits": allow_edits,
-        "progress": progress,
-    }
-    return final_result(specification.sampler(sampler, checkpoint), specification, **how)
+    execution = Execution(seed, workers, checkpoint, allow_edits, progress)
+    return execute(specification.plan(specification.streams(sampler, execution)), execution)
 
 
 def iter_estimates(sampler: SamplerLike, **keywords: Any) -> Iterator[Result]:
@@ -179,7 +173,6 @@ def iter_estimates(sampler: SamplerLike, **keywords: Any) -> Iterator[Result]:
     >>> looks[0].stop_reason, looks[-1].stop_reason
     (None, 'tolerance')
     """
-    how = {name: keywords.pop(name) for name in HOW if name in keywords}
+    execution = Execution(**{name: keywords.pop(name) for name in HOW if name in keywords})
     specification = Specification.checked(**keywords)
-    model = specification.sampler(sampler, how.get("checkpoint"))
-    return results(model, specification, at_each_look=True, **how)
+    return at_each_look(specification.plan(specification.streams(sampler, execution)), execution)

@@ -1,7 +1,6 @@
 """A list of statistics under one design."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -9,15 +8,17 @@ import numpy as np
 
 from mcstats.designs.base import Design
 from mcstats.designs.tally import Needs, Tally
+from mcstats.engine.source import Order
+from mcstats.naming.parser import owner_of
 from mcstats.runtime.errors import DrawError
 from mcstats.samplers.cells import MOST_CATEGORIES, too_many_categories
-from mcstats.samplers.columns import Draws, copied, owner_of
-from mcstats.statistics.base import Rows, column_of
-from mcstats.statistics.intervals import Reading
+from mcstats.samplers.columns import Draws, copied
+from mcstats.statistics.base import Origins, Rows, column_of
+from mcstats.statistics.intervals import ConfidenceInterval
 from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.selection import Estimand, Selection
 from mcstats.stopping.criteria import Criteria
-from mcstats.stopping.precision import Readings
+from mcstats.stopping.precision import Intervals
 
 _MOST_LISTS_KEPT = 8
 
@@ -28,7 +29,7 @@ class Summary(NamedTuple):
     tally: Tally
     outputs: Outputs
     #: The early draws from which centred terms are measured.
-    origins: Mapping[str, float]
+    origins: Origins
     #: A block's own, if they are to be saved.
     draws: Draws | None = None
 
@@ -36,6 +37,7 @@ class Summary(NamedTuple):
 class Estimands(NamedTuple):
     all: list[Estimand]
     targets: list[Estimand]
+    aside: list[Estimand]
     needs: Needs
 
 
@@ -47,34 +49,30 @@ class Estimator:
     selection: Selection
     criteria: Criteria
     joint: bool
-    #: A study's own check of the draws, made at the first look.
-    on_first_look: Callable[[Summary], None] | None = field(default=None, kw_only=True)
     _lists: dict[Outputs, Estimands] = field(default_factory=dict, init=False)
 
     def estimands(self, outputs: Outputs) -> Estimands:
         """What is estimated of a model that has these outputs."""
         if (found := self._lists.get(outputs)) is None:
             of_label = self.selection.of_label if self.design.model.open_labels else None
-            named = self.selection.with_named(outputs, self.criteria.keys)
-            listed, targets = self.criteria.applied(self.selection.estimands(named), of_label)
-            needs = Needs.of(listed, outputs.observed, self.selection.request.omits)
+            every = self.selection.estimands(self._with_named(outputs))
+            listed, targets = self.criteria.applied([x for x in every if not x.is_aside], of_label)
+            aside = [x for x in every if x.is_aside]
+            needs = Needs.of(listed + aside, outputs.observed, self.selection.request.omits)
             if len(self._lists) >= _MOST_LISTS_KEPT:
                 self._lists.clear()
-            found = self._lists[outputs] = Estimands(listed, targets, needs)
+            found = self._lists[outputs] = Estimands(listed, targets, aside, needs)
         return found
 
-    def summarise(
-        self, origins: Mapping[str, float] | None, with_draws: bool, draws: Draws, start: int
-    ) -> Summary:
-        """A block that follows `start` draws. Only the first may lack the run's `origins`."""
+    def summarise(self, draws: Draws, order: Order, *, with_draws: bool = False) -> Summary:
         outputs = self.design.outputs(draws)
         needs = self.estimands(outputs).needs
         if outputs.counters:
-            named = self.selection.with_named(outputs, self.criteria.keys).numeric
+            named = self._with_named(outputs).numeric
             draws = draws | {name: column_of(draws, name) for name in named}
             outputs = outputs._replace(numeric=named)
-        origins = needs.origins(draws) if origins is None else origins
-        tally = self.design.summarise(needs.rows(draws, origins), start, needs)
+        origins = needs.origins(draws) if order.origins is None else order.origins
+        tally = self.design.summarise(needs.rows(draws, origins), order.block.start, needs)
         return Summary(
             tally.counting(draws), outputs, origins, copied(draws) if with_draws else None
         )
@@ -105,6 +103,9 @@ class Estimator:
             raise ValueError(self.selection.why_no_target(tally.n))
         return Summary(tally, outputs, block.origins)
 
+    def _with_named(self, outputs: Outputs) -> Outputs:
+        return self.selection.with_named(outputs, self.criteria.queries)
+
     @property
     def _patience(self) -> int:
         """The draws for which a `Counter` may stay empty: it must have a key by the first look."""
@@ -116,7 +117,7 @@ class Estimator:
         tally = part.tally
         if not (lacking := [x for x in outputs.numeric if x not in part.outputs.numeric]):
             return part
-        if any(x.output in lacking and not x.is_mean for x in self.estimands(outputs).all):
+        if any(x.column in lacking and not x.is_mean for x in self.estimands(outputs).all):
             raise DrawError(
                 f"returned a Counter that only sometimes has {lacking[0]!r}. For more than its "
                 f"mean, name it among the statistics, as in {{{lacking[0]!r}: ['mean', '90%']}}"
@@ -131,32 +132,21 @@ class Estimator:
         # Bonferroni's bound holds however the targets depend on one another.
         return 1 - (1 - level) / targets if self.joint and targets > 1 else level
 
-    def read_targets(self, total: Summary, *, only_first: bool = False) -> Readings:
-        targets = self.estimands(total.outputs).targets
-        level = self.target_level(len(targets))
-        found: Readings = {}
-        for target in targets:
-            found[target] = self.design.interval(total.tally, target.statistic, level)
-            if only_first and not found[target].constant:
-                break
-        # The first is the result's headline, so it is one that has varied, or at least had a value.
-        return dict(sorted(found.items(), key=lambda x: (x[1].constant, x[1].is_absent)))
+    def checked(self, total: Summary, intervals: Intervals) -> Intervals:
+        return {k: self.design.checked(total.tally, k.statistic, x) for k, x in intervals.items()}
 
-    def checked(self, total: Summary, readings: Readings) -> Readings:
-        return {k: self.design.checked(total.tally, k.statistic, x) for k, x in readings.items()}
-
-    def read(self, total: Summary, estimand: Estimand) -> Reading:
+    def read(self, total: Summary, estimand: Estimand) -> ConfidenceInterval:
         """The interval of one that is not a target."""
         tally, statistic = total.tally, estimand.statistic
         found = self.design.interval(tally, statistic, self.criteria.confidence_level)
         return self.design.checked(tally, statistic, found)
 
-    def check(self, total: Summary, readings: Readings) -> None:
+    def check(self, total: Summary, intervals: Intervals) -> None:
         """Raise `ValueError` if the draws contradict the caller, or a function has no value."""
         self.design.check(total.tally)
         if not (derived := self.selection.request.derived):
             return
-        for x in self.estimands(total.outputs).all:
-            failure = x.output in derived and (readings.get(x) or self.read(total, x)).failure
+        for x in self.estimands(total.outputs).needs.estimands:
+            failure = x.key.output in derived and (intervals.get(x) or self.read(total, x)).failure
             if failure and not failure.may_mend:
                 raise ValueError(f"after {total.tally.n:,} draws, {failure}") from failure.__cause__

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mcstats.naming.keys import Output
+from mcstats.naming.parser import is_counter
 from mcstats.runtime import files
 from mcstats.runtime.optional import require
 from mcstats.runtime.text import spreadsheet_safe
 from mcstats.samplers.columns import (
-    COUNTER,
     AnyColumn,
     Curves,
     Draws,
@@ -22,6 +23,7 @@ from mcstats.samplers.columns import (
     Observed,
     Ragged,
     is_absent,
+    length_of,
 )
 
 if TYPE_CHECKING:
@@ -38,7 +40,7 @@ def frames(blocks: Iterable[Draws]) -> Iterator["pd.DataFrame"]:
     rows = numbers = 0
     for draws in blocks:
         gathered.append(draws)
-        rows += len(next(iter(draws.values())))
+        rows += length_of(draws)
         numbers += sum(
             x.values.size if isinstance(x, Ragged | Curves) else len(x) for x in draws.values()
         )
@@ -85,14 +87,14 @@ def write(chunks: Iterator["pd.DataFrame"], path: Path) -> None:
 def _frame(blocks: list[Draws]) -> "pd.DataFrame":
     import pandas as pd
 
-    def joined(name: str) -> NDArray[Any]:
+    def joined(name: Output) -> NDArray[Any]:
         # A process played literally lists only the labels that a block visited, and a Counter only
         # its own keys.
-        parts = [x.get(name, np.zeros(len(next(iter(x.values()))), np.int64)) for x in blocks]
+        parts = [x.get(name, np.zeros(length_of(x), np.int64)) for x in blocks]
         gap = None if any(isinstance(x, Labels | Observed | Curves) for x in parts) else np.nan
         return np.concatenate([np.full(len(x), gap) if is_absent(x) else cells(x) for x in parts])
 
-    names = dict.fromkeys(name for block in blocks for name in block if not name.endswith(COUNTER))
+    names = dict.fromkeys(name for block in blocks for name in block if not is_counter(name))
     return pd.DataFrame({name: joined(name) for name in names}).infer_objects()
 
 

@@ -1,16 +1,18 @@
 """A `Model`'s inputs, for its result."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from mcstats.engine.source import Source
-from mcstats.engine.state import RunState
-from mcstats.results.estimates import Result, output_of
+from mcstats.engine.run import Run
+from mcstats.results.estimates import Estimate
 from mcstats.results.inputs import Inputs
 from mcstats.results.tables import Table
-from mcstats.runtime.streams import MAIN_SERIES
+from mcstats.runtime.seeds import MAIN_SERIES
 from mcstats.samplers.model import Model
+from mcstats.summaries.column import Column
 
 # Enough to give a tornado's bars to about 0.01, without swelling results.json.
 _MOST_ROWS, _MOST_NUMBERS = 4096, 100_000
@@ -28,23 +30,23 @@ def described(model: Model) -> Inputs:
     return Inputs(table, [(*pair, x) for pair, x in model.copula.pairs.items()])
 
 
-def with_first_draws(source: Source, state: RunState, result: Result) -> Inputs:
-    """The inputs are made again, which is cheaper than keeping them through the run."""
-    model = source.sampler
+def with_first_draws(run: Run, estimates: Iterable[Estimate]) -> Inputs:
+    """The inputs are made again if they are read, which is cheaper than keeping them."""
+    source, model = run.source, run.source.streams.first
     assert isinstance(model, Model)
-    assert state.total is not None
-    total, width = state.total.tally, state.position.width
-    outputs = dict.fromkeys(output_of(result.outputs[name]) for name in (*result.targets, *result))
-    whole = [x for x in outputs if x not in total.missing and x not in total.observations]
-    first = {x: getattr(total.columns.get(x), "first", None) for x in whole}
-    kept = [(name, np.concatenate(parts)) for name, parts in first.items() if parts][:_MOST_OUTPUTS]
+    total, width = run.total.tally, run.position.width
+    names = dict.fromkeys(x.key.output for x in estimates)
+    whole = [x for x in names if x not in total.missing and x not in total.observations]
+    columns = {name: x for name in whole if isinstance(x := total.columns.get(name), Column)}
+    kept = [(name, x.first_draws) for name, x in columns.items() if x.first][:_MOST_OUTPUTS]
     n = min(total.n, _MOST_ROWS, _MOST_NUMBERS // model.dim)
     if not (kept and n):
         return described(model)
-    values = model.first_inputs(source.schedule(width, MAIN_SERIES).blocks(n), source.seed)
-    rows = slice(min(len(x) for _, x in [*kept, *values.items()]))
-    return replace(
-        described(model),
-        values={name: x[rows] for name, x in values.items()},
-        outputs={name: x[rows] for name, x in kept},
-    )
+    count = min(n // model.inputs_kept_every, *(len(x) for _, x in kept))
+
+    def values() -> Any:
+        found = model.first_inputs(source.schedule(width, MAIN_SERIES).blocks(n), source.seed)
+        return {name: x[:count] for name, x in found.items()}
+
+    outputs = {name: x[:count] for name, x in kept}
+    return replace(described(model), values=values, outputs=outputs)  # type: ignore[arg-type]

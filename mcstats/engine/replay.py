@@ -7,12 +7,18 @@ from typing import Any
 import numpy as np
 
 from mcstats.engine.frames import cells
-from mcstats.engine.source import ENDLESS, START, Source
+from mcstats.engine.jobs import Drawn, Job, unsummarised
+from mcstats.engine.source import ENDLESS, START, Order, Position, Source
+from mcstats.naming.parser import SOLE_OUTPUT, is_counter
 from mcstats.runtime import checks
-from mcstats.samplers.columns import COUNTER, SOLE_OUTPUT
-from mcstats.samplers.functions import SamplerLike, as_sampler
-from mcstats.samplers.paired import Paired
-from mcstats.samplers.synchronised import synchronised
+from mcstats.runtime.seeds import Block
+from mcstats.samplers.calls import Calls
+from mcstats.samplers.columns import AnyColumn, Draws
+from mcstats.samplers.functions import SamplerLike
+from mcstats.samplers.registry import as_sampler
+from mcstats.samplers.rivals import Paired, by_stream
+from mcstats.samplers.streams import Streams
+from mcstats.statistics.base import is_difference
 from mcstats.statistics.request import omits
 
 
@@ -46,7 +52,8 @@ def replay(
     Returns
     -------
     number or dict
-        The draw. If it fails again, the same error is raised, for a debugger to step into.
+        The draw, or each rival's by its name. If it fails again, the same error is raised, for a
+        debugger to step into.
 
     Examples
     --------
@@ -57,22 +64,32 @@ def replay(
     >>> bool(mc.replay(wait, seed=1, draw=700) == draws.iloc[699, 0])
     True
     """
-    model = Paired.of(sampler) if isinstance(sampler, Mapping) else as_sampler(sampler)
-    model = as_sampler(synchronised(model) if common_random_numbers else model, omits(missing))
-    source = Source(model, checks.whole("seed", seed, 0))
-    draw, position = checks.whole("draw", draw, 1), START
+    if isinstance(sampler, Mapping):
+        streams: Streams = Paired.named(sampler, omits(missing))
+    else:
+        model = as_sampler(sampler, omits(missing))
+        streams = Streams.of(model.synchronised() if common_random_numbers else model)
+    source = Source(streams, checks.whole("seed", seed, 0))
+    draw, job = checks.whole("draw", draw, 1), Job(source, unsummarised)
+
+    def drawn(block: Block, before: Position) -> Drawn[Draws]:
+        order = Order(block, {x: before.states.get(x) for x in streams.all})
+        return job(order, {x: Calls(first=source.numbers(block, x).start) for x in streams.all})
+
     # The first block says what the outputs are, and how large the others may be.
-    first = block = next(model.schedule.blocks(draw, series))
-    if first.size < draw:
-        position = source.position_of(*source.draw(first, None))
+    first = block = next(streams.schedule.blocks(draw, series))
+    position = drawn(first, START).position if first.size < draw else START
     for block in source.schedule(position.width, series).blocks(draw, series, first):
-        if model.is_stateful and block.start + block.size < draw:
-            position = position._replace(
-                sampler_state=source.draw(block, position.sampler_state)[1]
-            )
-    last = block if model.has_exact_blocks else replace(block, keep=ENDLESS)
-    draws, state = source.draw(last, position.sampler_state)
-    source.after(position, block, source.position_of(draws, state))
-    last_cells = {name: cells(x)[-1] for name, x in draws.items() if not name.endswith(COUNTER)}
+        if source.info.is_stateful and block.start + block.size < draw:
+            position = position._replace(states=drawn(block, position).position.states)
+    last = drawn(block if source.info.has_exact_blocks else replace(block, keep=ENDLESS), position)
+    source.after(position, block, last.position)
+    own = {k: x for k, x in last.summary.items() if not (is_counter(k) or is_difference(k))}
+    rows = {name: _last_row(columns) for name, columns in by_stream(own).items()}
+    return rows.get(None, rows)
+
+
+def _last_row(columns: Mapping[str, AnyColumn]) -> Any:
+    last_cells = {name: cells(x)[-1] for name, x in columns.items()}
     row = {name: x.item() if isinstance(x, np.generic) else x for name, x in last_cells.items()}
     return row[SOLE_OUTPUT] if list(row) == [SOLE_OUTPUT] else row

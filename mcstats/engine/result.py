@@ -1,163 +1,206 @@
 """From where a run stands to its result."""
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mcstats.analysis.columns import bookkeeping_note
 from mcstats.designs.base import Inspection
+from mcstats.engine.accounting import calls_of, failed_calls
+from mcstats.engine.audit import Audit
 from mcstats.engine.counts import counts_of, notes_on_counts
-from mcstats.engine.estimator import Estimator, Summary
+from mcstats.engine.estimator import Summary
+from mcstats.engine.log import Log
+from mcstats.engine.run import Run
+from mcstats.naming.parser import is_count
+from mcstats.results.base import FINISHED
 from mcstats.results.estimates import Estimate, Result, by_sentence, gathered
-from mcstats.results.names import key_text
 from mcstats.runtime.text import listing, percent
 from mcstats.runtime.warning_codes import Coded
-from mcstats.statistics.intervals import Reading
+from mcstats.statistics.intervals import ConfidenceInterval
 from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.selection import Estimand
 from mcstats.statistics.smooth import Category
 from mcstats.stopping import explanations
-from mcstats.stopping.precision import Readings, RuleState, StoppingRule
+from mcstats.stopping.precision import Intervals
+from mcstats.stopping.threshold import Threshold
+from mcstats.storage.records import Transient
 
 _OF_EACH_POINT = ("x", "x_name", "value", "low", "high", "standard_error", "std")
 
 
 def result_of(
-    estimator: Estimator,
-    rule: StoppingRule,
-    total: Summary,
-    state: RuleState,
-    targets: Readings,
-    stop_reason: str | None,
-    **about: Any,
+    run: Run, log: Log, warnings: Sequence[str] = (), notes: Sequence[str] = ()
 ) -> Result:
-    """`about` has the result's other fields. The slower checks wait for a `stop_reason`."""
-    model, n, level = estimator.design.model, total.tally.n, rule.criteria.confidence_level
-    if rule.criteria.has_compound_target(estimator.estimands(total.outputs).all):
-        about["settings"] = about["settings"] | {"target": [key_text(rule.criteria.targets)]}
-    outputs, remarks = _estimates(estimator, rule, total, state, targets, stop_reason is not None)
+    """With these further remarks. The slower checks wait until the run has stopped."""
+    estimator, rule, total, state = run.estimator, run.rule, run.total, run.state.rule
+    info, n, targets = run.source.info, total.tally.n, run.all_intervals()
+    outputs, remarks = estimates_of(run, estimator.estimands(total.outputs).all, targets)
     lead, needed = outputs[next(iter(targets)).name], rule.draws_needed(state, targets, n)
-    is_joint = estimator.joint and len(targets) > 1
-    notes, shown_outputs = list(about.pop("notes")), {x.output for x in outputs.values()}
-    is_itemised = bool(estimator.selection.request.statistics) and len(outputs) > 1
-    is_named = is_itemised or (model.n_chains > 1 and len(outputs) > 1)
-    of_lead = [note for note in lead.notes if note not in remarks[lead.name]]
-    notes += [f"{lead.name!r}: {note}" if is_named else note for note in of_lead]
-    notes += by_sentence(remarks)
-    notes += ["Low and high bound each statistic's true value, not single outcomes."] * is_itemised
-    notes += explanations.on_unseen(targets, model)
-    notes += explanations.on_endings(rule, targets, model, total.outputs.labels)
-    notes += bookkeeping_note([x for x in total.outputs.bookkeeping if x not in shown_outputs])
-    notes += notes_on_counts(total.tally, model, estimator.estimands(total.outputs).all)
-    bounded = sum(x.low != x.high or not x.constant for x in targets.values())
-    if is_joint and bounded > 1:
-        shown = sum(not model.is_auxiliary(name) for name in outputs)
-        whose = "" if len(targets) == shown else "targets' "
-        notes.append(f"The {bounded} {whose}intervals hold all at once, at {percent(level)}.")
-    notes += explanations.on_holding(state, model.unit, stop_reason)
-    if rule.criteria.tolerances or model.signed or "threshold" in about["settings"]:
-        notes += explanations.on_early_look(rule.first_look, rule.usual, n, model.unit)
-    stopping = explanations.why_it_stopped(rule, state, targets, n, model.unit, stop_reason)
+    audit, audited = run.audit or Audit(), (run.source.streams, run.summaries_of_outputs())
+    stopping = explanations.why_it_stopped(rule, state, targets, n, info.unit, run.stop_reason)
     figures: dict[str, Any] = vars(lead) | {
-        "confidence_level": level,
+        "confidence_level": rule.criteria.confidence_level,
         "n": n,
         "n_needed": needed,
-        "warnings": stopping + gathered(outputs),
-        "notes": notes + explanations.on_waiting(rule, state, needed, n, model.unit),
+        "warnings": [
+            *stopping,
+            *gathered(outputs),
+            *audit.warnings(*audited),
+            *failed_calls(run, log),
+            *warnings,
+        ],
+        "notes": [
+            *run.plan.notes,
+            *_notes_on_estimates(run, outputs, remarks, targets),
+            *_notes_on_stopping(run, needed),
+            *audit.notes(*audited),
+            *notes,
+        ],
         "draws": None,
         "trace": None,
         "traces": None,
         "r_hat": max((x.r_hat for x in outputs.values() if x.r_hat), default=None),
     }
+    if run.stop_reason and not info.rivals:
+        figures["solver"] = Transient(run.source.streams.first.solver())
+    if run.stop_reason and info.has_named_inputs:
+        from mcstats.engine.inputs import with_first_draws
+
+        leading = [outputs[x.name] for x in targets]
+        figures["inputs"] = with_first_draws(run, [*leading, *outputs.values()])
     result: Result = _kind(Result, next(iter(targets.values())))(
         **figures,
-        **about,
-        model=model.name,
-        unit=model.unit,
-        engine=model.engine,
-        stop_reason=stop_reason,
+        model=info.name,
+        unit=info.unit,
+        engine=info.engine,
+        seed=None if info.is_data else run.source.seed,
+        settings=_settings(run),
+        history=list(run.state.history),
+        stop_reason=run.stop_reason,
+        converged=run.stop_reason in FINISHED,
         targets=[x.name for x in targets],
-        joint=is_joint,
+        joint=estimator.joint and len(targets) > 1,
         outputs=outputs,
+        **calls_of(run, log),
     )
-    return result
+    return result._judged()
 
 
-def _estimates(
-    estimator: Estimator,
-    rule: StoppingRule,
-    total: Summary,
-    state: RuleState,
-    targets: Readings,
-    is_last: bool,
+def estimates_of(
+    run: Run, estimands: Sequence[Estimand], targets: Intervals
 ) -> tuple[dict[str, Estimate], dict[str, list[str]]]:
     """Each estimate; and those of its notes that the result shows, whichever estimate leads it."""
+    estimator, rule, total, is_last = run.estimator, run.rule, run.total, bool(run.stop_reason)
     design, tally, level = estimator.design, total.tally, rule.criteria.confidence_level
-    by_name = {x.name: reading for x, reading in targets.items()}
-    readings: Readings = {}
-    for x in estimator.estimands(total.outputs).all:
-        if x.output in total.outputs.bookkeeping and not x.is_target:
+    by_name = {x.name: interval for x, interval in targets.items()}
+    intervals: Intervals = {}
+    for x in estimands:
+        if not x.is_target and x.column in total.outputs.bookkeeping:
             continue
-        reading = by_name.get(x.name) or estimator.read(total, x)
-        std = design.std(tally, x.statistic, reading)
-        readings[x] = reading if std == reading.std else reading.replaced(std=std)
-    inspections = [Inspection([], {})] * len(readings)
+        interval = (x.is_target and by_name.get(x.name)) or estimator.read(total, x)
+        std = design.std(tally, x.statistic, interval)
+        intervals[x] = interval if std == interval.std else interval.replaced(std=std)
+    inspections = [Inspection([], {})] * len(intervals)
     if is_last:
-        inspections = list(design.inspect(tally, [(k.statistic, x) for k, x in readings.items()]))
+        inspections = list(design.inspect(tally, [(k.statistic, x) for k, x in intervals.items()]))
 
-    found, remarks = {}, {}
+    found, remarks, target_level = {}, {}, estimator.target_level(len(targets))
     some_target_varies = any(0 < x.standard_error < math.inf for x in targets.values())
-    # An output's first estimate holds its draws.
+    # An output's first estimate holds its draws. Of rivals, only a difference of means has any.
     unshown = set(total.outputs.numeric) if is_last else set()
-    for (x, reading), (warnings, fields) in zip(readings.items(), inspections, strict=True):
-        if x.output in unshown and x.rival is None and not reading.is_absent:
-            unshown.remove(x.output)
-            fields = fields | design.retained(tally, x.output, reading)
-        if is_last and reading.value == 0:
+    for (x, interval), (warnings, fields) in zip(intervals.items(), inspections, strict=True):
+        has_draws = x.key.stream is None or (x.is_mean and not x.is_aside)
+        if x.column in unshown and has_draws and not interval.is_absent:
+            unshown.remove(x.column)
+            fields = fields | design.retained(tally, x.column, interval)
+        if is_last and interval.value == 0:
             warnings = warnings + _if_misspelt(x, total.outputs) + _if_never_counted(x, total)
-        own_level = estimator.target_level(len(targets)) if x.is_target else level
+        own_level = target_level if x.is_target else level
         figures = {
-            **reading.clipped().interval_fields(own_level),
+            **interval.clipped().interval_fields(own_level),
             **counts_of(x, tally),
-            "std": reading.std,
+            "std": interval.std,
             **fields,
         }
-        if band := reading.band:
+        if band := interval.band:
             figures |= {name: getattr(band, name) for name in _OF_EACH_POINT}
             figures["notes"] = band.notes()
         # At a fixed n, the bound on an event that independent draws never showed is the answer.
-        is_bound = reading.low < reading.high and reading.is_probability
+        is_bound = interval.low < interval.high and interval.is_probability
         is_answer = is_bound and design.model.is_independent and not design.sequential
         may_be_constant = some_target_varies or is_answer or not x.is_target
-        caveats, remarks[x.name] = explanations.caveats(
-            reading, design.model, figures["n"] or tally.n, level, may_be_constant
+        own_warnings, remarks[x.name] = explanations.remarks_on(
+            interval, design.model, figures["n"] or tally.n, level, may_be_constant
         )
-        if warnings and not reading.constant:  # they outweigh what a note says for the interval
+        if warnings and not interval.constant:  # they outweigh what a note says for the interval
             remarks[x.name] = []
         figures["notes"] = figures.get("notes", []) + remarks[x.name]
-        found[x.name] = _kind(Estimate, reading)(
+        found[x.name] = _kind(Estimate, interval)(
             name=x.name,
-            statistic=reading.statistic,
-            quantile=reading.quantile,
-            output=x.output,
-            statistic_name=x.statistic_name,
-            rival=x.rival,
-            n_needed=x.tolerance and rule.draws_needed(state, {x: reading}, tally.n),
-            warnings=caveats + warnings,
+            statistic=interval.statistic,
+            quantile=interval.quantile,
+            output=x.group if isinstance(x.statistic, Category) else x.key.output,
+            statistic_name=x.key.statistic and str(x.key.statistic),
+            rival=x.key.stream,
+            n_needed=x.tolerance and rule.draws_needed(run.state.rule, {x: interval}, tally.n),
+            warnings=own_warnings + warnings,
             **figures,
         )
     return found, remarks
 
 
+def _settings(run: Run) -> dict[str, Any]:
+    settings, criteria = dict(run.plan.settings), run.estimator.criteria
+    if criteria.compound_target:
+        targets = criteria.targets_among(run.estimator.estimands(run.total.outputs).all)
+        settings["target"] = list(map(str, targets or ()))
+    return settings
+
+
+def _notes_on_estimates(
+    run: Run, outputs: dict[str, Estimate], remarks: dict[str, list[str]], targets: Intervals
+) -> Iterator[str]:
+    estimator, total, info = run.estimator, run.total, run.source.info
+    lead = outputs[next(iter(targets)).name]
+    is_itemised = bool(estimator.selection.request.statistics) and len(outputs) > 1
+    is_named = is_itemised or (info.n_chains > 1 and len(outputs) > 1)
+    for note in lead.notes:
+        if note not in remarks[lead.name]:
+            yield f"{lead.name!r}: {note}" if is_named else note
+    yield from by_sentence(remarks)
+    if is_itemised:
+        yield "Low and high bound each statistic's true value, not single outcomes."
+    yield from explanations.on_unseen(targets, info)
+    yield from explanations.on_endings(run.rule, targets, info, total.outputs.labels)
+    shown = {x.output for x in outputs.values()}
+    yield from bookkeeping_note([str(x) for x in total.outputs.bookkeeping if x not in shown])
+    yield from notes_on_counts(total.tally, info, estimator.estimands(total.outputs).all)
+    bounded = sum(x.low != x.high or not x.constant for x in targets.values())
+    if estimator.joint and bounded > 1:
+        whose = "" if len(targets) == len(outputs) else "targets' "
+        level = percent(estimator.criteria.confidence_level)
+        yield f"The {bounded} {whose}intervals hold all at once, at {level}."
+
+
+def _notes_on_stopping(run: Run, needed: int | None) -> Iterator[str]:
+    rule, state, n, info = run.rule, run.state.rule, run.position.n, run.source.info
+    yield from explanations.on_holding(state, info.unit, run.stop_reason)
+    if rule.criteria.tolerances or info.is_paired or isinstance(rule, Threshold):
+        yield from explanations.on_early_look(rule.first_look, rule.usual, n, info.unit)
+    yield from explanations.on_waiting(rule, state, needed, n, info.unit)
+
+
 def _if_never_counted(estimand: Estimand, total: Summary) -> list[str]:
     """A misspelt key of a `Counter` would look like a count that is always 0."""
     outputs, columns = total.outputs, total.tally.columns
-    if not (outputs.counters and estimand.output in columns):
+    if not (is_count(estimand.column, outputs.counters) and estimand.column in columns):
         return []
-    keys = [x for x in outputs.numeric if x.startswith(outputs.counters)]
+    keys = [x for x in outputs.numeric if is_count(x, outputs.counters)]
     seen = [x for x in keys if columns[x].moments.minimum or columns[x].moments.maximum]
-    if estimand.output not in keys or estimand.output in seen:
+    if estimand.column not in keys or estimand.column in seen:
         return []
-    text = f"The Counter never had {estimand.output!r}. Its keys were {listing(seen) or 'none'}."
+    text = f"The Counter never had {estimand.column!r}. Its keys were {listing(seen) or 'none'}."
     return [Coded("event_not_seen", text)]
 
 
@@ -171,9 +214,9 @@ def _if_misspelt(estimand: Estimand, outputs: Outputs) -> list[str]:
     return [Coded("event_not_seen", f"{none} {estimand.name!r}: check that it is spelled right.")]
 
 
-def _kind(plain: type[Estimate], reading: Reading) -> Any:
-    """The class that holds this reading: `plain`, or its like for a curve."""
-    if not reading.band:
+def _kind(plain: type[Estimate], interval: ConfidenceInterval) -> Any:
+    """The class that holds this interval: `plain`, or its like for a curve."""
+    if not interval.band:
         return plain
     from mcstats.results.curves import Curve, CurveResult
 

@@ -3,21 +3,26 @@
 import os
 import warnings
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mcstats.engine import frames
 from mcstats.engine.audit import Audit, merged
-from mcstats.engine.blocks import Job, draw_blocks, unsummarised
+from mcstats.engine.dispatch import draw_blocks
+from mcstats.engine.jobs import Job, unsummarised
 from mcstats.engine.source import Source
+from mcstats.naming.keys import Output
 from mcstats.runtime import checks
 from mcstats.runtime.progress import ProgressBar
-from mcstats.runtime.streams import Seed, resolve_seed
+from mcstats.runtime.seeds import Seed, resolve_seed
 from mcstats.runtime.workers import Pool, Workers, open_pool
-from mcstats.samplers.base import Sampler
 from mcstats.samplers.columns import Draws
-from mcstats.samplers.functions import SamplerLike, as_sampler
+from mcstats.samplers.functions import SamplerLike
+from mcstats.samplers.info import SamplerInfo
+from mcstats.samplers.registry import as_sampler
+from mcstats.samplers.streams import Streams
 from mcstats.statistics.request import omits
 from mcstats.summaries.column import FIRST_DRAWS, Column
 
@@ -59,13 +64,11 @@ def sample(
         raise ValueError(
             f"n must be at most {MOST_IN_MEMORY:,}; mc.save_draws streams more to a file"
         )
-    source = Source(as_sampler(sampler, omits(missing)), resolve_seed(seed))
+    source = Source(Streams.of(as_sampler(sampler, omits(missing))), resolve_seed(seed))
     with open_pool(workers) as pool:
         frame = pd.concat(frames.frames(blocks_of(source, n, pool, progress)), ignore_index=True)
-    if source.sampler.open_outputs:
-        frame = frame.fillna(0).astype(
-            {x: "int64" for x in frame if x not in source.sampler.totals}
-        )
+    if source.info.open_outputs:
+        frame = frame.fillna(0).astype({x: "int64" for x in frame if x not in source.info.totals})
     frame.attrs["seed"] = source.seed
     return frame
 
@@ -96,39 +99,42 @@ def save_draws(
     path = frames.check_draws_file(path)
     if seed is None:
         raise ValueError("seed must be a whole number, got None")
-    source = Source(as_sampler(sampler, omits(missing)), resolve_seed(seed))
-    check_columns_known(source.sampler)
-    n = checks.whole("n", n, 1)
+    source = Source(Streams.of(as_sampler(sampler, omits(missing))), resolve_seed(seed))
+    write_draws(source, path, checks.whole("n", n, 1), workers, progress)
+
+
+def write_draws(source: Source, path: Path, n: int, workers: Workers, progress: bool) -> None:
+    check_columns_known(source.info)
     with open_pool(workers) as pool:
         frames.write(frames.frames(blocks_of(source, n, pool, progress)), path)
 
 
-def check_columns_known(sampler: Sampler) -> None:
-    if sampler.open_outputs:
+def check_columns_known(model: SamplerInfo) -> None:
+    if model.open_outputs:
         raise ValueError("a file's columns must be known at the start: give the process its labels")
 
 
 def blocks_of(source: Source, n: int, pool: Pool, progress: bool) -> Iterator[Draws]:
     """The blocks of the first `n` draws. What their audit finds goes through Python's warnings."""
-    first: list[dict[str, Any]] | None = []
+    first: list[dict[Output, Any]] | None = []
     audit = None
-    with ProgressBar(progress, source.sampler.unit) as bar:
+    with ProgressBar(progress, source.info.unit) as bar:
         for position, draws, seen in draw_blocks(Job(source, unsummarised), pool, n):
             audit = merged(audit, seen)
             if first is not None and audit and audit != Audit():
                 first.append({k: x for k, x in draws.items() if isinstance(x, np.ndarray)})
                 if position.n >= min(n, FIRST_DRAWS):
-                    _warn_of(audit, source.sampler, first)
+                    _warn_of(audit, source.streams, first)
                     first = None
             assert position.last is not None
-            yield source.sampler.as_saved(draws, position.last, source.seed)
+            yield source.streams.as_saved(draws, position.last, source.seed)
             if bar.due():
                 bar.show(position.n, n)
 
 
-def _warn_of(audit: Audit, sampler: Sampler, blocks: list[dict[str, Any]]) -> None:
+def _warn_of(audit: Audit, streams: Streams, blocks: list[dict[Output, Any]]) -> None:
     names = [name for name in blocks[0] if all(name in block for block in blocks)]
     columns = {name: Column.of(np.concatenate([x[name] for x in blocks])) for name in names}
-    audit.check_for_repeats(sampler, columns)
-    for text in audit.warnings(sampler, columns):
+    audit.check_for_repeats(streams, columns)
+    for text in audit.warnings(streams, columns):
         warnings.warn(str(text), stacklevel=1)

@@ -8,23 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcstats.engine import audit
-from mcstats.engine.estimator import Estimator
-from mcstats.engine.execution import final_result
+from mcstats.engine.driver import Execution, execute
+from mcstats.engine.run import Plan
 from mcstats.engine.specification import Specification
+from mcstats.naming.index import Index
 from mcstats.results.base import Interval, in_words
 from mcstats.results.estimates import Estimate, Result
-from mcstats.results.names import Index
 from mcstats.results.tables import Table
 from mcstats.runtime import checks
 from mcstats.runtime.errors import Interrupted
 from mcstats.runtime.progress import ProgressBar, SlowNotice
-from mcstats.runtime.streams import Purpose, Seed, derived_seed, resolve_seed
+from mcstats.runtime.seeds import Purpose, Seed, derived_seed, resolve_seed
 from mcstats.runtime.text import about, listing, percent
 from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Workers, open_pool
-from mcstats.samplers.base import Sampler
 from mcstats.samplers.functions import SamplerLike
-from mcstats.statistics.intervals import event_reading, normal_quantile
+from mcstats.statistics.intervals import binomial_interval, normal_quantile
 
 MOST_REPEATS = 1_000_000
 
@@ -120,16 +119,15 @@ def calibrate(
     >>> import mcstats as mc
     >>> waits = mc.vectorized(lambda rng, size: rng.exponential(size=size))
     >>> found = mc.calibrate(waits, 1.0, repeats=100, tol=0.05, seed=1)
-    >>> found.low < 0.95 < found.high
-    True
+    >>> found.coverage > 0.85, found.warnings
+    (True, [])
     """
     repeats = checks.whole("repeats", repeats, 1, MOST_REPEATS)
     if "checkpoint" in keywords:
         raise ValueError("calibrate takes no checkpoint")
     specification = Specification.checked(**keywords)
-    model = specification.sampler(sampler)
-    estimator = specification.estimator(model)
-    task = _Repeat(model, specification, estimator, _checked_truths(truth), resolve_seed(seed))
+    plan = specification.plan(specification.streams(sampler, Execution()))
+    task = _Repeat(plan, _checked_truths(truth), resolve_seed(seed))
     runs: list[_Outcome] = []
     try:
         with open_pool(workers) as pool, ProgressBar(progress, "runs") as bar:
@@ -155,16 +153,13 @@ class _Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class _Repeat:
-    sampler: Sampler
-    specification: Specification
-    estimator: Estimator
+    plan: Plan
     truths: Truths
     seed: int
 
     def __call__(self, index: int) -> _Outcome:
         seed = derived_seed(self.seed, Purpose.CALIBRATE, index)
-        how = {"seed": seed, "estimator": self.estimator, "notice": SlowNotice(is_said=True)}
-        result = final_result(self.sampler, self.specification, **how)
+        result = execute(self.plan, Execution(seed, notice=SlowNotice(is_said=True)))
         pairs = [(result[name], truth) for name, truth in self._named(result).items()]
         for x, truth in pairs:
             if np.ndim(truth) and np.shape(truth) != np.shape(x.value):
@@ -182,9 +177,9 @@ class _Repeat:
         )
 
     def _oracle_n(self, result: Result, pairs: list[tuple[Estimate, float]]) -> float:
-        if (tolerances := self.specification.criteria.tolerances) is None:
+        if (tolerances := self.plan.rule.criteria.tolerances) is None:
             return math.nan
-        named = tolerances.by_name(Index(result.outputs.values()).matches)
+        named = tolerances.by_name(Index(result.outputs.values()))
         allowed = [
             (x, tolerance.at(float(np.abs(truth).max())))
             for x, truth in pairs
@@ -226,8 +221,8 @@ def _checked_truth(what: str, truth: Any) -> Any:
 
 def _summary(task: _Repeat, runs: list[_Outcome]) -> Calibration:
     covered, n, warned, converged, trusted, oracle_n = np.array([run[:-1] for run in runs], float).T
-    coverage = event_reading(int(covered.sum()), len(runs), 0.95)
-    nominal, oracle = task.specification.criteria.confidence_level, float(oracle_n.mean())
+    coverage = binomial_interval(int(covered.sum()), len(runs), 0.95)
+    nominal, oracle = task.plan.rule.criteria.confidence_level, float(oracle_n.mean())
     short = f"The coverage is clearly below the nominal {percent(nominal)}."
     return Calibration(
         name="coverage",
@@ -240,9 +235,9 @@ def _summary(task: _Repeat, runs: list[_Outcome]) -> Calibration:
         share_converged=float(converged.mean()),
         share_trusted=float(trusted.mean()),
         share_misled=float((converged * (1 - covered)).mean()),
-        model=task.sampler.name,
+        model=task.plan.streams.info.name,
         seed=task.seed,
-        settings=task.specification.settings,
+        settings=dict(task.plan.settings),
         warnings=runs[0].audit_warnings
         + ([Coded("low_coverage", short)] if coverage.high < nominal else []),
     )

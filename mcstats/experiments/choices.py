@@ -7,43 +7,38 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from mcstats.designs.choice import require_independent
 from mcstats.engine.audit import unused_rng
-from mcstats.engine.estimator import Estimator, Summary
-from mcstats.engine.execution import concluded
-from mcstats.engine.options import Options
+from mcstats.engine.driver import Execution, concluded
+from mcstats.engine.run import Run
 from mcstats.engine.specification import Specification
 from mcstats.experiments.grids import combinations_of, shown
-from mcstats.experiments.labels import refuse_unknown_labels
-from mcstats.results.decisions import CHOSEN, RUNNING, TIED, Choice
-from mcstats.results.estimates import Estimate, Result, gathered
-from mcstats.results.names import key_text, parsed, split_key
+from mcstats.results.decisions import CHOSEN, RULED_OUT, RUNNING, TIED, Choice
+from mcstats.results.estimates import Estimate, Result, quantity_of
 from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, SamplerError, raised
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.progress import SlowNotice
-from mcstats.runtime.streams import FIRST_LOOK, VECTORIZED_FIRST_LOOK, Seed
+from mcstats.runtime.seeds import FIRST_LOOK, VECTORIZED_FIRST_LOOK, Seed
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded, code_of, doubts_among
 from mcstats.runtime.workers import Workers
 from mcstats.samplers import registry
 from mcstats.samplers.base import Sampler, distinct_labels
 from mcstats.samplers.factories import named_factory
-from mcstats.samplers.functions import SamplerLike, as_sampler
-from mcstats.samplers.synchronised import synchronised
-from mcstats.statistics.intervals import event_reading
-from mcstats.statistics.request import Request, Statistics
-from mcstats.statistics.selection import Selection
+from mcstats.samplers.functions import SamplerLike
+from mcstats.samplers.registry import as_sampler
+from mcstats.samplers.rivals import LEAST_BLOCK, Options
+from mcstats.statistics.intervals import binomial_interval
+from mcstats.statistics.request import Statistics
 from mcstats.stopping.explanations import on_early_look
-from mcstats.stopping.precision import Readings
-from mcstats.stopping.selection import IS_PROBABILITY, LEAST_BLOCK, LastStanding, Screening
+from mcstats.stopping.screening import Screening
 from mcstats.storage.checkpoints import PathLike, begun_with
 
 #: Every pair has a variance, so memory grows as the square of their number.
 MOST_OPTIONS = 2500
 # Options that go missing equally often are taken to differ about this seldom.
 _FALSE_ALARM = 1e-3
-_OF_THE_CHECKPOINT = ("model_changed", "checkpoint_not_saved")
+_OF_THE_RUN = ("model_changed", "checkpoint_not_saved", "calls_failed")
 
 
 def select_best(
@@ -54,6 +49,7 @@ def select_best(
     indifference: float,
     target: Hashable | None = None,
     statistics: Statistics = None,
+    derived: Mapping[str, Callable[[Any], float]] | None = None,
     ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
     confidence_level: float = 0.95,
     missing: str = "raise",
@@ -81,8 +77,8 @@ def select_best(
     indifference : float
         A difference too small to matter, in the target's own units. Halving it may take four times
         the draws.
-    target, statistics, ratios
-        As for `estimate`. They must leave just one mean, probability or ratio.
+    target, statistics, derived, ratios
+        As for `estimate`. They must leave just one mean, probability, ratio or function of those.
     min_n : int, optional
         The draws of each option before any is dropped; at least 10. By default it is 1,024, or
         8,192 if every option is vectorised; but no more than half of its share of `max_n`.
@@ -106,75 +102,45 @@ def select_best(
     sign = {"min": -1, "max": 1}[checks.one_of("best", best, ("min", "max"))]
     delta = checks.positive("indifference", indifference)
     first_stage = None if min_n is None else checks.whole("min_n", min_n, LEAST_BLOCK)
-    what = {"target": target, "statistics": statistics, "ratios": ratios, "missing": missing}
-    asked = Specification.checked(
-        **what, tol=delta, confidence_level=confidence_level, max_n=max_n, max_time=max_time
+    specification = Specification.until_decided(
+        target=target,
+        statistics=statistics,
+        derived=derived,
+        ratios=ratios,
+        missing=missing,
+        confidence_level=confidence_level,
+        max_n=max_n,
+        max_time=max_time,
     )
-    settings = {"best": best, "indifference": delta} | asked.settings | {"min_n": min_n}
-    settings = {k: x for k, x in settings.items() if k != "tol" and x is not None}
+    criteria = specification.criteria
     name, samplers, parameters = _named(options) if grid is None else _from_grid(options, grid)
-    if parameters:
-        each = list(parameters.values())
+    streams = specification.picking(Options.named(samplers, specification.request.omits, name))
+    count = len(samplers)
+    if criteria.cap < (least := LEAST_BLOCK * count):
+        raise ValueError(f"max_n must be at least {least:,}, as it counts every option's draws")
+
+    notice = SlowNotice(options=count)
+    execution = Execution(seed, workers, checkpoint, allow_edits, progress, notice=notice)
+    usual = VECTORIZED_FIRST_LOOK if streams.info.is_vectorized else FIRST_LOOK
+    begun = begun_with(checkpoint, execution.entry, "parameters")
+    if not first_stage and begun and begun[:3] == (sign, delta, criteria.confidence_level):
+        first_stage = begun[3]
+    # A cap must leave some draws for the options that the first stage cannot tell apart.
+    first_stage = first_stage or min(usual, max(criteria.cap // count // 2, LEAST_BLOCK))
+    rule = Screening(
+        criteria, first_stage * count, sign=sign, indifference=delta, first_stage=first_stage
+    )
+    settings = {"best": best, "indifference": delta} | specification.settings
+    if min_n is not None:
+        settings["min_n"] = min_n
+    if each := list(parameters.values()):
         settings = {
             "grid": {k: list(dict.fromkeys(x[k] for x in each)) for k in each[0]}
         } | settings
-    for label, option in samplers.items():
-        require_independent(option, f"ranking {label!r}", "the guarantee holds only for those")
-        option.replayed_as = "option"
-    if asked.criteria.cap < (least := LEAST_BLOCK * len(samplers)):
-        raise ValueError(f"max_n must be at least {least:,}, as it counts every option's draws")
-
-    drawn = {k: asked.sampler(synchronised(x)) for k, x in samplers.items()}
-    usual = VECTORIZED_FIRST_LOOK if all(x.is_vectorized for x in drawn.values()) else FIRST_LOOK
-    tuning = begun_with(checkpoint, "estimate", "state", "tuning")
-    if not first_stage and tuning and tuning[:3] == (sign, delta, asked.criteria.confidence_level):
-        first_stage = tuning[3]
-    # A cap must leave some draws for the options that the first stage cannot tell apart.
-    allowed = max(asked.criteria.cap // len(drawn) // 2, LEAST_BLOCK)
-    first_stage = first_stage or min(usual, allowed)
-    sampler = Options(name, drawn, asked, first_stage)
-    criteria = replace(asked.criteria, targets=None)
-    design = Screening(
-        sampler,
-        sequential=False,
-        places={label: place for place, label in enumerate(samplers)},
-        sign=sign,
-        indifference=delta,
-        level=criteria.confidence_level,
-        first_stage=first_stage,
-    )
-    selection = Selection(Request.checked(), sampler)
-    check = partial(_check_label, asked, next(iter(drawn.values())))
-    how: dict[str, Any] = {
-        "notice": SlowNotice(options=len(drawn)),
-        "estimator": _OfRunning(design, selection, criteria, False, on_first_look=check),
-        "rule": LastStanding(criteria, first_stage * len(drawn)),
-    }
-    how |= {
-        "seed": seed,
-        "workers": workers,
-        "checkpoint": checkpoint,
-        "allow_edits": allow_edits,
-        "progress": progress,
-    }
+    plan = specification.plan(replace(streams, first_look=first_stage))
     notes = on_early_look(first_stage, usual, first_stage, "draws of each option")
-    conclude = partial(_choice, settings=settings, parameters=parameters, notes=notes)
-    return concluded(conclude, sampler, asked, **how)
-
-
-def _check_label(asked: Specification, option: Sampler, total: Summary) -> None:
-    """A misspelt category would look like an event on which all the options tie."""
-    standings, targets = total.tally.units, asked.criteria.targets
-    is_unseen = standings.flags[:, IS_PROBABILITY].all() and not standings.reach.any()
-    if is_unseen and targets and not (asked.request.asked or standings.values.any()):
-        name = key_text(targets if isinstance(targets, tuple) else targets[0])
-        refuse_unknown_labels([name], option, standings.totals.n)
-
-
-class _OfRunning(Estimator):
-    def read_targets(self, total: Summary, *, only_first: bool = False) -> Readings:
-        listed = self.estimands(total.outputs).targets
-        return {listed[i]: self.read(total, listed[i]) for i in total.tally.units.running}
+    plan = replace(plan, rule=rule, settings=settings, notes=tuple(notes))
+    return concluded(plan, execution, partial(_choice, parameters=parameters))
 
 
 #: What to call the options together, each one's sampler, and the parameters of any that has them.
@@ -190,7 +156,7 @@ def _named(options: Any) -> _Found:
     _check_count(len(options))
     samplers = {str(k): copy.copy(as_sampler(options[k])) for k in distinct_labels(options)}
     for label, x in samplers.items():
-        x.name, x.full_name = f"the option {label!r}", x.identity
+        x.name, x.full_name = f"the option {label!r}", x.info.identity
     return f"{len(samplers):,} options", samplers, {}
 
 
@@ -217,46 +183,42 @@ def _check_count(count: int) -> None:
         raise ValueError(f"there must be from 2 to {MOST_OPTIONS:,} options, got {count:,}")
 
 
-def _choice(
-    result: Result, settings: dict[str, Any], parameters: dict[str, Any], notes: list[str]
-) -> Choice:
+def _choice(result: Result, run: Run, parameters: dict[str, Any]) -> Choice:
+    settings, notes = result.settings, list(run.plan.notes)
+    statuses = _statuses(list(result.outputs), run.state.rule.dropped)
     sign = 1 if settings["best"] == "max" else -1
 
     def rank(x: Estimate) -> tuple[int, float]:
-        order = [CHOSEN, RUNNING, TIED, "ruled out"].index(x.extras["status"])
+        order = [CHOSEN, RUNNING, TIED, RULED_OUT].index(statuses[x.name])
         return order, math.inf if math.isnan(x.value) else -sign * x.value
 
     ranked = sorted(result.outputs.values(), key=rank)
-    statuses = {x.name: x.extras["status"] for x in ranked}
-    best = ranked[0].name if ranked[0].extras["status"] == CHOSEN else None
-    running = [x.name for x in ranked if x.extras["status"] == RUNNING]
+    best = ranked[0].name if statuses[ranked[0].name] == CHOSEN else None
     reason = "decided" if best else str(result.stop_reason)
-    warnings = [] if best else [_cut_short(reason, running)]
-    own = gathered({best: ranked[0]}) if best else []
-    if any(
-        x.standard_error > 0 for x in ranked
-    ):  # the choice allowed for a jump as large as theirs
-        notes = notes + [str(x) for x in own if code_of(x) == "constant"]
-        own = [x for x in own if code_of(x) != "constant"]
-    warnings += own
-    warnings += _uneven_gaps(ranked)
-    if ignoring := [x.name for x in ranked if x.extras["ignores_rng"]]:
+    if best:
+        warnings, notes = ranked[0].warnings, notes + ranked[0].notes
+    else:
+        warnings = [_cut_short(reason, [x.name for x in ranked if statuses[x.name] == RUNNING])]
+    warnings = warnings + _uneven_gaps(ranked)
+    varying = (x.name for x in ranked if x.standard_error > 0)
+    if ignoring := [x for x in varying if run.audit and x in run.audit.unused]:
         warnings.append(unused_rng(f"The option {listing(ignoring, 3)}"))
-    warnings += [x for x in result.warnings if code_of(x) in _OF_THE_CHECKPOINT]
-    assert result.seed is not None
+    warnings += [x for x in result.warnings if code_of(x) in _OF_THE_RUN]
     return Choice(
         best=best,
         parameters=parameters.get(best or "", {}),
-        quantity=_quantity(settings, ranked[0].statistic),
+        quantity=quantity_of(ranked[0]),
         direction=settings["best"],
         indifference=settings["indifference"],
         confidence_level=result.confidence_level,
-        estimates={x.name: replace(x, extras={}) for x in ranked},
-        statuses=statuses,
+        estimates={x.name: replace(x, output=x.name, rival=None) for x in ranked},
+        statuses={x.name: statuses[x.name] for x in ranked},
         n=result.n,
+        calls=result.calls,
+        spare_calls=result.spare_calls,
         stop_reason=reason,
         converged=best is not None and not doubts_among(warnings),
-        seed=result.seed,
+        seed=run.source.seed,
         model=result.model,
         settings=settings,
         warnings=warnings,
@@ -264,12 +226,24 @@ def _choice(
     )
 
 
+def _statuses(names: list[str], dropped: Mapping[str, str | None]) -> dict[str, str]:
+    def status(name: str) -> str:
+        if name not in dropped:
+            return CHOSEN if len(dropped) == len(names) - 1 else RUNNING
+        equal = dropped[name]
+        while equal in dropped:  # a tie counts only with one that is still in the running
+            equal = dropped[str(equal)]
+        return RULED_OUT if equal is None else TIED
+
+    return {name: status(name) for name in names}
+
+
 def _uneven_gaps(options: list[Estimate]) -> list[str]:
     """A warning, if one option clearly has no value more often than another."""
-    if not any(x.n_missing for x in options):
+    if not any(x.n_missing for x in options) or any(x.n_observations for x in options):
         return []
     level = 1 - _FALSE_ALARM / len(options)
-    shares = {x.name: event_reading(x.n_missing, x.n, level) for x in options}
+    shares = {x.name: binomial_interval(x.n_missing, x.n, level) for x in options}
     most, least = (
         max(shares, key=lambda x: shares[x].low),
         min(shares, key=lambda x: shares[x].high),
@@ -285,24 +259,10 @@ def _uneven_gaps(options: list[Estimate]) -> list[str]:
 
 
 def _cut_short(reason: Any, running: list[str]) -> str:
-    cause = "was interrupted" if reason == "interrupted" else f"reached {keyword(reason)}"
-    advice = f" A larger {keyword('indifference')} would end it sooner." * (reason != "interrupted")
-    return Coded(
-        reason, f"The run {cause} with {listing(running, 20)} still in the running.{advice}"
-    )
-
-
-def _quantity(settings: dict[str, Any], statistic: str) -> str:
-    """What was ranked, such as "mean of cost" or "probability that wait > 30"."""
-    ratios, asked = settings.get("ratios", {}), settings.get("statistics", [])
-    parts = split_key(settings["target"][0]) if "target" in settings else list(ratios)
-    if parts and parts[0] in ratios:
-        return parts[0]
-    if isinstance(asked, dict):
-        parts = parts if parts and not parsed(parts[0]) else [next(iter(asked)), *parts]
-        asked = asked.get(parts[0], [])
-    names = [x for x in map(parsed, [*parts, *asked, *settings.get("target", [])]) if x]
-    output = next((x for x in parts if not parsed(x)), None)
-    if names and names[0].is_event:
-        return f"probability that {output or 'a draw is'} {names[0]}"
-    return f"{statistic} of {output}" if output else statistic
+    left = f"with {listing(running, 20)} still in the running."
+    if reason == "interrupted":
+        return Coded(reason, f"The run was interrupted {left}")
+    if reason == "failed":
+        return Coded("model_failed", f"The run met a failure {left}")
+    advice = f"A larger {keyword('indifference')} would end it sooner."
+    return Coded(reason, f"The run reached {keyword(reason)} {left} {advice}")

@@ -1,35 +1,27 @@
 """`compare`: is B better than A?"""
 
-import dataclasses
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from contextlib import suppress
-from functools import partial
-from itertools import product
+from dataclasses import replace
 from typing import Any
 
-from mcstats.engine.blocks import Job, draw_blocks, unsummarised
 from mcstats.engine.counts import note_on_gaps
-from mcstats.engine.estimator import Summary
-from mcstats.engine.execution import final_result
-from mcstats.engine.source import Source
+from mcstats.engine.driver import Execution, concluded
+from mcstats.engine.result import estimates_of
+from mcstats.engine.run import Run
 from mcstats.engine.specification import Specification
 from mcstats.experiments.comparison_results import Comparison
-from mcstats.experiments.differences import Differences, paired_for
-from mcstats.experiments.labels import refuse_unknown_labels
+from mcstats.naming.parser import SOLE_OUTPUT
 from mcstats.results.base import as_row
-from mcstats.results.estimates import Estimate, Result, subject
-from mcstats.runtime.errors import Interrupted, SamplerError
-from mcstats.runtime.streams import Seed
+from mcstats.results.estimates import Estimate, Result, gathered, quantity_of
+from mcstats.runtime.seeds import Seed
 from mcstats.runtime.text import about, significant
-from mcstats.runtime.workers import Pool, Workers, open_pool
-from mcstats.samplers.columns import SOLE_OUTPUT
+from mcstats.runtime.workers import Workers
 from mcstats.samplers.functions import SamplerLike
-from mcstats.samplers.paired import ALONE, Paired
-from mcstats.statistics.request import Statistics, omits
-from mcstats.stopping.criteria import Tol, target_keys
+from mcstats.samplers.rivals import Paired
+from mcstats.statistics.request import Statistics
+from mcstats.stopping.criteria import Tol
 from mcstats.storage.checkpoints import PathLike
-from mcstats.summaries.column import Column
 
 
 def compare(
@@ -42,6 +34,8 @@ def compare(
     derived: Mapping[str, Callable[[Any], float]] | None = None,
     quantile: float | Iterable[float] | None = None,
     ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
+    controls: Mapping[Hashable, float] | None = None,
+    bounds: tuple[float, float] | None = None,
     target: Hashable | Iterable[Hashable] | None = None,
     confidence_level: float = 0.95,
     joint: bool | None = None,
@@ -71,6 +65,11 @@ def compare(
     statistics, derived, quantile, ratios
         What to compare, as for `estimate`; by default the means. Each is found for every sampler,
         and the first's is subtracted.
+    controls : dict, optional
+        Outputs whose means are known, as for `estimate`. A key such as ``"u"`` is for that output
+        of every sampler, and ``("new", "u")`` for one sampler's.
+    bounds : (float, float), optional
+        The range of every sampler's draws, for a guaranteed interval as in `estimate`.
     target : str or list of str, optional
         The outputs to compare. By default all that are numbers.
     n, confidence_level, joint, missing, chains, min_n, max_n, max_time
@@ -86,9 +85,6 @@ def compare(
     >>> round(found["new"].value, 1), found.verdicts["new"], round(found.savings["new"])
     (-0.1, 'lower', 181)
     """
-    is_plain = all(x is None for x in (statistics, derived, quantile, ratios))
-    is_plain &= not omits(missing)
-    is_plain &= not any(isinstance(x, Mapping) for x in (tol, rtol))
     specification = Specification.checked(
         tol=tol,
         rtol=rtol,
@@ -97,7 +93,9 @@ def compare(
         derived=derived,
         quantile=quantile,
         ratios=ratios,
-        target=None if is_plain else target,
+        controls=controls,
+        bounds=bounds,
+        target=target,
         confidence_level=confidence_level,
         joint=joint,
         missing=missing,
@@ -106,128 +104,44 @@ def compare(
         max_n=max_n,
         max_time=max_time,
     )
-    if is_plain:  # the differences are then the sampler's own outputs
-        paired = Paired.of(samplers, None if target is None else [*map(str, target_keys(target))])
-    else:
-        paired = paired_for(samplers, specification)
-    selection = Differences(specification.request, paired)
-    model = specification.sampler(paired, checkpoint)
-    estimator = dataclasses.replace(
-        specification.estimator(model),
-        selection=selection,
-        on_first_look=partial(_check_labels, paired),
-    )
-    how = {"seed": seed, "checkpoint": checkpoint, "allow_edits": allow_edits, "progress": progress}
-    try:
-        with open_pool(workers) as pool:
-            result = final_result(model, specification, estimator=estimator, workers=pool, **how)
-            sole = _sole_output(result, paired, pool)
-    except Interrupted as interrupt:
-        so_far = interrupt.result
-        raise Interrupted(None if so_far is None else _comparison(so_far, paired)) from None
-    return _comparison(result, paired, sole)
+    execution = Execution(seed, workers, checkpoint, allow_edits, progress)
+    paired = specification.picking(Paired.named(samplers, specification.request.omits))
+    plan = specification.plan(specification.in_chains(paired, execution))
+    return concluded(plan, execution, _comparison)
 
 
-def _check_labels(paired: Paired, total: Summary) -> None:
-    """A misspelt category would look like an event on which the rivals agree."""
-    columns = total.tally.columns
-    named = [*(paired.outputs or ()), *paired.labels]
-
-    def is_unseen(rival: str, name: str) -> bool:
-        column = columns.get(paired.own_column(rival, name)) or columns.get(rival + ALONE)
-        return isinstance(column, Column) and column.is_boolean and not column.successes
-
-    if unseen := [x for x in named if all(is_unseen(rival, x) for rival in paired.rivals)]:
-        refuse_unknown_labels(unseen, next(iter(paired.rivals.values())), total.tally.n)
-
-
-def _sole_output(result: Result, paired: Paired, pool: Pool) -> str | None:
-    """Where one output is compared, the differences go by their rivals' names alone.
-
-    Checkpoints hold those names, so the output's own is found from the baseline's first draw.
-    """
-    baseline, first = next(iter(paired.rivals.items()))
-    if paired.outputs or result.rival is not None or result.name not in paired.rivals:
-        return None
-    if result.stop_reason == "max_time":
-        return None
-    assert result.seed is not None
-    job = Job(Source(Paired({baseline: first}, None, qualified=True), result.seed), unsummarised)
-    with suppress(SamplerError, KeyboardInterrupt):  # a name is not worth losing the result for
-        [(_, (column,), _)] = draw_blocks(job, pool, first.usable(first.fewest))
-        return column.removeprefix(f"{baseline} ").removesuffix(ALONE)
-    return None
-
-
-def _comparison(result: Result, paired: Paired, sole: str | None = None) -> Comparison:
-    means = {
-        name.removesuffix(ALONE): dataclasses.replace(
-            x, name=name.removesuffix(ALONE), output=None, draws=None, trace=None
-        )
-        for name, x in result.outputs.items()
-        if paired.is_auxiliary(name)
-    }
-    differences = {
-        name: dataclasses.replace(x, statistic="difference")
-        for name, x in result.outputs.items()
-        if not paired.is_auxiliary(name)
-    }
-    # The baseline's own means come first, in the order in which each rival's outputs come.
-    baselines = [x for name, x in means.items() if name not in differences]
-    sole = sole or (paired.outputs or [SOLE_OUTPUT])[0]
-    rivals = [rival for rival in list(paired.rivals)[1:] for _ in baselines]
-    compared: dict[str, tuple[str, ...]] = {
-        name: (rival, _quantity(x, means[name], rival, sole))
-        for rival, (name, x) in zip(rivals, differences.items(), strict=True)
-    }
-    if result.rival is not None:
-        means = _described_as(means, list(differences.values())[: len(baselines)], paired)
-    savings = {
-        name: _saving(x, means[name], baselines[index % len(baselines)])
-        for index, (name, x) in enumerate(differences.items())
-    }
-    is_selected = paired.outputs and not paired.qualified
+def _comparison(result: Result, run: Run) -> Comparison:
+    estimands, baseline = run.estimator.estimands(run.total.outputs), run.source.info.rivals[0]
+    own, _ = estimates_of(run, estimands.aside, run.intervals)
+    by_key = {x.key: own[x.name] for x in estimands.aside}
+    differences, savings = {}, {}
+    compared: dict[str, tuple[str, ...]] = {}
+    for x in estimands.all:
+        found = differences[x.name] = replace(result.outputs[x.name], statistic="difference")
+        parts = [by_key[replace(x.key, stream=k, baseline=None)] for k in (x.key.stream, baseline)]
+        savings[x.name] = _saving(found, *parts)
+        compared[x.name] = str(x.key.stream), quantity_of(parts[0])
     row = as_row(result)
-    on_gaps = note_on_gaps({name: x.n_missing for name, x in means.items() if x.n_missing})
+    # Chains that are stuck in modes of their own may still agree on their differences.
+    is_stuck = any("chains_disagree" in x.warning_codes for x in own.values())
+    on_gaps = note_on_gaps({name: x.n_missing for name, x in own.items() if x.n_missing})
     fields: dict[str, Any] = {k: x for k, x in vars(result).items() if k not in ("x", "x_name")} | {
         **{k: getattr(row, k) for k in ("value", "low", "high", "standard_error", "std")},
         "statistic": "difference",
         "outputs": differences,
-        "settings": result.settings | ({"target": paired.outputs} if is_selected else {}),
+        "r_hat": max((x.r_hat for x in (result, *own.values()) if x.r_hat), default=None),
+        "warnings": result.warnings + gathered({f"{k}, alone": x for k, x in own.items()}),
+        "converged": result.converged and not is_stuck,
         "notes": result.notes + on_gaps + _on_pairing(savings[result.name], result),
     }
-    return Comparison(
-        **fields,
-        baseline=next(iter(paired.rivals)),
-        means=means,
-        savings=savings,
-        compared=compared,
-    )
+    means = {name: _as_one_model(x) for name, x in own.items()}
+    return Comparison(**fields, baseline=baseline, means=means, savings=savings, compared=compared)
 
 
-def _quantity(difference: Estimate, own: Estimate, rival: str, sole: str) -> str:
-    """What a difference is in, such as "mean of wait". `own` is the rival's own estimate of it."""
-    output = difference.output
-    if difference.rival is None:
-        output = sole if difference.name == rival else difference.name.removeprefix(f"{rival} ")
-    named: dict[str, Any] = {"name": output, "statistic_name": difference.statistic_name}
-    return subject(dataclasses.replace(own, output=output, **named)).removeprefix("The ")
-
-
-def _described_as(
-    means: dict[str, Estimate], kinds: list[Estimate], paired: Paired
-) -> dict[str, Estimate]:
-    """Each sampler's own estimates, which are of these `kinds` in turn, with what they are of."""
-    return {
-        name: dataclasses.replace(
-            x,
-            output=rival if kind.output == SOLE_OUTPUT else f"{rival} {kind.output}",
-            statistic_name=kind.statistic_name,
-        )
-        for (name, x), (rival, kind) in zip(
-            means.items(), product(paired.rivals, kinds), strict=True
-        )
-    }
+def _as_one_model(own: Estimate) -> Estimate:
+    """A rival's own estimate, as if the rivals' outputs were all those of one model."""
+    output = own.rival if own.output == SOLE_OUTPUT else str(replace(own.key, statistic=None))
+    return replace(own, output=output, rival=None)
 
 
 def _saving(difference: Estimate, one: Estimate, other: Estimate) -> float | None:
@@ -243,8 +157,7 @@ def _on_pairing(saving: float | None, result: Result) -> list[str]:
         return []
     which = f" for {result.name!r}" if len(result.targets) > 1 else ""
     if saving < 1.2:
-        cause = "the models use their random numbers too unalike"
-        return [f"Sharing random numbers saved little or nothing{which}: {cause}."]
+        return [f"Sharing random numbers saved little or nothing{which}."]
     return [
         f"Independent runs would have needed about {about(saving * result.n)} {result.unit} each"
         f"{which}, {significant(saving, 3)} times as many as sharing random numbers did."

@@ -1,7 +1,6 @@
 """What a comparison finds, and how that is put in words."""
 
 import math
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from mcstats.results.base import as_row, in_words
@@ -51,10 +50,6 @@ class Comparison(Result):
     def verdicts(self) -> dict[str, str]:
         return {name: _verdict(difference) for name, difference in self.outputs.items()}
 
-    def __getitem__(self, name: Hashable) -> Estimate:
-        joined = " ".join(map(str, name)) if isinstance(name, tuple) else name
-        return super().__getitem__(joined if joined in self.outputs else name)
-
     def _finding(self) -> str:
         names = next(iter(by_quantity(self).values()))
         return f"{finding(self, names[0])}, {self._extent()}{the_others(self, names[1:])}"
@@ -76,24 +71,14 @@ class Comparison(Result):
 
 
 def rival_of(comparison: Comparison, name: str) -> str:
-    return _compared(comparison, name)[0]
-
-
-def _compared(comparison: Comparison, name: str) -> tuple[str, ...]:
-    if comparison.compared:
-        return comparison.compared[name]
-    # The first release compared only means, and stored only names such as "new wait".
-    own = (x for x in comparison.means if x not in comparison.outputs and x != comparison.baseline)
-    outputs = (x.removeprefix(comparison.baseline) for x in own)
-    output = max(filter(name.endswith, outputs), key=len, default="")
-    return name.removesuffix(output), f"mean of{output}" if output else "mean"
+    return comparison.compared[name][0]
 
 
 def by_quantity(comparison: Comparison) -> dict[str, list[str]]:
     """The differences in each quantity, largest first. Sizes compare only within a quantity."""
     groups: dict[str, list[str]] = {}
     for name in dict.fromkeys([comparison.name, *comparison.targets, *comparison.outputs]):
-        groups.setdefault(_compared(comparison, name)[1], []).append(name)
+        groups.setdefault(comparison.compared[name][1], []).append(name)
 
     def size(name: str) -> float:
         value = as_row(comparison.outputs[name]).value
@@ -105,7 +90,7 @@ def by_quantity(comparison: Comparison) -> dict[str, list[str]]:
 def finding(comparison: Comparison, name: str) -> str:
     """A sentence on one difference, without its full stop."""
     difference, baseline = comparison.outputs[name], comparison.baseline
-    (rival, quantity), verdict = _compared(comparison, name), _verdict(difference)
+    (rival, quantity), verdict = comparison.compared[name], _verdict(difference)
     is_known = verdict != "cannot tell"
     level = comparison.confidence_level
     if isinstance(difference, Curve):
@@ -115,7 +100,7 @@ def finding(comparison: Comparison, name: str) -> str:
         size, side = in_words(difference, level), verdict if is_known else "higher or lower"
         claim = f"the {quantity} is {side} for {rival} than for {baseline}"
         if quantity == "mean":
-            claim = f"{'on average, ' * is_known}{rival} is {side} than {baseline}"
+            claim = f"{'on average, ' if is_known else ''}{rival} is {side} than {baseline}"
     opening = claim[0].upper() + claim[1:] if is_known else f"This run cannot tell whether {claim}"
     return f"{opening}: the difference is {size}"
 

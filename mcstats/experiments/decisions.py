@@ -2,28 +2,19 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, cast
+from typing import Any, Self, cast
 
-from mcstats.engine.estimator import Estimands, Estimator, Summary
-from mcstats.engine.execution import concluded, final_result
-from mcstats.engine.specification import Specification, precision_rule
+from mcstats.engine.driver import Execution, concluded, execute
+from mcstats.engine.specification import Specification
 from mcstats.results.decisions import Decision
 from mcstats.results.estimates import Result, run_warnings
 from mcstats.runtime import checks
-from mcstats.runtime.keywords import keyword
-from mcstats.runtime.streams import Seed
-from mcstats.runtime.text import listing
+from mcstats.runtime.seeds import Seed
 from mcstats.runtime.workers import Workers
-from mcstats.samplers.base import Sampler
 from mcstats.samplers.functions import SamplerLike
-from mcstats.statistics.curves import CurveMean
-from mcstats.statistics.outputs import Outputs
+from mcstats.samplers.streams import Streams
 from mcstats.statistics.request import Statistics
-from mcstats.statistics.tolerance import Tolerance
-from mcstats.stopping import threshold as sequences
-from mcstats.stopping.criteria import Tolerances
-from mcstats.stopping.precision import PATIENCE, Readings
+from mcstats.stopping.precision import PATIENCE
 from mcstats.stopping.threshold import Threshold, verdict_of
 from mcstats.storage.checkpoints import PathLike
 
@@ -89,7 +80,7 @@ def decide(
     >>> mc.decide(is_late, threshold=0.05, tol=0.002, seed=1).verdict
     'below'
     """
-    specification, answer = question(
+    question = Question.checked(
         checks.number("threshold", threshold),
         tol=tol,
         rtol=rtol,
@@ -108,48 +99,41 @@ def decide(
         max_n=max_n,
         max_time=max_time,
     )
-    how = {
-        "seed": seed,
-        "workers": workers,
-        "checkpoint": checkpoint,
-        "allow_edits": allow_edits,
-        "progress": progress,
-    }
-    return cast(Decision, answer(specification.sampler(sampler, checkpoint), **how))
-
-
-def question(
-    threshold: object = None, **keywords: Any
-) -> tuple[Specification, Callable[..., Result]]:
-    """A run's keywords, checked; and what runs it, given a sampler and how to draw."""
-    if threshold is None:
-        plain = Specification.checked(**keywords)
-        return plain, partial(final_result, specification=plain)
-    line = checks.number("threshold", threshold)
-    is_open = all(keywords.get(name) is None for name in ("tol", "rtol", "n"))
-    found = Specification.checked(**keywords | ({"tol": 1} if is_open else {}))
-    settings, criteria = {"threshold": line} | found.settings, found.criteria
-    if is_open:  # a tolerance of zero is never met
-        cap = max(PATIENCE, criteria.min_n or 0) if criteria.open_ended else criteria.cap
-        criteria = replace(criteria, tolerances=Tolerances(Tolerance(), {}), cap=cap)
-        del settings["tol"]
-    found = replace(found, criteria=criteria, settings=settings)
-    return found, partial(_decided, asked=found, threshold=line)
-
-
-def _decided(sampler: Sampler, *, asked: Specification, threshold: float, **how: Any) -> Decision:
-    own = asked.estimator(sampler)
-    # A fixed n has only one look, and an interval by betting already holds at every look.
-    is_watched = asked.criteria.tolerances is not None
-    is_sequence = is_watched and not asked.bounds
-    estimator = _OfOneTarget(
-        own.design, own.selection, own.criteria, own.joint, threshold, is_sequence
+    execution = Execution(seed, workers, checkpoint, allow_edits, progress)
+    return cast(
+        Decision, question.answer(question.specification.streams(sampler, execution), execution)
     )
-    rule = precision_rule(estimator)
-    if is_watched:
-        rule = Threshold(**vars(rule), threshold=threshold)
-    conclude = partial(_with_verdict, threshold=threshold)
-    return concluded(conclude, sampler, asked, estimator=estimator, rule=rule, **how)
+
+
+@dataclass(frozen=True)
+class Question:
+    """What to estimate; and the `threshold` to hold it against, if there is one."""
+
+    specification: Specification
+    threshold: float | None
+
+    @classmethod
+    def checked(cls, threshold: object = None, **keywords: Any) -> Self:
+        if threshold is None:
+            return cls(Specification.checked(**keywords), None)
+        line = checks.number("threshold", threshold)
+        found = Specification.until_decided(**keywords)
+        criteria = found.criteria
+        if criteria.open_ended and found.settings.keys().isdisjoint(["tol", "rtol"]):
+            criteria = replace(criteria, cap=max(PATIENCE, criteria.min_n or 0))
+        settings = {"threshold": line} | found.settings
+        return cls(replace(found, criteria=criteria, settings=settings), line)
+
+    def answer(self, streams: Streams, execution: Execution) -> Result:
+        asked, threshold = self.specification, self.threshold
+        plan = asked.plan(streams)
+        if threshold is None:
+            return execute(plan, execution)
+        needs_sequence = asked.is_sequential and not asked.bounds
+        rule = Threshold(**vars(plan.rule), threshold=threshold, needs_sequence=needs_sequence)
+        return concluded(
+            replace(plan, rule=rule), execution, lambda result, _: _with_verdict(result, threshold)
+        )
 
 
 def _with_verdict(result: Result, threshold: float) -> Decision:
@@ -161,48 +145,3 @@ def _with_verdict(result: Result, threshold: float) -> Decision:
     # The other outputs' warnings say nothing of the verdict, and stay with their estimates.
     own: dict[str, Any] = {"warnings": run_warnings(result) + result.outputs[result.name].warnings}
     return Decision(**vars(result) | own, threshold=threshold, verdict=verdict)
-
-
-@dataclass(frozen=True)
-class _OfOneTarget(Estimator):
-    threshold: float
-    #: Whether the target's interval is made into a confidence sequence that suits that threshold.
-    is_sequence: bool
-
-    def estimands(self, outputs: Outputs) -> Estimands:
-        found = super().estimands(outputs)
-        if len(found.targets) > 1:
-            raise ValueError(
-                f"a threshold is for one statistic, and there are "
-                f"{listing(x.name for x in found.targets)}: choose one with {keyword('target')}"
-            )
-        if any(isinstance(x.statistic, CurveMean) for x in found.targets):
-            raise ValueError(
-                f"{found.targets[0].name!r} is a curve: have the model return the number that is "
-                "to be held against the threshold"
-            )
-        return found
-
-    def check(self, total: Summary, readings: Readings) -> None:
-        super().check(total, readings)
-        [target] = readings
-        column = total.tally.columns.get(target.output) if target.is_mean else None
-        is_event = target.statistic.is_probability or getattr(column, "is_boolean", False)
-        if is_event and not 0 <= self.threshold <= 1:
-            checks.fraction("the threshold for a probability", self.threshold)
-
-    def read_targets(self, total: Summary, *, only_first: bool = False) -> Readings:
-        if not self.is_sequence:
-            return super().read_targets(total)
-        [target], tally = self.estimands(total.outputs).targets, total.tally
-        level, statistic = self.criteria.confidence_level, target.statistic
-        found = self.design.interval(tally, statistic, sequences.level_at(tally.n, level))
-        if found.is_binomial and not found.constant and self.design.model.is_independent:
-            trials = tally.values(statistic.outputs[0])
-            return {target: sequences.for_event(found, trials, self.threshold, level)}
-        if self.design.model.is_independent:
-            found = sequences.for_rough_variance(found)
-        # The bound on an event that was never seen is as good as an interval.
-        is_constant = found.constant and not (found.is_probability and found.low < found.high)
-        method = f"{found.method}, as a confidence sequence"
-        return {target: found.replaced(constant=is_constant, method=method)}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from mcstats.runtime.streams import Purpose, derived_seed
+from mcstats.runtime.seeds import Purpose, derived_seed
 from mcstats.samplers.base import name_of, stable_text
 from mcstats.samplers.functions import distribution_name
 from mcstats.storage.records import encode

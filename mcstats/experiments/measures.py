@@ -10,10 +10,12 @@ import numpy as np
 from mcstats.designs.base import Inspection
 from mcstats.designs.independent import Independent
 from mcstats.designs.tally import Needs, Tally
+from mcstats.naming.keys import Key, Output
+from mcstats.naming.statistics import StatisticName
 from mcstats.samplers.columns import Draws
-from mcstats.samplers.trials import FAILURE, PARTS, SEED, Trials, column
+from mcstats.samplers.trials import FAILURE, PARTS, SEED, column
 from mcstats.statistics.base import MomentCondition, Rows, Statistic, Term
-from mcstats.statistics.intervals import Reading
+from mcstats.statistics.intervals import ConfidenceInterval
 from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.pooled import Pooled
 from mcstats.statistics.request import Request
@@ -28,7 +30,7 @@ class RootMeanSquare(Smooth):
     label = "root mean square"
     is_nonnegative = True
 
-    def __init__(self, output: str) -> None:
+    def __init__(self, output: Output) -> None:
         self.terms = (Term(output, "square", np.square),)
 
     @property
@@ -51,53 +53,53 @@ MEASURES: dict[str, tuple[Any, str]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Measures(Selection):
-    model: Trials
+    methods: tuple[str, ...]
+
+    @property
+    def may_centre(self) -> bool:
+        return True
 
     def estimands(self, outputs: Outputs) -> list[Estimand]:
         found = []
-        for method in self.model.methods.functions:
+        for method in self.methods:
             for measure, (kind, part) in MEASURES.items():
                 statistic = kind(column(method, part))
                 statistic = statistic if kind is Mean else Pooled(statistic)
-                found.append(Estimand(f"{method} {measure}", statistic, method, measure))
+                key = Key(None, method, StatisticName(measure))
+                found.append(Estimand(key, str(key), statistic))
         return found
 
-    def with_named(self, outputs: Outputs, keys: Any) -> Outputs:
-        return outputs
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Replications(Independent):
     """Independent draws, beside which each method's failures are counted."""
 
-    model: Trials
+    methods: tuple[str, ...]
 
     def selection(self, request: Request) -> Selection:
-        return Measures(request, self.model)
+        return Measures(request, self.model, methods=self.methods)
 
     def outputs(self, draws: Draws) -> Outputs:
-        return Outputs(
-            tuple(column(x, part) for x in self.model.methods.functions for part in PARTS)
-        )
+        return Outputs(tuple(column(x, part) for x in self.methods for part in PARTS))
 
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
-        aside = [SEED, *(column(x, FAILURE) for x in self.model.methods.functions)]
+        aside = [SEED, *(column(x, FAILURE) for x in self.methods)]
         found = super().summarise({k: x for k, x in rows.items() if k not in aside}, start, needs)
         return replace(found, raw={key: rows[key] for key in aside})
 
     def merge(self, total: Tally | None, block: Tally, needs: Needs) -> Tally:
         counts = total.units if total else FailureCounts({})
-        for method in self.model.methods.functions:
+        for method in self.methods:
             counts = counts.extended(method, block.raw[column(method, FAILURE)], block.raw[SEED])
         return replace(super().merge(total, block, needs), units=counts)
 
     def inspect(
-        self, total: Tally, readings: Sequence[tuple[Statistic, Reading]]
+        self, total: Tally, intervals: Sequence[tuple[Statistic, ConfidenceInterval]]
     ) -> Iterator[Inspection]:
-        methods = (x for x in self.model.methods.functions for _ in MEASURES)
-        for method, (warnings, _) in zip(methods, super().inspect(total, readings), strict=True):
+        methods = (x for x in self.methods for _ in MEASURES)
+        for method, (warnings, _) in zip(methods, super().inspect(total, intervals), strict=True):
             commonest = total.units.commonest(method, _MOST_MESSAGES)
             yield Inspection(warnings, {"extras": {"failures": commonest}})
 

@@ -1,27 +1,29 @@
 """`method_study`: how well do some statistical methods do, on data whose truth is known?"""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from mcstats.engine.estimator import Estimator
-from mcstats.engine.execution import final_result
+from mcstats.engine.driver import Execution, execute
 from mcstats.engine.specification import Specification
 from mcstats.experiments.grids import NO_PARAMETERS, Combination, combinations_of, shown
 from mcstats.experiments.measures import MEASURES, Replications, standard_error_of_spread
 from mcstats.experiments.points import Point, run_points
+from mcstats.naming.parser import Query
 from mcstats.results.estimates import Estimate, Result
 from mcstats.results.methods import COLUMNS, MESSAGE_COLUMNS, MOST_FAILED, MethodStudy
 from mcstats.results.tables import Table
 from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, raised
+from mcstats.runtime.seeds import Seed
 from mcstats.runtime.signatures import signature_of
-from mcstats.runtime.streams import Seed
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded, code_of
 from mcstats.runtime.workers import Workers
 from mcstats.samplers.base import distinct_labels, name_of
 from mcstats.samplers.functions import signature_text
+from mcstats.samplers.streams import Streams
 from mcstats.samplers.trials import Methods, Trials
 from mcstats.statistics.intervals import normal_quantile
 from mcstats.stopping.criteria import Tol
@@ -112,25 +114,23 @@ def method_study(
     _check_generator(generate, combinations[0].parameters)
     truths = {x.entry: _truth_at(truth, x) for x in combinations}
     limits = {"n": n, "min_n": min_n, "max_n": max_n, "max_time": max_time}
-    # The standard deviation is asked for so that its squares are measured from an early draw.
     asked = Specification.checked(
         tol=_by_name("tol", tol, shared),
         rtol=_by_name("rtol", rtol, shared),
         **limits,
         confidence_level=confidence_level,
-        statistics="std",
+        joint=False,
         missing="omit",
     )
     settings = {"truth": None if callable(truth) else float(truth)}
-    settings |= {k: x for k, x in asked.settings.items() if k not in ("statistics", "missing")}
+    settings |= {k: x for k, x in asked.settings.items() if k not in ("joint", "missing")}
     settings |= {"null": shared.null} if null else {}
     settings |= {"nominal_level": level} if level != 0.95 else {}
 
-    def run(point: Combination, seed: int, **how: Any) -> Result:
-        sampler = Trials(shared, point.parameters, truths[point.entry])
-        design = Replications(sampler, asked.criteria.tolerances is not None, first_draws=0)
-        estimator = Estimator(design, design.selection(asked.request), asked.criteria, joint=False)
-        return final_result(sampler, asked, estimator=estimator, seed=point.seed(seed), **how)
+    def run(point: Combination, seed: int, execution: Execution) -> Result:
+        streams = Streams.of(Trials(shared, point.parameters, truths[point.entry]))
+        design = Replications(streams.info, asked.is_sequential, 0, methods=tuple(shared.functions))
+        return execute(asked.plan(streams, design), replace(execution, seed=point.seed(seed)))
 
     def conclude(points: list[Point], stop_reason: str, seed: int) -> MethodStudy:
         taken = {*COLUMNS, *MESSAGE_COLUMNS}
@@ -151,14 +151,9 @@ def method_study(
             warnings=_warnings(points, len(combinations)),
         )
 
-    how: dict[str, Any] = {
-        "workers": workers,
-        "checkpoint": checkpoint,
-        "allow_edits": allow_edits,
-        "progress": progress,
-    }
+    execution = Execution(seed, workers, checkpoint, allow_edits, progress)
     identity = f"method_study({name_of(generate)}, {listing(shared.functions, len(methods))})"
-    return run_points(identity, combinations, run, conclude, seed=seed, **how)
+    return run_points(identity, combinations, run, conclude, execution)
 
 
 def _checked(methods: Any) -> dict[str, Callable[..., Any]]:
@@ -176,7 +171,7 @@ def _check_generator(generate: Any, condition: dict[str, Any]) -> None:
     except TypeError as error:
         raise ValueError(
             f"generate must be a function of an rng and the grid's parameters, got "
-            f"{signature_text(generate)}" + f": {error}" * callable(generate)
+            f"{signature_text(generate)}" + (f": {error}" if callable(generate) else "")
         ) from None
 
 
@@ -198,10 +193,10 @@ def _truth_at(truth: Any, point: Combination) -> float:
 def _by_name(keyword: str, given: Tol, methods: Methods) -> Tol:
     """Refuses a wrong key at once, and not in each condition."""
 
+    known = {*MEASURES, *(f"{method} {x}" for method in methods.functions for x in MEASURES)}
+
     def checked(key: Hashable) -> str:
-        text = " ".join(map(str, key)) if isinstance(key, tuple) else str(key)
-        method, _, measure = text.rpartition(" ")
-        if measure not in MEASURES or (method and method not in methods.functions):
+        if (text := str(Query.parse(key))) not in known:
             raise ValueError(
                 f"{keyword} names {key!r}. A key is one of {listing(MEASURES)}, or a method and "
                 "one of those"
@@ -248,9 +243,10 @@ def _warnings(points: list[Point], planned: int) -> list[str]:
 
     def where(names: list[str]) -> str:
         if len(names) == planned:
-            return "In every condition: " * (planned > 1)
+            return "In every condition: " if planned > 1 else ""
         rest = len(names) - _MOST_PLACES_NAMED
-        return f"At {'; '.join(names[:_MOST_PLACES_NAMED])}{f' and {rest:,} more' * (rest > 0)}: "
+        more = f" and {rest:,} more" if rest > 0 else ""
+        return f"At {'; '.join(names[:_MOST_PLACES_NAMED])}{more}: "
 
     return [where(names) + warning for warning, names in places.items()]
 
@@ -266,7 +262,7 @@ def _warnings_at(point: Point) -> Iterable[str]:
             )
             text = f"{x.output!r} failed on {share if x.n else 'every data set'}."
             message = x.extras["failures"][0][1]
-            alike = ", or the like" * any(map(str.isdigit, message))
+            alike = ", or the like" if any(map(str.isdigit, message)) else ""
             yield Coded("method_failed", f"{text} Most often, it {message}{alike}.")
     # A method's standard error may well be the same for every data set.
     hushed = ("always_missing", "constant")

@@ -1,22 +1,19 @@
 """A run at each point of a grid, on one pool and in one checkpoint."""
 
-import dataclasses
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from mcstats.engine.driver import Execution
 from mcstats.experiments.grids import Combination, shown
-from mcstats.results.base import FINISHED, BaseResult
+from mcstats.results.base import FINISHED, Costed
 from mcstats.results.estimates import Estimate, Result
-from mcstats.runtime.errors import MODEL_ERRORS, Interrupted, raised
-from mcstats.runtime.progress import SlowNotice
-from mcstats.runtime.streams import Seed
+from mcstats.runtime.errors import MODEL_ERRORS, Interrupted, SamplerError, raised
 from mcstats.runtime.warning_codes import Coded
-from mcstats.runtime.workers import Workers, open_pool
-from mcstats.storage.checkpoints import PathLike, Refused, opened
+from mcstats.storage.checkpoints import Refused
 from mcstats.storage.records import Record, Transient
 
-R = TypeVar("R", bound=BaseResult)
+R = TypeVar("R", bound=Costed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,56 +38,62 @@ def results_in(points: Sequence[Point]) -> list[Result]:
 def run_points(
     identity: str,
     combinations: Sequence[Combination],
-    run: Callable[..., Result],
+    run: Callable[[Combination, int, Execution], Result],
     conclude: Callable[[list[Point], str, int], R],
-    *,
-    seed: Seed,
-    workers: Workers,
-    checkpoint: PathLike | None,
-    allow_edits: bool,
-    progress: bool,
+    execution: Execution,
 ) -> R:
     """A point that fails does not stop the rest.
 
-    `run` takes a combination, the study's seed, and `final_result`'s other keywords. `conclude`
-    makes the study's result from its points, its stop reason and its seed.
+    `run` is handed the study's seed, from which to make its own. `conclude` makes the study's
+    result from its points, its stop reason and its seed.
     """
     points: list[Point] = []
-    interrupted = False
-    with open_pool(workers) as pool, opened(checkpoint, identity, seed, allow_edits) as saved:
-        how = {"workers": pool, "checkpoint": saved, "progress": progress, "notice": SlowNotice()}
+    interrupted, of_failed = False, 0
+    with execution.opened(identity) as (pool, saved):
+        shared = replace(execution, workers=pool, checkpoint=saved)
         try:
             for each in combinations:
                 try:
                     points.append(
-                        _point(each.labels, run(each, saved.seed, name=each.entry, **how))
+                        _point(
+                            each.labels, run(each, saved.seed, replace(shared, entry=each.entry))
+                        )
                     )
                 except Refused:
                     raise
                 except MODEL_ERRORS as error:
                     problem = str(error) if isinstance(error, ValueError) else f"it {raised(error)}"
                     points.append(Point(each.labels, failure=problem))
+                    if isinstance(error, SamplerError) and error.result is not None:
+                        of_failed += error.result.calls or 0
         except KeyboardInterrupt as interrupt:
             interrupted = True
             if (partial := getattr(interrupt, "result", None)) is not None:
                 points.append(_point(each.labels, partial))
     if not interrupted:
-        return saved.with_save_warning(conclude(points, _stop_reason(points), saved.seed))
+        found = conclude(points, _stop_reason(points), saved.seed)
+        return saved.with_save_warning(_costed(found, points, of_failed))
     if not points:
         raise Interrupted(None)
-    found = conclude(points, "interrupted", saved.seed)
+    found = _costed(conclude(points, "interrupted", saved.seed), points, of_failed)
     unfinished = Coded(
         "interrupted",
         f"The {found.kind.replace('-', ' ')} is unfinished: it reached {len(points)} of "
         f"{len(combinations)} points.",
     )
-    raise Interrupted(dataclasses.replace(found, warnings=[unfinished, *found.warnings]))
+    raise Interrupted(replace(found, warnings=[unfinished, *found.warnings]))
+
+
+def _costed(study: R, points: list[Point], of_failed: int) -> R:
+    results = results_in(points)
+    calls, spare = sum(x.calls or 0 for x in results), sum(x.spare_calls for x in results)
+    return replace(study, calls=calls + of_failed or None, spare_calls=spare)
 
 
 def _point(labels: dict[str, Any], result: Result) -> Point:
     unkept: dict[str, Any] = {"draws": None, "trace": None, "traces": None}
-    outputs = {k: dataclasses.replace(x, **unkept) for k, x in result.outputs.items()}
-    lean = dataclasses.replace(result, outputs=outputs, history=[], inputs=None, solver=Transient())
+    outputs = {k: replace(x, **unkept) for k, x in result.outputs.items()}
+    lean = replace(result, outputs=outputs, history=[], inputs=None, solver=Transient())
     return Point(labels, lean)
 
 

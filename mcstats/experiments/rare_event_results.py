@@ -73,6 +73,7 @@ def estimated(
         "notes": notes,
         "warnings": _on_stopping(counted) + probability.warnings + doubts,
         "replicates": result.n,
+        "calls": result.calls and result.calls + pilot.evaluator.calls.spent.calls,
     }
     fields = vars(counted) | own | details | fields
     return RareEvent(**fields, **_of_event(pilot))._judged()
@@ -96,6 +97,7 @@ def given_up(pilot: Pilot, reason: str, level: float, fields: dict[str, Any]) ->
         warnings=warnings,
     )
     fields = vars(estimate) | fields | _of_event(pilot) | {"outputs": {PROBABILITY: estimate}}
+    fields["calls"] = pilot.evaluator.calls.spent.calls or None
     return RareEvent(**fields, stop_reason=reason, targets=[PROBABILITY], unit="evaluations")
 
 

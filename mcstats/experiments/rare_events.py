@@ -1,26 +1,27 @@
 """`rare_event`: how likely is a failure that plain sampling would never see?"""
 
 import time
-from dataclasses import replace
-from functools import partial
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from mcstats.designs.rare import CostlyReplicates, PlainTrials, Replicates
-from mcstats.engine.execution import concluded
+from mcstats.engine.driver import Execution, concluded
 from mcstats.engine.specification import Specification
 from mcstats.experiments.evaluations import about, in_draws
 from mcstats.experiments.rare_event_results import estimated, given_up
 from mcstats.results.drivers import RareEvent
 from mcstats.runtime import checks, global_generators
-from mcstats.runtime.errors import DrawError, Interrupted, OutOfTime, SamplerError
+from mcstats.runtime.errors import DrawError, Interrupted, NothingDrawn, OutOfTime, SamplerError
 from mcstats.runtime.keywords import keyword
-from mcstats.runtime.streams import Purpose, Seed, checked_seed, stream
+from mcstats.runtime.seeds import Purpose, Seed, checked_seed, stream
 from mcstats.runtime.workers import Workers, check_workers
+from mcstats.samplers.calls import Calls
 from mcstats.samplers.integrand import Integrand
 from mcstats.samplers.rare.event import Evaluator, Event, OutOfEvaluations
 from mcstats.samplers.rare.pilot import FORMAT_2_SIZE, LEAST_SIZE, STRICT, Pilot, size_for
-from mcstats.samplers.rare.replicates import IMPORTANCE, PLAIN, PROBABILITY, SPLITTING, Replicator
+from mcstats.samplers.rare.replicates import PLAIN, PROBABILITY, SPLITTING, Replicator
 from mcstats.samplers.response import Response
+from mcstats.samplers.streams import Streams
 from mcstats.stopping.criteria import Criteria
 from mcstats.storage.checkpoints import Checkpoint, PathLike, begun_with, opened
 
@@ -28,7 +29,6 @@ DEFAULT_MAX_N = 10**9
 # A run that cannot converge is not worth the usual limit.
 _MAX_N_IN_DOUBT = 500_000
 _LEAST_REPLICATES = 2
-_DESIGNS = {IMPORTANCE: Replicates, SPLITTING: CostlyReplicates, PLAIN: PlainTrials}
 
 
 def rare_event(
@@ -95,30 +95,42 @@ def rare_event(
     in_draws(limits, 1, _LEAST_REPLICATES, STRICT)  # refuses too few, before any is spent
     check_workers(workers)
     fields = about(event.response, above=above, below=below, **limits, **shared, max_time=max_time)
-    most, deadline = n or max_n or DEFAULT_MAX_N, max_time and time.time() + max_time
+    most = n or max_n or DEFAULT_MAX_N
     asked = {"target": target, "above": above, "below": below}
     asked_text = ", ".join(f"{k}={x}" for k, x in asked.items() if x is not None)
-    identity = f"rare_event({event.response.model.identity}, {asked_text})"
+    identity = f"rare_event({event.response.model.info.identity}, {asked_text})"
     given = checked_seed(seed)
     with opened(checkpoint, identity, given, allow_edits) as saved:
         fields |= {"seed": (seed := saved.seed if given is None else given)}
         size, method = _begun_with(saved, size_for(int(most)))
-        pilot = Pilot(Evaluator(event, deadline, most), size)
-        sampler = _piloted(pilot, seed, method)
+        pilot = Pilot(Evaluator(event, Calls(max_time=max_time), most), size)
+        with _kept(pilot, saved):
+            sampler = _piloted(pilot, seed, method)
         if isinstance(sampler, str):
             return given_up(pilot, sampler, confidence_level, fields)
         if not (n or max_n or min_n) and pilot.fell_short(sampler.method):
             most = _MAX_N_IN_DOUBT
         limits["max_n"] = None if n else int(most)
         draws = in_draws(limits, sampler.cost, _LEAST_REPLICATES, pilot.evaluator.count)
-        left = deadline and max(deadline - time.time(), 1e-9)
+        deadline = pilot.evaluator.calls.deadline
+        left = max_time if deadline is None else max(deadline - time.time(), 1e-9)
         specification = Specification.checked(target=PROBABILITY, max_time=left, **draws, **shared)
-        own = specification.estimator(sampler)
-        estimator = replace(own, design=_DESIGNS[sampler.method](sampler, own.design.sequential))
-        how = {"seed": seed, "workers": workers, "checkpoint": saved, "progress": progress}
-        conclude = partial(estimated, pilot=pilot, sampler=sampler, fields=fields)
-        found = concluded(conclude, sampler, specification, estimator=estimator, **how)
+        design = _design(sampler, specification.is_sequential)
+        plan = specification.plan(Streams.of(sampler), design)
+        execution = Execution(seed, workers, saved, allow_edits, progress)
+        try:
+            found = concluded(plan, execution, lambda x, _: estimated(x, pilot, sampler, fields))
+        except NothingDrawn:
+            found = given_up(pilot, "max_time", confidence_level, fields)
     return saved.with_save_warning(found)
+
+
+def _design(sampler: Replicator, sequential: bool) -> Replicates:
+    if sampler.method == PLAIN:
+        return PlainTrials(sampler.info, sequential, trials_each=sampler.points)
+    return (CostlyReplicates if sampler.method == SPLITTING else Replicates)(
+        sampler.info, sequential
+    )
 
 
 def _checked_event(response: Response, above: float | None, below: float | None) -> Event:
@@ -142,9 +154,21 @@ def _begun_with(checkpoint: Checkpoint, size: int) -> tuple[int, str | None]:
     return begun, question.get("method")
 
 
+def _kept(pilot: Pilot, checkpoint: Checkpoint) -> AbstractContextManager[None]:
+    """A file that was begun without the pilot's calls stays as it is until it has been accepted."""
+    model, runs = pilot.evaluator.event.response.model, checkpoint.runs
+    if not checkpoint.path or model.vectorized or (runs and "pilot" not in runs):
+        return nullcontext()
+    from mcstats.engine.preparation import kept_in
+
+    return kept_in(checkpoint, "pilot", model, pilot.evaluator.calls)
+
+
 def _piloted(pilot: Pilot, seed: int, method: str | None) -> Replicator | str:
     """The sampler that the pilot chose, or why it gave up."""
     evaluator, model = pilot.evaluator, pilot.evaluator.event.response.model
+    if model.vectorized:
+        evaluator.calls.start_clock()
     try:
         with global_generators.lent(model):
             global_generators.seed_for(seed, Purpose.PILOT)

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -11,9 +12,11 @@ import numpy as np
 
 from mcstats.designs.regenerative import Rate, Share
 from mcstats.engine.audit import unused_rng
-from mcstats.engine.estimator import Estimator
+from mcstats.engine.dispatch import Dispatcher
+from mcstats.engine.driver import Execution
+from mcstats.engine.jobs import Job
 from mcstats.engine.resuming import CheckpointEntry
-from mcstats.engine.run import Run
+from mcstats.engine.run import Plan, Run
 from mcstats.engine.source import Source
 from mcstats.engine.specification import Specification
 from mcstats.experiments.replicate_results import Level, ReplicateStudy
@@ -22,17 +25,19 @@ from mcstats.runtime import checks
 from mcstats.runtime.errors import Interrupted, OutOfTime
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.progress import ProgressBar
-from mcstats.runtime.streams import Purpose, Seed
+from mcstats.runtime.seeds import Purpose, Seed
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded
-from mcstats.runtime.workers import Pool, Workers, open_pool
-from mcstats.samplers.base import check_clock
-from mcstats.samplers.functions import SamplerLike, as_sampler
+from mcstats.runtime.workers import ALONE, Pool, Workers
+from mcstats.samplers.calls import check_clock
+from mcstats.samplers.functions import SamplerLike
+from mcstats.samplers.registry import as_sampler
+from mcstats.samplers.streams import Streams
 from mcstats.statistics.intervals import normal_quantile
 from mcstats.statistics.request import Statistics, omits
 from mcstats.statistics.smooth import Category
 from mcstats.stopping.precision import StoppingRule
-from mcstats.storage.checkpoints import PathLike, opened
+from mcstats.storage.checkpoints import PathLike
 from mcstats.storage.records import Record
 from mcstats.summaries.moments import Moments
 
@@ -94,7 +99,7 @@ def replicate_study(
     sizes, replicates = checked_design(sizes, replicates)
     sizes = sorted({sampler.usable(size) for size in sizes})
     truth = None if truth is None else checks.number("truth", truth)
-    if target is None and sampler.open_outputs and not (ratios or derived):
+    if target is None and sampler.info.open_outputs and not (ratios or derived):
         raise ValueError("say which label to study: give target")
     specification = Specification.checked(
         n=sizes[-1],
@@ -108,19 +113,17 @@ def replicate_study(
         joint=False,
         max_time=max_time,
     )
-    estimator = specification.estimator(sampler, retains_draws=False)
+    streams = Streams.of(sampler)
+    plan = specification.plan(streams, specification.design(streams.info, retains_draws=False))
     places = [(size, index) for size in sizes for index in range(replicates)]
-    with (
-        open_pool(workers) as pool,
-        opened(checkpoint, sampler.identity, seed, allow_edits) as saved,
-    ):
-        source = Source(sampler, saved.seed)
-        fixed = specification.fixed | {"confidence_level": specification.criteria.confidence_level}
-        entry = CheckpointEntry(
-            saved, "replicates", source, fixed, pool, specification.criteria.max_time
-        )
+    execution = Execution(seed, workers, checkpoint, allow_edits)
+    with execution.opened(streams.info.identity) as (pool, saved):
+        source, criteria = Source(streams, saved.seed), specification.criteria
+        question = {**plan.question, "confidence_level": criteria.confidence_level}
+        entry = CheckpointEntry(saved, "replicates", source, question, keeps_calls=False)
+        entry.recognise(pool, criteria.max_time)
         done: dict[Place, Replicate] = entry.saved or {}
-        task = _Task(source, estimator, max_time and time.time() + max_time)
+        task = _Task(source, plan, max_time and time.time() + max_time)
         stop_reason = _draw(task, places, done, pool, entry, progress)
 
     # A study cut short keeps its finished sizes, or else what there is of the first.
@@ -177,39 +180,43 @@ class Replicate(Record):
 @dataclass(frozen=True)
 class _Task:
     source: Source
-    estimator: Estimator
+    plan: Plan
     deadline: float | None
 
     def __call__(self, place: Place) -> Replicate:
         check_clock(self.deadline)
         size, series = place[0], (Purpose.REPLICATE, *place)
-        rule = StoppingRule(replace(self.estimator.criteria, cap=size), first_look=size)
-        run = Run(self.source, self.estimator, rule, series=series, deadline=self.deadline)
-        (_,) = run.looks()
-        assert run.state.total is not None
-        name = self.estimator.estimands(run.state.total.outputs).targets[0].name
-        target, found = next(x for x in run.readings.items() if x[0].name == name)
+        estimator = self.plan.estimator
+        rule = StoppingRule(replace(estimator.criteria, cap=size), first_look=size)
+        run = Run(replace(self.plan, rule=rule), self.source, series)
+        left = self.deadline and self.deadline - time.time()
+        with closing(
+            Dispatcher(Job(self.source, run.summariser()), ALONE, max_time=left)
+        ) as dispatcher:
+            for _ in dispatcher.blocks(run):
+                check_clock(self.deadline)
+        run.look()
+        name = estimator.estimands(run.total.outputs).targets[0].name
+        target, found = next(x for x in run.intervals.items() if x[0].name == name)
         # Which category comes first depends on the draws.
-        is_picked = self.estimator.criteria.targets not in (None, [target.output])
+        output = target.group or target.key.output
+        is_picked = any(x.verbatim != output for x in estimator.criteria.targets or ())
         if found.band or (isinstance(target.statistic, Category) and not is_picked):
             raise ValueError(
-                f"a replicate study needs one number, not all of {target.output!r}: give target"
+                f"a replicate study needs one number, not all of {output!r}: give target"
             )
         if not math.isfinite(found.value):
-            why = found.doubt or "no draw had a value"
+            why = found.caveat.reason if found.caveat else "no draw had a value"
             raise ValueError(
                 f"{target.name!r} is undefined in a replicate of {size:,}, because {why}: "
                 "leave out so small a size"
             )
-        is_mean, found = (
-            target.is_mean or isinstance(target.statistic, Share | Rate),
-            found.clipped(),
-        )
-        tally, has_gaps = run.state.total.tally, self.source.sampler.omits
+        is_mean = target.is_mean or isinstance(target.statistic, Share | Rate)
+        found, tally, has_gaps = found.clipped(), run.total.tally, self.source.streams.first.omits
         return Replicate(
-            target.output if is_mean else target.name,
+            target.key.output if is_mean else target.name,
             *(found.value, found.low, found.high, found.standard_error),
-            None if has_gaps else self.estimator.design.pooled_moments(tally, target.statistic),
+            None if has_gaps else estimator.design.pooled_moments(tally, target.statistic),
             bool(run.audit and run.audit.unused),
             None if is_mean else found.statistic,
         )
@@ -227,7 +234,7 @@ def _draw(
     missing = [place for place in places if place not in done]
     drawn, in_all = 0, sum(size for size, _ in missing)
     try:
-        with ProgressBar(progress, task.source.sampler.unit) as bar:
+        with ProgressBar(progress, task.source.info.unit) as bar:
             for place, replicate in pool.map(task, missing, lambda x: x[0], task.deadline):
                 done[place] = replicate
                 entry.keep(done)
@@ -260,7 +267,7 @@ def _study(
     notes = []
     statistic = last[0].statistic
     if truth is None and statistic is None:
-        truth = source.sampler.exact_values().get(name)
+        truth = source.streams.first.exact_values().get(name)
     if truth is None:
         truth = mean
         notes.append("The true value is not known, so the study's own estimate stands in for it.")
@@ -275,11 +282,11 @@ def _study(
         text = f"Some intervals at n = {listing(unbounded)} are unbounded, and count as covering."
         warnings.append(Coded("few_draws", text))
     if std and all(x.ignored_rng for x in last):
-        warnings.append(unused_rng(source.sampler.name))
+        warnings.append(unused_rng(source.info.name))
     return ReplicateStudy(
         name=name,
-        model=source.sampler.name,
-        unit=source.sampler.unit,
+        model=source.info.name,
+        unit=source.info.unit,
         levels=levels,
         slope=_slope(levels, degrees, level),
         truth=truth,

@@ -3,27 +3,29 @@
 import math
 import reprlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from mcstats.analysis.power import Crossing, crossing
 from mcstats.engine import audit
-from mcstats.engine.execution import final_result
+from mcstats.engine.driver import Execution, execute
 from mcstats.engine.specification import Specification
 from mcstats.results.base import Interval, in_words
 from mcstats.results.tables import Table
 from mcstats.runtime import checks
 from mcstats.runtime.errors import Interrupted
 from mcstats.runtime.progress import ProgressBar
+from mcstats.runtime.seeds import Purpose, Seed, derived_seed, resolve_seed
 from mcstats.runtime.signatures import accepts
-from mcstats.runtime.streams import Purpose, Seed, derived_seed, resolve_seed
 from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Pool, Workers, open_pool
 from mcstats.samplers.base import name_of
 from mcstats.samplers.functions import Scalar
-from mcstats.statistics.intervals import Reading, event_reading, unbounded
+from mcstats.samplers.info import SamplerInfo
+from mcstats.samplers.streams import Streams
+from mcstats.statistics.intervals import ConfidenceInterval, binomial_interval, unbounded
 
 Trial = Callable[[np.random.Generator, int], Any]
 
@@ -85,8 +87,8 @@ class SampleSize(Interval):
             largest = self.curve.rows[-1][0]
             return f"No size up to {largest:,} reached a power of {self.target_power:g}.{there}"
         span = f"{self.n_low:,} to {self.n_high:,}" if self.n_high else f"{self.n_low:,} upwards"
-        doubt = "" if self.n_low == self.n_high else f" ({span} cannot be ruled out)"
-        return f"A power of {self.target_power:g} takes n = {self.n:,}{doubt}.{there}"
+        unsure = "" if self.n_low == self.n_high else f" ({span} cannot be ruled out)"
+        return f"A power of {self.target_power:g} takes n = {self.n:,}{unsure}.{there}"
 
     def to_table(self) -> Table:
         names = ["n", "n_low", "n_high", "value", "low", "high", "trials"]
@@ -152,9 +154,9 @@ def find_sample_size(
                     counts[size] = successes + search.successes(size, each), trials + each
                 found = crossing(counts, power, least, most, level)
             if found.n is None:  # trials this large are dear, and there is nothing to confirm
-                there = event_reading(*counts[max(counts)], level)
+                there = binomial_interval(*counts[max(counts)], level)
             else:
-                there = event_reading(search.successes(found.n, confirming), confirming, level)
+                there = binomial_interval(search.successes(found.n, confirming), confirming, level)
         except KeyboardInterrupt:
             unknown = unbounded("probability", math.nan)
             partial = _result(search, counts, found, unknown, power, level, "interrupted")
@@ -176,18 +178,25 @@ class _Search:
 
     def successes(self, size: int, trials: int) -> int:
         """Of so many fresh trials of this size."""
-        sampler = Scalar(_Sized(self.trial, size))
-        sampler.name = f"{name_of(self.trial)} with n = {size}"
-        sampler.replayed_as = f"lambda rng: trial(rng, {size})"
         seed = derived_seed(self.seed, Purpose.SEARCH, self.spent)
-        fixed = Specification.checked(n=trials)
-        result = final_result(sampler, fixed, seed=seed, workers=self.pool)
+        plan = Specification.checked(n=trials).plan(Streams.of(_Trials(self.trial, size)))
+        result = execute(plan, Execution(seed, self.pool))
         self.spent += trials
         if 0 < result.value < 1:
             self.warnings = self.warnings or audit.among(result.warnings)
         if self.bar.due():
             self.bar.show(self.spent, self.budget, f"n = {size:,}")
         return round(result.value * trials)
+
+
+class _Trials(Scalar):
+    def __init__(self, trial: Trial, size: int) -> None:
+        super().__init__(_Sized(trial, size))
+        self.name, self.size = f"{name_of(trial)} with n = {size}", size
+
+    @property
+    def info(self) -> SamplerInfo:
+        return replace(super().info, replayed_as=f"lambda rng: trial(rng, {self.size})")
 
 
 @dataclass(frozen=True)
@@ -207,13 +216,13 @@ def _result(
     search: _Search,
     counts: dict[int, tuple[int, int]],
     found: Crossing,
-    there: Reading,
+    there: ConfidenceInterval,
     power: float,
     level: float,
     stop_reason: str,
 ) -> SampleSize:
-    readings = {size: event_reading(*counts[size], level) for size in sorted(counts)}
-    rows = [(size, x.value, x.low, x.high, counts[size][1]) for size, x in readings.items()]
+    intervals = {size: binomial_interval(*counts[size], level) for size in sorted(counts)}
+    rows = [(size, x.value, x.low, x.high, counts[size][1]) for size, x in intervals.items()]
     warnings = list(search.warnings)
     if stop_reason == "interrupted":
         warnings.append(Coded("interrupted", "The search is unfinished: it was interrupted."))

@@ -5,27 +5,31 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from mcstats.engine.estimator import Estimator, Summary
-from mcstats.engine.execution import concluded
-from mcstats.engine.specification import Specification, precision_rule
+import numpy as np
+
+from mcstats.engine.driver import Execution, concluded
+from mcstats.engine.run import Run
+from mcstats.engine.specification import Specification
 from mcstats.experiments.evaluations import about, in_draws, in_evaluations
 from mcstats.results.drivers import Sensitivity
 from mcstats.results.estimates import Estimate, Result, gathered, run_warnings
 from mcstats.runtime.errors import DrawError
 from mcstats.runtime.fingerprints import may_draw
 from mcstats.runtime.keywords import keyword
-from mcstats.runtime.streams import Purpose, Seed, stream
+from mcstats.runtime.seeds import Purpose, Seed, stream
 from mcstats.runtime.text import listing, percent
 from mcstats.runtime.warning_codes import Coded, code_of
 from mcstats.runtime.workers import Workers
+from mcstats.samplers.calls import Calls
 from mcstats.samplers.integrand import Integrand
 from mcstats.samplers.model import Model
 from mcstats.samplers.pick_freeze import INDICES, VARIANCE, PickFreeze, part_name
 from mcstats.samplers.response import Response
+from mcstats.samplers.streams import Streams
 from mcstats.statistics.intervals import clopper_pearson
 from mcstats.stopping.criteria import DEFAULT_MAX_N, Criteria
 from mcstats.stopping.explanations import on_early_look
-from mcstats.stopping.precision import Readings, StoppingRule
+from mcstats.stopping.precision import Look, RuleState, StoppingRule
 from mcstats.storage.checkpoints import PathLike
 
 MOST_INPUTS = 1000
@@ -93,7 +97,7 @@ def sensitivity(
     }
     Criteria.checked(**limits, **shared)
     sampler, cost = PickFreeze(response, points), len(names) + 2
-    _check_deterministic(response)
+    checks = _check_deterministic(response)
     ratios = {f"{x} {index}": (part_name(x, index), VARIANCE) for x in names for index in INDICES}
     draws = in_draws(
         limits | {"max_n": max_n or (None if n else DEFAULT_MAX_N)}, cost, sampler.fewest
@@ -101,27 +105,21 @@ def sensitivity(
     specification = Specification.checked(
         ratios=ratios, target=list(ratios), joint=joint, **draws, **shared
     )
-    own = specification.estimator(sampler)
-    estimator = _OfVariance(own.design, own.selection, own.criteria, own.joint)
+    plan = specification.plan(Streams.of(sampler))
+    plan = replace(plan, rule=_OfVariance(**vars(plan.rule)))
     fields = about(response, **limits, **shared, points=points, joint=joint)
-    how = {
-        "seed": seed,
-        "workers": workers,
-        "checkpoint": checkpoint,
-        "allow_edits": allow_edits,
-        "progress": progress,
-    }
-    conclude = partial(_indices, names=names, fields=fields, rule=precision_rule(estimator))
-    return concluded(conclude, sampler, specification, estimator=estimator, **how)
+    execution = Execution(seed, workers, checkpoint, allow_edits, progress)
+    return concluded(plan, execution, partial(_indices, names=names, checks=checks, fields=fields))
 
 
-class _OfVariance(Estimator):
-    def check(self, total: Summary, readings: Readings) -> None:
-        if not total.tally.columns[VARIANCE].moments.maximum > 0:
+class _OfVariance(StoppingRule):
+    def look(self, state: RuleState, look: Look) -> tuple[RuleState, str | None]:
+        if look.n >= self.first_look and not look.tally.columns[VARIANCE].moments.maximum > 0:
             raise ValueError(
-                f"the output was the same at all of {2 * total.tally.n:,} points, so it has no "
+                f"the output was the same at all of {2 * look.n:,} points, so it has no "
                 f"variance to share out. If it varies only rarely, raise {keyword('min_n')}"
             )
+        return super().look(state, look)
 
 
 def _independent_inputs(model: Integrand) -> list[str]:
@@ -137,23 +135,29 @@ def _independent_inputs(model: Integrand) -> list[str]:
     return model.input_names
 
 
-def _check_deterministic(response: Response) -> None:
-    if not may_draw(response.model.definition):
-        return
-    points = stream(0, Purpose.PILOT).random((_POINTS_REPEATED, response.model.dim))
+def _check_deterministic(response: Response) -> int:
+    """Returns the calls that it took, which are few if they are slow."""
+    model, calls = response.model, Calls()
+    if not may_draw(model.definition):
+        return 0
+    points = stream(0, Purpose.PILOT).random((_POINTS_REPEATED, model.dim))
     with suppress(DrawError):  # the run says more of that
-        one, other = (response.at_points(points, None)[1] for _ in range(2))
-        if (one != other).any():
-            raise ValueError(
-                f"{response.model.name} gave two answers for the same inputs, and that noise would "
-                "count towards every input's index. Make each of its random numbers an input"
-            )
+        for some in [points] if model.vectorized else np.split(points, [1]):
+            one, other = (response.at_points(some.copy(), calls)[1] for _ in range(2))
+            if (one != other).any():
+                raise ValueError(
+                    f"{model.name} gave two answers for the same inputs, and that noise would "
+                    "count towards every input's index. Make each of its random numbers an input"
+                )
+            if calls.spent.is_slow:
+                break
+    return calls.spent.calls
 
 
 def _indices(
-    result: Result, names: list[str], fields: dict[str, Any], rule: StoppingRule
+    result: Result, run: Run, names: list[str], checks: int, fields: dict[str, Any]
 ) -> Sensitivity:
-    cost, outputs = len(names) + 2, {}
+    cost, outputs, rule = len(names) + 2, {}, run.rule
     inert = [x for x in names if result[f"{x} total"].value == 0]
     for name in names:
         for index in INDICES:
@@ -164,7 +168,7 @@ def _indices(
             found = in_evaluations(found, cost)
             outputs[found.name] = _as_index(found, name, index)
     lead = max((outputs[f"{x} total"] for x in names), key=lambda x: x.value)
-    notes = [f"Changing {listing(inert)} never changed the output."] * bool(inert)
+    notes = [f"Changing {listing(inert)} never changed the output."] if inert else []
     if result.joint:
         notes.append(f"All the intervals hold at once, at {percent(result.confidence_level)}.")
     if rule.criteria.tolerances:
@@ -181,6 +185,7 @@ def _indices(
     figures |= {
         "outputs": outputs,
         "history": [],
+        "calls": result.calls and result.calls + checks,
         "notes": notes,
         "warnings": stopping + gathered(outputs),
     }

@@ -8,13 +8,13 @@ from typing import Any
 
 from mcstats.experiments.grids import shown
 from mcstats.experiments.points import Point, results_in
-from mcstats.results.base import FINISHED, BaseResult, as_row
+from mcstats.results.base import FINISHED, Costed, as_row
 from mcstats.results.curves import Curve
 from mcstats.results.estimates import Estimate, is_category, is_itemised, subject
 from mcstats.results.tables import Table
 from mcstats.runtime import checks
 from mcstats.runtime.text import listing, rounded, significant
-from mcstats.statistics.intervals import event_reading
+from mcstats.statistics.intervals import binomial_interval
 
 _FIGURES = ("value", "low", "high", "standard_error", "n", "stop_reason")
 _SIDES = ("above", "below")
@@ -22,7 +22,7 @@ _MOST_CROSSINGS = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Sweep(BaseResult):
+class Sweep(Costed):
     """What `sweep` finds.
 
     Attributes
@@ -84,7 +84,7 @@ class Sweep(BaseResult):
             return "No point of the sweep gave an estimate."
         if "threshold" in self.settings:
             each = crossings(self)
-            more = " The table has the rest." * (len(each) > _MOST_CROSSINGS)
+            more = " The table has the rest." if len(each) > _MOST_CROSSINGS else ""
             return " ".join(each[:_MOST_CROSSINGS]) + more
         done.sort(key=lambda x: x[0].value)
         least, most = (f"{_with_error(x)} at {shown(at)}" for x, at in (done[0], done[-1]))
@@ -94,7 +94,7 @@ class Sweep(BaseResult):
     def to_table(self) -> Table:
         names = list(self.points[0].parameters)
         further = names_in(self)[1:]
-        verdict = ["verdict"] * ("threshold" in self.settings)
+        verdict = ["verdict"] if "threshold" in self.settings else []
         columns = [
             *_FIGURES,
             *verdict,
@@ -200,7 +200,7 @@ def estimates_of(sweep: Sweep, name: str) -> list[Estimate | None]:
         if (other := next(filter(is_category, siblings), None)) is None:
             return None
         level = other.confidence_level
-        figures = event_reading(0, other.n, level).interval_fields(level)
+        figures = binomial_interval(0, other.n, level).interval_fields(level)
         return dataclasses.replace(other, name=name, **figures)
 
     return [as_row(outputs[name]) if name in outputs else unseen(outputs) for outputs in each]

@@ -1,19 +1,20 @@
 """`sweep`: how does the answer vary with the parameters?"""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
-from mcstats.experiments.decisions import question
+from mcstats.engine.driver import Execution
+from mcstats.experiments.decisions import Question
 from mcstats.experiments.grids import NO_PARAMETERS, Combination, combinations_of
 from mcstats.experiments.points import Point, run_points, warnings_at
 from mcstats.experiments.sweep_results import Sweep, on_curves
 from mcstats.results.estimates import Result
-from mcstats.runtime.streams import Seed
+from mcstats.runtime.seeds import Seed
 from mcstats.runtime.workers import Workers
 from mcstats.samplers import registry
 from mcstats.samplers.base import Sampler
 from mcstats.samplers.factories import named_factory
-from mcstats.samplers.synchronised import synchronised
 from mcstats.storage.checkpoints import PathLike
 
 
@@ -64,16 +65,18 @@ def sweep(
     >>> mc.sweep(is_late, {"spare": [10, 20, 30]}, threshold=0.05, tol=0.002, seed=1).first("below")
     {'spare': 30}
     """
-    specification, answer = question(threshold, **keywords)
+    question = Question.checked(threshold, **keywords)
     combinations = combinations_of(grid)
     name, make = named_factory(factory, combinations[0].values)
     shared = {"common_random_numbers": True} if common_random_numbers else {}
 
-    def run(point: Combination, seed: int, **how: Any) -> Result:
+    def run(point: Combination, seed: int, execution: Execution) -> Result:
         built = registry.build(name, make, point.parameters)
-        built = synchronised(built) if shared else built
-        sampler = specification.sampler(built, how["checkpoint"], how["name"])
-        return answer(sampler, seed=(NO_PARAMETERS if shared else point).seed(seed), **how)
+        streams = question.specification.streams(
+            built.synchronised() if shared else built, execution
+        )
+        own_seed = (NO_PARAMETERS if shared else point).seed(seed)
+        return question.answer(streams, replace(execution, seed=own_seed))
 
     def conclude(points: list[Point], stop_reason: str, seed: int) -> Sweep:
         return Sweep(
@@ -81,15 +84,10 @@ def sweep(
             points=points,
             stop_reason=stop_reason,
             seed=seed,
-            settings=specification.settings | shared,
+            settings=question.specification.settings | shared,
             warnings=[warning for point in points for warning in warnings_at(point)],
             notes=on_curves(points),
         )
 
-    how: dict[str, Any] = {
-        "workers": workers,
-        "checkpoint": checkpoint,
-        "allow_edits": allow_edits,
-        "progress": progress,
-    }
-    return run_points(f"sweep({name})", combinations, run, conclude, seed=seed, **how)
+    execution = Execution(seed, workers, checkpoint, allow_edits, progress)
+    return run_points(f"sweep({name})", combinations, run, conclude, execution)

@@ -1,7 +1,7 @@
 """Games: rules that run from a start to an end."""
 
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,12 @@ from mcstats.games.rules import MAX_STEPS, Rules
 from mcstats.games.totals import amounts, as_outputs
 from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
-from mcstats.runtime.streams import VECTORIZED_FIRST_LOOK, Schedule
+from mcstats.runtime.seeds import VECTORIZED_FIRST_LOOK, Schedule
 from mcstats.samplers import outputs
-from mcstats.samplers.base import count_until, name_of
+from mcstats.samplers.base import name_of
+from mcstats.samplers.calls import Calls, until
 from mcstats.samplers.columns import Draws, Labels
+from mcstats.samplers.info import SamplerInfo
 
 OwnEngine = Callable[[np.random.Generator, int], tuple[ArrayLike, ArrayLike]]
 
@@ -155,8 +157,8 @@ class Game(Rules[GameTable]):
         return name_of(self._own_engine) if self._own_engine else super().engine
 
     @property
-    def is_vectorized(self) -> bool:
-        return self.engine != "literal"
+    def info(self) -> SamplerInfo:
+        return replace(super().info, is_vectorized=self.engine != "literal", outcome=self.outcome)
 
     @property
     def schedule(self) -> Schedule:
@@ -165,18 +167,15 @@ class Game(Rules[GameTable]):
             return Schedule(256, 131072, doubling_until=VECTORIZED_FIRST_LOOK)
         if self._tables():
             return Schedule(64, 131072, doubling_until=VECTORIZED_FIRST_LOOK, eventually=393216)
-        _ = self.totals  # found here, once, and not by every worker
         return Schedule(first=1, largest=4096, parts=40)
 
-    def draw(
-        self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
-    ) -> Draws:
+    def draw(self, rng: np.random.Generator, size: int, keep: int, calls: Calls) -> Draws:
         if self._own_engine:
             steps, endings, sums = self._play_own(self._own_engine, rng, size)
         elif table := self._tables():
-            steps, endings, sums = table.play(rng, size, self._max_steps, deadline)
+            steps, endings, sums = table.play(rng, size, self._max_steps, calls.deadline)
         else:
-            steps, endings, sums = self._play_literally(rng, keep, deadline)
+            steps, endings, sums = self._play_literally(rng, keep, calls.deadline)
         if self.steps in map(str, endings.names):
             raise ValueError(f"an ending is labelled {self.steps!r}: give steps another name")
         draws: Draws = {self.steps: steps[:keep]}
@@ -204,7 +203,7 @@ class Game(Rules[GameTable]):
         for offset in range(count):
             state = self._fresh_start()
             try:
-                for taken in count_until(self._max_steps, deadline):
+                for taken in until(deadline, range(self._max_steps)):
                     state = step(state, dice)
                     if type(state) is End:
                         hash(state.label)

@@ -70,7 +70,8 @@ class GameLaw:
 
     def __repr__(self) -> str:
         figures = f"mean={self.mean!r}, variance={self.variance!r}, outcomes={self.outcomes}"
-        return f"GameLaw({figures}{f', means={self.means}' * bool(self.means)})"
+        means = f", means={self.means}" if self.means else ""
+        return f"GameLaw({figures}{means})"
 
     def pmf(self, k: ArrayLike) -> Any:
         """The chance of exactly `k` steps."""

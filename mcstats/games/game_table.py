@@ -12,7 +12,7 @@ from mcstats.games.game_law import check_ends
 from mcstats.games.jumps import jumps_with_totals, plain_jumps
 from mcstats.games.totals import amounts
 from mcstats.runtime.errors import DrawError
-from mcstats.samplers.base import check_clock
+from mcstats.samplers.calls import check_clock
 from mcstats.samplers.columns import Labels
 
 #: The memory that a table of more than one step may take.

@@ -4,6 +4,7 @@ import reprlib
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from copy import deepcopy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -17,10 +18,11 @@ from mcstats.games.rules import MAX_STEPS, Rules
 from mcstats.games.totals import amounts, as_outputs
 from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
-from mcstats.runtime.streams import Purpose, Schedule, stream
+from mcstats.runtime.seeds import Purpose, Schedule, stream
 from mcstats.runtime.text import listing
-from mcstats.samplers.base import Dependence, count_until
+from mcstats.samplers.calls import Calls, until
 from mcstats.samplers.columns import Draws
+from mcstats.samplers.info import Dependence, SamplerInfo
 
 #: The two outputs that a process has besides its labels.
 STEPS, VISITS = "steps", "visits"
@@ -70,7 +72,6 @@ class Process(Rules[ProcessTable]):
     """
 
     unit = "steps"
-    dependence = Dependence.CYCLES
 
     def __init__(
         self,
@@ -115,8 +116,9 @@ class Process(Rules[ProcessTable]):
         return {str(k): p for k, p in law.shares.items()} | law.means
 
     @property
-    def open_outputs(self) -> bool:
-        return self.open_labels
+    def info(self) -> SamplerInfo:
+        impossible = tuple(self.impossible)
+        return replace(super().info, dependence=Dependence.CYCLES, impossible=impossible)
 
     @property
     def impossible(self) -> list[str]:
@@ -134,22 +136,19 @@ class Process(Rules[ProcessTable]):
         if self._tables():
             # Each block waits for its longest cycle, a cost that only large ones can hide.
             return Schedule(first=2**14, largest=2**23, parts=4)
-        _ = self.totals  # found here, once, and not by every worker
         return Schedule(first=2**12, largest=2**16, parts=16)
 
     def length(self, draws: Draws) -> int:
         return int(np.sum(np.asarray(draws[STEPS])))
 
-    def draw(
-        self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
-    ) -> Draws:
+    def draw(self, rng: np.random.Generator, size: int, keep: int, calls: Calls) -> Draws:
         if table := self._tables():
             labels = table.labels
-            steps, visits, sums = table.walk(rng, size, keep, self._max_steps, deadline)
+            steps, visits, sums = table.walk(rng, size, keep, self._max_steps, calls.deadline)
         else:
-            labels, (steps, visits, sums) = self._walk_literally(rng, size, keep, deadline)
+            labels, (steps, visits, sums) = self._walk_literally(rng, size, keep, calls.deadline)
         self._check_total_names(self.totals, STEPS, VISITS, *labels)
-        by_label = dict(zip(map(str, labels), visits, strict=True))
+        by_label: Draws = dict(zip(map(str, labels), visits, strict=True))
         return {
             STEPS: steps,
             VISITS: visits.sum(axis=0),
@@ -187,7 +186,7 @@ class Process(Rules[ProcessTable]):
         while (left := keep - sum(steps)) > 0 and sum(steps) < size:
             path: list[Hashable] = []
             try:
-                for taken in count_until(min(least + self._max_steps, left), deadline):
+                for taken in until(deadline, range(min(least + self._max_steps, left))):
                     state, visited = interpret(step(state, dice))
                     path += visited
                     if taken + 1 >= least and _same(state, home):

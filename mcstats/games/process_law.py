@@ -60,7 +60,8 @@ class ProcessLaw:
 
     def __repr__(self) -> str:
         figures = f"shares={self.shares}, visits_per_step={self.visits_per_step!r}"
-        return f"ProcessLaw({figures}{f', means={self.means}' * bool(self.means)})"
+        means = f", means={self.means}" if self.means else ""
+        return f"ProcessLaw({figures}{means})"
 
 
 def stationary(moves: Moves) -> NDArray[np.float64]:

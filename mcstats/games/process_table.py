@@ -11,7 +11,7 @@ from mcstats.games.lookup import LookupTable
 from mcstats.games.process_law import ProcessLaw, visits_by_event
 from mcstats.games.totals import amounts
 from mcstats.runtime.errors import DrawError
-from mcstats.samplers.base import check_clock
+from mcstats.samplers.calls import check_clock
 
 #: A block's cycles are summed in this many groups, each an independent draw.
 GROUPS = 64

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterable
 from copy import copy, deepcopy
+from dataclasses import replace
 from functools import cache
 from typing import Any, Generic, Self, TypeVar
 
@@ -20,6 +21,7 @@ from mcstats.runtime.fingerprints import Fingerprint, changed, fingerprint, ment
 from mcstats.runtime.signatures import accepts
 from mcstats.runtime.text import listing
 from mcstats.samplers.base import StatelessSampler, distinct_labels, name_of
+from mcstats.samplers.info import SamplerInfo
 
 #: The default limit on the length of one game or cycle, past which it is taken never to end.
 MAX_STEPS = 1_000_000
@@ -126,8 +128,14 @@ class Rules(StatelessSampler, Generic[Table]):
             )
 
     @property
-    def open_labels(self) -> bool:
-        return self._declared is None and self._tables() is None
+    def info(self) -> SamplerInfo:
+        return replace(
+            super().info,
+            engine=self.engine,
+            notes=tuple(self.notes),
+            totals=self.totals,
+            open_labels=self._declared is None and self._tables() is None,
+        )
 
     @property
     def notes(self) -> list[str]:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from mcstats.games.dice import Added, RandomDice, take_added
 from mcstats.games.enumeration import NO_STATE, Interpreter, Step
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError
-from mcstats.runtime.streams import Purpose, stream
+from mcstats.runtime.seeds import Purpose, stream
+from mcstats.samplers.columns import Draws
 
 # A trial looks for totals for this many steps, unless they take longer than this.
 _TRIAL_STEPS, _TRIAL_SECONDS = 100_000, 2.0
@@ -52,7 +53,7 @@ def amounts(added: Sequence[Added], totals: Sequence[str]) -> NDArray[np.float64
     return found
 
 
-def as_outputs(totals: Sequence[str], sums: NDArray[np.float64]) -> dict[str, Any]:
+def as_outputs(totals: Sequence[str], sums: NDArray[np.float64]) -> Draws:
     """The rows of `sums` by name. Raises `DrawError` if one has overflowed."""
     for name, row in zip(totals, sums, strict=True):
         if not (finite := np.isfinite(row)).all():

@@ -24,7 +24,7 @@ from mcstats.games.enumeration import (
     unrepeatable,
 )
 from mcstats.runtime.errors import MODEL_ERRORS, SamplerError, raised
-from mcstats.runtime.streams import Purpose, stream
+from mcstats.runtime.seeds import Purpose, stream
 
 #: The literal steps that are checked, unless they take longer than this.
 STEPS, SECONDS = 2000, 1.0

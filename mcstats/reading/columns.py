@@ -140,7 +140,8 @@ class _Reader:
         of_text = {x: np.nan if x in MISSING else value_of(x, mark) for x in texts}
         if bad := [x for x in texts if of_text[x] is None]:
             kind = f"a number with the decimal mark {mark!r}" if is_number(bad[0]) else "a number"
-            kind += f" (if it is a name, give {option('header_line')})" * (bad == cells[:1])
+            if bad == cells[:1]:
+                kind += f" (if it is a name, give {option('header_line')})"
             raise ValueError(
                 f"{where(bad[0])}: {name!r} holds {bad[0][:60]!r}, which is not {kind}"
             )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mcstats.reading import simulators, text
-from mcstats.reading.content import as_utf8, read_bytes, unpacked
+from mcstats.reading.content import as_utf8, unpacked
 from mcstats.reading.records import read_json
 from mcstats.reading.sheet import MOST_BYTES, Options, Sheet, check_size, named, read_as, too_large
 from mcstats.reading.workbooks import read_workbook
@@ -19,8 +19,8 @@ _JSON = re.compile(
 )
 
 
-def read_sheet(path: str, options: Options) -> Sheet:
-    content = unpacked(stored := read_bytes(path))
+def read_sheet(path: str, stored: bytes, options: Options) -> Sheet:
+    content = unpacked(stored)
     if content.startswith(b"PK\x03\x04"):
         return read_workbook(content, options)
     if content.startswith(b"PAR1"):
@@ -33,7 +33,7 @@ def read_sheet(path: str, options: Options) -> Sheet:
     if not re.search(rb"\S", content):
         raise ValueError("it is empty")
     is_guess = encoding == "Windows-1252" and not options.encoding
-    notes = ["It is not Unicode, and was read as Windows-1252."] * is_guess
+    notes = ["It is not Unicode, and was read as Windows-1252."] if is_guess else []
     content = simulators.as_plain_table(content, notes)
     file = (
         os.path.abspath(path)

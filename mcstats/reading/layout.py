@@ -69,7 +69,8 @@ class Table:
         """In one column of numbers, a bare word may instead be a run that failed."""
         cells = [row.cells[i] for i in row.texts]
         is_marked = all(re.fullmatch(r"[(\[].*[)\]]|-+|units?", x.lower()) for x in cells)
-        is_likely = is_marked or len(self.numeric) > 1 or row.texts <= self.numeric != self.filled
+        has_labels, titles_only_numbers = self.numeric != self.filled, row.texts <= self.numeric
+        is_likely = is_marked or len(self.numeric) > 1 or (has_labels and titles_only_numbers)
         has_words = row.texts & self.numeric or set(row.cells) <= {"", "-"}
         return bool(
             has_words and is_likely and not (row.numbers or re.search(r"#\w|\d\d", str(row)))
@@ -263,7 +264,8 @@ def _header(rows: list[Row], table: Table, first: Row, options: Options) -> Row 
     above = [x for x in plain if x.number <= first.number]
     above = [x for x in above if not x.numbers] or above
     # A title such as "Seed,42" fits too, but has no header above it, or only a sentence.
-    titles = [x for x in rows if not x.is_comment][: _MOST_TITLE_ROWS * (len(table.filled) > 1)]
+    most_titles = _MOST_TITLE_ROWS if len(table.filled) > 1 else 0
+    titles = [x for x in rows if not x.is_comment][:most_titles]
     for before, row in pairwise(titles):
         is_apart = before.number + 1 < row.number and all(x.is_sentence for x in above)
         is_sole = all(x.numbers for x in above)

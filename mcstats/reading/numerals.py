@@ -41,7 +41,8 @@ def value_of(cell: str, decimal: str) -> float | None:
     if not _FORMS[decimal].fullmatch(found["digits"]):
         return None
     digits = _NOT_DIGITS[decimal].sub("", found["digits"]).replace(",", ".")
-    value = float(f"{digits}e{int(found['power'] or 0) - 2 * (found['unit'] == '%')}")
+    power = int(found["power"] or 0) - (2 if found["unit"] == "%" else 0)
+    value = float(f"{digits}e{power}")
     minuses = found["open"], found["sign"].strip("+"), found["late_sign"], found["last_sign"]
     return -value if any(minuses) else value
 

@@ -7,8 +7,10 @@ from collections.abc import Iterable
 import pandas as pd
 
 from mcstats.reading.columns import numbers_in
+from mcstats.reading.content import read_bytes
 from mcstats.reading.formats import read_sheet
 from mcstats.reading.sheet import Options, Sheet
+from mcstats.storage.checkpoint_files import MAGIC
 
 
 def read(
@@ -23,6 +25,8 @@ def read(
     keep_totals: bool = False,
 ) -> pd.DataFrame:
     """The table in a file that a simulator or a spreadsheet wrote, or only these `columns` of it.
+
+    Of a checkpoint, it gives the finished draws.
 
     The keywords are the options of ``mcstats analyze``. A file that needs one is refused with a
     `ValueError` that names it. ``attrs["notes"]`` lists what was guessed or skipped, and whatever
@@ -70,6 +74,10 @@ def read(
 def read_data(path: str, options: Options) -> Sheet:
     """The file at `path`, or standard input if that is "-"."""
     try:
-        return numbers_in(read_sheet(path, options), options)
+        if (content := read_bytes(path)).startswith(MAGIC):
+            from mcstats.reading.checkpoints import read_checkpoint
+
+            return read_checkpoint(content, options)
+        return numbers_in(read_sheet(path, content, options), options)
     except ValueError as error:
         raise ValueError(f"{'standard input' if path == '-' else path}: {error}") from None

@@ -64,7 +64,7 @@ def _of_object(whole: dict[str, Any]) -> Sheet:
     nested = [k for k, x in whole.items() if isinstance(x, list) and x and type(x[0]) is dict]
     if len(nested) == 1:
         frame = _frame(whole[nested[0]])
-        frame = frame.drop(columns=["index"] * ("schema" in whole), errors="ignore")
+        frame = frame.drop(columns=["index"] if "schema" in whole else [], errors="ignore")
         sheet = _with_lists_unpacked(frame)
         sheet.notes.insert(0, f"The data are the records under {nested[0]!r}.")
         return sheet
@@ -76,7 +76,7 @@ def _of_object(whole: dict[str, Any]) -> Sheet:
         check_size(max(map(len, values)), len(whole))
         columns = {k: pd.Series(list(x.values()) if is_by_row else x) for k, x in whole.items()}
         note = "The outer keys were taken for the columns, and the inner ones for the rows."
-        return Sheet(named(pd.DataFrame(columns)), notes=[note] * is_by_row)
+        return Sheet(named(pd.DataFrame(columns)), notes=[note] if is_by_row else [])
     return _with_lists_unpacked(_frame([whole]))
 
 
@@ -97,4 +97,4 @@ def _with_lists_unpacked(frame: pd.DataFrame) -> Sheet:
     note = f"Each item of the lists in {len(frame):,} record(s) is a row. Their other numbers"
     unpacked = frame[texts + lists].explode(lists, ignore_index=True).infer_objects()
     pooled = f" The records are pooled, unless you group them by {texts[0]!r}." if texts else ""
-    return Sheet(unpacked, notes=[f"{note} were left out." + pooled * (len(frame) > 1)])
+    return Sheet(unpacked, notes=[f"{note} were left out." + (pooled if len(frame) > 1 else "")])

@@ -32,14 +32,16 @@ def read(content: bytes, options: Options, path: str | None = None, line: str = 
     missing = {name: [""] if name in labels else MISSING for name in names}
     settings: dict[str, Any] = {"names": names, "na_values": missing, "dtype": labels}
     settings |= _number_settings(layout, content, options) if line == "line" else {"dtype": str}
-    sheet.notes += ["Commas were read as decimal marks."] * ("decimal" in settings)
+    if "decimal" in settings:
+        sheet.notes.append("Commas were read as decimal marks.")
 
     above = b"".join(islice(io.BytesIO(content), layout.start - 1))
     # The text may be gigabytes, so it is copied only if it has comments to lose, or a stray
     # quotation mark that would make pandas skip too much.
     is_plain = path and content.find(b"#", len(above)) < 0 and above.count(b'"') % 2 == 0
     body, comments = (b"", 0) if is_plain else without_comments(content[len(above) :])
-    sheet.notes += [f"Skipped {comments:,} comment(s) in or after the data."] * bool(comments)
+    if comments:
+        sheet.notes.append(f"Skipped {comments:,} comment(s) in or after the data.")
     source, skip = (path, layout.start - 1) if is_plain else (io.BytesIO(body), 0)
     frame = _parsed(source, layout.sep, settings | {"skiprows": skip})
     ending = (body or content)[-4096:]

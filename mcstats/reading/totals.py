@@ -61,7 +61,7 @@ def _agrees(row: "pd.Series[Any]", above: pd.DataFrame, label: re.Match[str]) ->
     values = pd.concat([above, row.to_frame().T]).map(lambda x: value_of(str(x).strip(), mark))
     others, last = values.iloc[:-1].astype(float), values.iloc[-1].astype(float)
     method = next(name for name, word in label.groupdict().items() if word)
-    slack = 0.01 * (others.max() - others.min()) * (method not in ("min", "max"))
+    slack = 0 if method in ("min", "max") else 0.01 * (others.max() - others.min())
     return bool(((last - others.agg(method)).abs() <= slack)[last.notna()].all())
 
 

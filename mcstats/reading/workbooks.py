@@ -44,10 +44,11 @@ def read_workbook(content: bytes, options: Options) -> Sheet:
         raise ValueError(f"the sheets {listing(found)} all hold numbers: {choose}")
     if not found:
         raise ValueError(
-            "it holds no numbers" + f", and its formulas {_UNCALCULATED}" * bool(emptied)
+            "it holds no numbers" + (f", and its formulas {_UNCALCULATED}" if emptied else "")
         )
     sheet = _as_sheet(sheets[title := found[0]], options)
-    sheet.notes += [f"The data are from the sheet {title!r}."] * (len(sheets) > 1)
+    if len(sheets) > 1:
+        sheet.notes.append(f"The data are from the sheet {title!r}.")
     if cells := emptied.get(title):
         warning = f"The formulas in {listing(cells, 3)} {_UNCALCULATED}."
         sheet.warnings.append(Coded("missing_values", warning))

@@ -8,10 +8,11 @@ import numpy as np
 
 from mcstats.analysis.data import tallied
 from mcstats.games.game_law import GameLaw, steps_within_reach
+from mcstats.naming.parser import statistic_named
+from mcstats.naming.statistics import StatisticName
 from mcstats.reporting.laws import TabulatedLaw
 from mcstats.results.base import BaseResult
 from mcstats.results.estimates import Result
-from mcstats.results.names import StatisticName, parsed
 from mcstats.runtime.text import listing, significant
 from mcstats.storage.records import Record, decode
 
@@ -63,7 +64,7 @@ def exact_of(result: BaseResult) -> Exact | None:
     means = law.means | {str(k): p for k, p in (law.outcomes if is_game else law.shares).items()}
     values, laws = {}, {}
     for name, x in result.outputs.items():
-        statistic = parsed(x.statistic_name or "mean")
+        statistic = statistic_named(x.statistic_name or "mean")
         if x.output == steps and statistic:
             values[name] = _of_length(law, statistic)
         elif x.output in means and statistic == StatisticName("mean"):

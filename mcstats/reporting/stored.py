@@ -77,6 +77,8 @@ def _depth(data: Any) -> int:
 
 def _result(stored: dict[str, Any]) -> BaseResult:
     displaced = stored["extras"]["displaced"]
-    result: BaseResult = decode(stored | displaced, BaseResult, "its result")
+    # Where the result had no value of its own under a user's key, it has the default.
+    fields = {k: x for k, x in (stored | displaced).items() if k not in displaced or x is not None}
+    result: BaseResult = decode(fields, BaseResult, "its result")
     own = own_keys(result).difference(displaced)
     return dataclasses.replace(result, extras={k: x for k, x in stored.items() if k not in own})

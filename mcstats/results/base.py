@@ -117,6 +117,22 @@ class BaseResult(Record):
         return before + self.to_table()._repr_html_() + "".join(after)
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Costed(BaseResult):
+    """A result for which a model was run.
+
+    Attributes
+    ----------
+    calls : int or None
+        How often the model was called, if it makes one draw at a time. That includes checks,
+        retries, and the calls before a resume. It is not stored, and ``==`` ignores it.
+    """
+
+    calls: int | None = None
+    #: Those beyond what the result uses, if they are worth a mention.
+    spare_calls: int = 0
+
+
 def caution(result: BaseResult) -> str:
     """The sentence that opens the headline of a result that is not converged."""
     if getattr(result, "converged", True):
@@ -132,7 +148,17 @@ def own_keys(result: BaseResult) -> set[str]:
 
 
 def remarks(result: BaseResult) -> list[str]:
-    return [f"Warning: {w}" for w in result.warnings] + [f"Note: {n}" for n in result.notes]
+    notes = [*result.notes, *_on_calls(result)]
+    return [f"Warning: {x}" for x in result.warnings] + [f"Note: {x}" for x in notes]
+
+
+def _on_calls(result: BaseResult) -> list[str]:
+    if not (isinstance(result, Costed) and (spare := result.spare_calls)):
+        return []
+    return [
+        f"There were {result.calls:,} calls of the model. Of those, {spare:,} were retries, "
+        "checks, or draws that this result does not use."
+    ]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

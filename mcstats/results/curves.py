@@ -93,7 +93,7 @@ def in_a_band(curve: Curve, level: float) -> str:
     width = _widest(curve)
     least, most = (rounded(float(end(curve.value)), width) for end in (np.nanmin, np.nanmax))
     band = f"{short_percent(level)} band within ± {rounded(width, width)}"
-    band = band if np.isfinite(width) else "too few draws for a band"
+    band = band if np.isfinite(width) else "no band can be given"
     return f"a curve of {len(curve.x):,} points between {least} and {most} ({band})"
 
 

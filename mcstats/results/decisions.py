@@ -4,13 +4,14 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from mcstats.results.base import BaseResult, in_words
+from mcstats.results.base import Costed, in_words
 from mcstats.results.estimates import Estimate, Result, subject
 from mcstats.results.tables import Table
 from mcstats.runtime.text import listing, percent, significant
 
 #: The statuses of the options that were not ruled out.
 CHOSEN, TIED, RUNNING = "chosen", "tied", "in the running"
+RULED_OUT = "ruled out"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -47,7 +48,7 @@ class Decision(Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Choice(BaseResult):
+class Choice(Costed):
     """What `select_best` finds. ``result[name]`` is one option's estimate.
 
     Attributes
@@ -113,7 +114,7 @@ class Choice(BaseResult):
                 f"No choice was made in {self.n:,} draws. Of the {len(self.statuses):,} options, "
                 f"{len(self.remaining):,} may still have {aim}: {listing(self.remaining, 5)}."
             )
-        ties = f" It is tied with {listing(others, 5)}." * bool(others)
+        ties = f" It is tied with {listing(others, 5)}." if others else ""
         return (
             f"Choose {leader}. With {percent(self.confidence_level)} confidence it has {aim} of "
             f"the {len(self.statuses):,} options, or is within {significant(self.indifference)} of "

@@ -7,12 +7,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from mcstats.naming.parser import SOLE_OUTPUT
 from mcstats.results.base import in_words
 from mcstats.results.curves import Curve
 from mcstats.results.estimates import Estimate, Result
 from mcstats.results.tables import Table
 from mcstats.runtime.text import listing, percent, significant
-from mcstats.samplers.columns import SOLE_OUTPUT
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

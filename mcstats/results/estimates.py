@@ -9,17 +9,22 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.results.base import FINISHED, Interval, in_words, interval_table
+from mcstats.naming.index import Index
+from mcstats.naming.keys import Key
+from mcstats.naming.parser import SOLE_OUTPUT, Query, statistic_named
+from mcstats.naming.statistics import StatisticName
+from mcstats.results.base import FINISHED, Costed, Interval, in_words, interval_table
 from mcstats.results.inputs import Inputs
-from mcstats.results.names import Index, StatisticName, parsed
 from mcstats.results.tables import Table
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import doubts_among
-from mcstats.samplers.columns import SOLE_OUTPUT, of_name
+from mcstats.samplers.columns import of_name
 from mcstats.storage.records import Record, Transient
 
 # One sentence about many estimates names this many of them.
 _MOST_NAMED = 5
+# The statistics that are outputs of their own.
+_COMBINED = ("ratio", "long-run ratio", "derived value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +113,12 @@ class Estimate(Interval):
     r_hat: float | None = None
     traces: list[Trace] | None = None
 
+    @property
+    def key(self) -> Key:
+        text = self.statistic_name
+        statistic = None if text is None else statistic_named(text) or StatisticName(text)
+        return Key(self.rival, self.name if self.output is None else self.output, statistic)
+
     def _finding(self) -> str:
         return f"{subject(self)} is {in_words(self)}."
 
@@ -116,15 +127,15 @@ class Estimate(Interval):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Result(Estimate):
+class Result(Estimate, Costed):
     """The outcome of a run. Its own figures are the first target's; ``result[name]`` has any's.
 
     Attributes
     ----------
     stop_reason : str or None
         "tolerance", "n", "max_n", "max_time", "constant", "unsettled", "zero", "resolution",
-        "not_smooth", "interrupted", or "data" where existing data fall short of the tolerance.
-        None while running.
+        "not_smooth", "interrupted", "failed", or "data" where existing data fall short of the
+        tolerance. None while running.
     converged : bool
         Whether the run did what was asked, and nothing casts doubt on its targets. If not, the
         headline says why.
@@ -188,7 +199,8 @@ class Result(Estimate):
 
     def _judged(self) -> Self:
         """With `converged` set from its stop reason and its warnings."""
-        return replace(self, converged=self.stop_reason in FINISHED and not self._doubts())
+        converged = self.stop_reason in FINISHED and not self._doubts()
+        return self if converged == self.converged else replace(self, converged=converged)
 
     def __getitem__(self, name: Hashable) -> Estimate:
         """An estimate by its name, or by ``output, statistic``, or by either if that is enough.
@@ -198,15 +210,17 @@ class Result(Estimate):
         if str(name) in self.outputs:
             return self.outputs[str(name)]
         output, level = name if isinstance(name, tuple) and len(name) == 2 else (None, name)
-        found = [x for x in self.outputs.values() if output in (None, output_of(x))]
+        found = [x for x in self.outputs.values() if output in (None, x.output or x.name)]
         if (level := nearest_level(level, (x.quantile for x in found))) is not None:
             return next(x for x in found if x.quantile == level)
-        found = Index(map(_with_names, self.outputs.values())).find(name)
+        # A wide result takes long to index as a whole.
+        is_narrowed = bool(found) and found[0].rival is None
+        found = Index(found if is_narrowed else self.outputs.values()).find(Query.parse(name))
         if not found:
             raise KeyError(f"there is no output {name!r}; there are {listing(self.outputs)}")
         if len({x.output for x in found}) > 1 and str(name) != found[0].rival:
             raise KeyError(f"{name!r} could be any of {listing(x.name for x in found)}")
-        return self.outputs[found[0].name]
+        return found[0]
 
     def __contains__(self, name: Hashable) -> bool:
         try:
@@ -226,9 +240,9 @@ class Result(Estimate):
 
     def to_table(self) -> Table:
         rows = list(self.outputs.values())
-        needs = ["n_needed"] * (is_itemised(self.settings) and any(x.n_needed for x in rows))
+        needs = ["n_needed"] if is_itemised(self.settings) and any(x.n_needed for x in rows) else []
         # Beside a row for the standard deviation, a column of that name would only confuse.
-        spread = ["std"] * ("statistics" not in self.settings)
+        spread = ["std"] if "statistics" not in self.settings else []
         counts = [k for k in ("n_missing", "n_observations") if any(getattr(x, k) for x in rows)]
         mixing = ["effective_n", "r_hat"] if self.settings.get("chains", 1) > 1 else []
         return interval_table(rows, *spread, "n", *counts, *mixing, *needs)
@@ -250,45 +264,38 @@ def nearest_level(wanted: object, levels: Iterable[float | None]) -> float | Non
 
 def subject(estimate: Estimate) -> str:
     """What it is, as the start of a sentence."""
-    output, name = output_of(estimate), parsed(estimate.statistic_name or "")
+    return f"The {label_of(estimate)}"
+
+
+def label_of(estimate: Estimate) -> str:
     if estimate.rival is not None:
-        return f"The difference {estimate.name!r}"
-    if estimate.statistic.endswith(("ratio", "derived value")):
-        return f"The {estimate.statistic} {output!r}"
+        return f"difference {estimate.name!r}"
     if is_category(estimate):
-        return f"The probability of {estimate.name!r}"
+        return f"probability of {estimate.name!r}"
+    return quantity_of(estimate)
+
+
+def quantity_of(estimate: Estimate) -> str:
+    """Its statistic and its output, such as "mean of wait"."""
+    output, name = estimate.key.output, estimate.key.statistic
+    if estimate.statistic in _COMBINED:
+        return f"{estimate.statistic} {output!r}"
     if name and name.is_event:
-        return f"The probability that {'a draw is' if output == SOLE_OUTPUT else output} {name}"
-    return f"The {estimate.statistic}" + of_name(output)
+        return f"probability that {'a draw is' if output == SOLE_OUTPUT else output} {name}"
+    return estimate.statistic + of_name(output)
 
 
 def is_category(estimate: Estimate) -> bool:
     """Whether it is the probability of one value of an output that is text."""
     is_plain = estimate.statistic == "probability" and estimate.statistic_name is None
-    return is_plain and estimate.name != output_of(estimate)
-
-
-def output_of(estimate: Estimate) -> str:
-    """The sampler's own name for what was drawn."""
-    return str(_with_names(estimate).output)
+    return is_plain and estimate.name != estimate.key.output
 
 
 def holding_draws(estimate: Estimate) -> Estimate:
     """Of a whole result, the estimate that holds the draws of its first target's output."""
     if not isinstance(estimate, Result):
         return estimate
-    return next(x for x in estimate.outputs.values() if output_of(x) == output_of(estimate))
-
-
-def _with_names(estimate: Estimate) -> Estimate:
-    """With the names that the first release did not store."""
-    if estimate.output is not None:
-        return estimate
-    if estimate.quantile is None:
-        return replace(estimate, output=estimate.name)
-    output = estimate.name.removesuffix(f" {estimate.quantile}")
-    name = str(StatisticName("quantile", estimate.quantile))
-    return replace(estimate, output=output, statistic_name=name)
+    return next(x for x in estimate.outputs.values() if x.key.output == estimate.key.output)
 
 
 def gathered(outputs: dict[str, Estimate]) -> list[str]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from mcstats.results.base import FINISHED, BaseResult
+from mcstats.results.base import FINISHED, Costed
 from mcstats.results.tables import Table
 from mcstats.runtime.text import percent
 
@@ -27,7 +27,7 @@ _TELLING = {
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class MethodStudy(BaseResult):
+class MethodStudy(Costed):
     """What `method_study` finds.
 
     Attributes
@@ -128,5 +128,6 @@ def _in_words(rows: list[dict[str, Any]]) -> str:
     words, form = _TELLING[rows[0]["measure"]]
     ends = " to ".join(dict.fromkeys(format(x, form) for x in (values[0], values[-1])))
     worst = max(x["failed"] / x["replications"] for x in rows)
-    failed = f", but failed on {'up to ' * (len(rows) > 1)}{worst:.0%}" * (worst > MOST_FAILED)
+    up_to = "up to " if len(rows) > 1 else ""
+    failed = f", but failed on {up_to}{worst:.0%}" if worst > MOST_FAILED else ""
     return f"{method} {words} {ends}{failed}"

@@ -13,6 +13,7 @@ class SamplerError(ValueError):
     """The model raised, or returned something that is not a draw.
 
     The message says which draw and how to replay it. ``__cause__`` is the model's own exception.
+    ``result`` covers the draws before the failure, or is None if there were none.
 
     Examples
     --------
@@ -24,13 +25,15 @@ class SamplerError(ValueError):
     ZeroDivisionError
     """
 
+    result: Any = None
+
 
 class WorkersLost(SamplerError):
     """Workers died, or the way to them was cut. The model may not be at fault."""
 
 
 class NothingDrawn(ValueError):
-    """The time ran out before the first draw was made."""
+    """The time ran out before there were enough draws for any estimate."""
 
 
 class Interrupted(KeyboardInterrupt):

@@ -32,6 +32,7 @@ class _Turn(NamedTuple):
 # Those who have the generators on loan. All but the last are waiting for the next.
 _turns: list[_Turn] = []
 _turn_ended = threading.Condition()
+_turns_begun = 0
 
 
 class Watch:
@@ -80,11 +81,13 @@ def drawn_from() -> tuple[bytes, ...]:
 @contextmanager
 def lent(model: object) -> Iterator[None]:
     """Have them to oneself for this `model`, and put them back as they were."""
+    global _turns_begun
     turn = _Turn(threading.get_ident(), model)
     with _turn_ended:
         while _turns and not _gives_way(_turns[-1], turn):
             _turn_ended.wait(_POLL_SECONDS)
         _turns.append(turn)
+        _turns_begun += 1
     pythons, numpys = random.getstate(), _taken_from_numpy()
     try:
         yield
@@ -94,6 +97,12 @@ def lent(model: object) -> Iterator[None]:
         with _turn_ended:
             _turns[:] = [x for x in _turns if x is not turn]
             _turn_ended.notify_all()
+
+
+def loans() -> tuple[int, int]:
+    """How many have ended, and how many have begun."""
+    with _turn_ended:
+        return _turns_begun - len(_turns), _turns_begun
 
 
 def _taken_from_numpy() -> Any:

@@ -7,11 +7,9 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple
-
-from mcstats.runtime.errors import OutOfTime
 
 MOST_OUTPUT = 32 * 2**20
 #: A log may be far longer than a result. Only its end is read.
@@ -44,8 +42,8 @@ class _Reader(threading.Thread):
                 self.content += piece
 
 
-def run_program(words: Sequence[str], timeout: float, deadline: float | None) -> Finished:
-    """Raises `OSError` if it cannot be started, and `OutOfTime` past `deadline`."""
+def run_program(words: Sequence[str], timeout: float, check_clock: Callable[[], None]) -> Finished:
+    """Raises `OSError` if it cannot be started. `check_clock` may raise, to end it early."""
     with tempfile.TemporaryFile() as log:
         with _process_group() as group:
             streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": log}
@@ -53,7 +51,7 @@ def run_program(words: Sequence[str], timeout: float, deadline: float | None) ->
             reader = _Reader(process.stdout)
             try:
                 reader.start()
-                problem = _wait(process, log, timeout, deadline)
+                problem = _wait(process, log, timeout, check_clock)
             finally:
                 process.kill()
                 process.wait()
@@ -65,7 +63,10 @@ def run_program(words: Sequence[str], timeout: float, deadline: float | None) ->
 
 
 def _wait(
-    process: "subprocess.Popen[bytes]", log: IO[bytes], timeout: float, deadline: float | None
+    process: "subprocess.Popen[bytes]",
+    log: IO[bytes],
+    timeout: float,
+    check_clock: Callable[[], None],
 ) -> str | None:
     began = time.monotonic()
     while True:
@@ -78,8 +79,7 @@ def _wait(
             return f"exited with code {code}" if code else None
         if elapsed > timeout:
             return f"was stopped at its timeout of {timeout:g} s"
-        if deadline is not None and time.time() > deadline:
-            raise OutOfTime
+        check_clock()
         time.sleep(min(max(elapsed / 20, _SHORTEST_WAIT), _LONGEST_WAIT))
 
 

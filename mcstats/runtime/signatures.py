@@ -39,6 +39,11 @@ def accepts(function: object, count: int) -> bool:
     return True
 
 
+def is_async(function: object) -> bool:
+    """Whether it, or the object's ``__call__``, was defined by ``async def``."""
+    return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+
+
 def taking(parameters: Iterable[inspect.Parameter], function: F) -> F:
     """`function`, which now says that it has these parameters."""
     function.__signature__ = inspect.Signature(list(parameters))  # type: ignore[attr-defined]

@@ -1,6 +1,7 @@
 """The stable name of each warning. docs/warnings.md says what each means, and what to do."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Literal, Self
 
 #: Users' programs match these, so CHANGELOG.md must list any that changes.
@@ -8,6 +9,7 @@ Code = Literal[
     "always_missing",
     "below_resolution",
     "beyond_data",
+    "calls_failed",
     "chains_disagree",
     "checkpoint_not_saved",
     "constant",
@@ -33,6 +35,7 @@ Code = Literal[
     "method_failed",
     "missing_values",
     "model_changed",
+    "model_failed",
     "no_interval",
     "not_enough_data",
     "not_independent",
@@ -58,6 +61,7 @@ Code = Literal[
 DOUBTS: dict[Code, str] = {
     "below_resolution": "the numbers are too coarse",
     "beyond_data": "failures lie at the edge of an input's data",
+    "calls_failed": "too many calls failed",
     "chains_disagree": "the chains disagree",
     "constant": "nothing varied",
     "control_mismatch": "a control's mean looks wrong",
@@ -77,6 +81,7 @@ DOUBTS: dict[Code, str] = {
     "mean_near_zero": "the estimate is too near zero for a relative tolerance",
     "method_failed": "a method often failed",
     "model_changed": "the model has changed",
+    "model_failed": "the model failed",
     "no_interval": "there is no interval",
     "not_enough_data": "the data do not meet the tolerance",
     "not_independent": "the draws are not independent",
@@ -92,8 +97,23 @@ DOUBTS: dict[Code, str] = {
 }
 
 
+@dataclass(frozen=True)
+class Caveat:
+    """Why an interval cannot be trusted yet. It is worded only if a result must show it."""
+
+    code: Code
+    #: To follow "because".
+    reason: str
+
+    def as_warning(self) -> "Coded":
+        return Coded(self.code, f"The interval cannot be trusted, because {self.reason}.")
+
+
 class Coded(str):
-    """A warning's text, with its `code`. Text added to either end keeps the code."""
+    """A warning as a result lists it: text, since users add their own, with its `code`.
+
+    Text added to either end keeps the code.
+    """
 
     code: Code
 

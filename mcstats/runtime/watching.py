@@ -2,13 +2,15 @@
 
 import pickle
 import random
+from collections.abc import Callable
 from dataclasses import field
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
 from mcstats.runtime.immutable import immutable
-from mcstats.runtime.streams import Block
+from mcstats.runtime.seeds import Block, Restart
 
 
 class WatchedGenerator(np.random.Generator):
@@ -16,10 +18,14 @@ class WatchedGenerator(np.random.Generator):
 
     def __init__(self, bit_generator: np.random.BitGenerator) -> None:
         super().__init__(bit_generator)
-        self.watch_afresh()
-
-    def watch_afresh(self) -> None:
         self._start, self._opened = self._position(), False
+
+    def restarted(self, restart: Callable[[], object]) -> Self:
+        """Have it put in a new state, which is no use of it."""
+        self._opened = self.used
+        restart()
+        self._start = self._position()
+        return self
 
     @property
     def used(self) -> bool:
@@ -46,9 +52,12 @@ class WatchedBlock(Block):
 
     generators: list[WatchedGenerator] = field(default_factory=list)
 
-    def rng(self, seed: int) -> np.random.Generator:
-        self.generators.append(WatchedGenerator(super().rng(seed).bit_generator))
+    def _generator(self, rng: np.random.Generator) -> np.random.Generator:
+        self.generators.append(WatchedGenerator(rng.bit_generator))
         return self.generators[-1]
+
+    def _restarts(self, restart: Restart) -> Restart:
+        return lambda *to: self.generators[-1].restarted(partial(restart, *to))
 
 
 class OwnGenerators:

@@ -10,7 +10,7 @@ from concurrent import futures
 from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from mcstats.runtime import backends
 from mcstats.runtime.errors import OutOfTime, WorkersLost
@@ -103,17 +103,12 @@ class Pool:
             for item in items:
                 yield item, sent.whole(item)
             return
-        dispatch = _Dispatch(self.backend, sent, iter(items), cost)
+        flights: Flights[Item, Answer] = Flights(self.backend, sent, iter(items), cost)
+        first_deadline = deadline and max(deadline, time.time() + START_SECONDS)
         try:
-            limit = deadline and max(deadline, time.time() + START_SECONDS)
-            while dispatch.top_up():
-                batch, done = dispatch.next_result(limit)
-                yield from zip(batch, done.results, strict=False)
-                if done.error is not None:
-                    raise done.error
-                limit = deadline
+            yield from flights.answers(lambda: deadline if flights.has_answered else first_deadline)
         finally:
-            self.backend.abandon([flight.future for flight in dispatch.flights])
+            flights.abandon()
 
 
 ALONE = Pool(None)
@@ -123,23 +118,60 @@ ALONE = Pool(None)
 class _Flight:
     batch: list[Any]
     future: "futures.Future[BatchResult]"
+    has_landed: bool = False
 
 
-class _Dispatch:
+class Flights(Generic[Item, Answer]):
+    """Batches of `items` on their way through a backend. Only a bounded number are out at once."""
+
     def __init__(
         self,
         backend: backends.Backend,
         task: SentTask,
-        items: Iterator[Any],
-        cost: Callable[[Any], float] | None,
+        items: Iterator[Item],
+        cost: Callable[[Item], float] | None,
     ) -> None:
         self.backend, self.task, self.items = backend, task, items
         self.cost, self.most_per_batch = cost or (lambda _: 1), _MOST_PER_BATCH if cost else 1
         self.flights: deque[_Flight] = deque()
+        self.has_answered = False
         self.cost_per_batch = 0.0
         self.batch_seconds = _BATCH_SECONDS
 
-    def top_up(self) -> bool:
+    def answers(
+        self, deadline: Callable[[], float | None], on_wait: Callable[[], None] = lambda: None
+    ) -> Iterator[tuple[Item, Answer]]:
+        """In order. Waiting past the `deadline` raises `OutOfTime`."""
+        while self._top_up():
+            batch, done = self._next_result(deadline, on_wait)
+            self.has_answered = True
+            yield from zip(batch, done.results, strict=False)
+            if done.error is not None:
+                raise done.error
+            self.flights.popleft()
+
+    def landed(self) -> Iterator[tuple[list[Item], BatchResult]]:
+        """The batches that have come back since this was last asked, in or out of their turn."""
+        for flight in self.flights:
+            if not flight.has_landed and (done := _result(flight.future)) and not done.lacks_task:
+                flight.has_landed = True
+                yield flight.batch, done
+
+    def items_out(self) -> list[Item]:
+        return [item for flight in self.flights for item in flight.batch]
+
+    def abandon(self) -> None:
+        self.backend.abandon([flight.future for flight in self.flights])
+
+    def wait(self, deadline: float | None, on_wait: Callable[[], None]) -> None:
+        """For those that had begun when they were abandoned."""
+        while running := [x.future for x in self.flights if not x.future.done()]:
+            if deadline is not None and time.time() > deadline:
+                return
+            futures.wait(running, _POLL_SECONDS)
+            on_wait()
+
+    def _top_up(self) -> bool:
         """Send batches until enough are in flight. False once all the work is done."""
         width = self.backend.width()
         wanted = self._wanted(width)
@@ -148,17 +180,21 @@ class _Dispatch:
             self.task.count += 1
         return bool(self.flights)
 
-    def next_result(self, deadline: float | None) -> tuple[list[Any], BatchResult]:
+    def _next_result(
+        self, deadline: Callable[[], float | None], on_wait: Callable[[], None]
+    ) -> tuple[list[Any], BatchResult]:
         while True:
             futures.wait([self.flights[0].future], _POLL_SECONDS)
             for flight in self.flights:
-                if _lacked_task(flight.future):
+                if not flight.has_landed and _lacked_task(flight.future):
                     flight.future = self._submit(flight.batch, with_task=True)
-            if (future := self.flights[0].future).done() and not _lacked_task(future):
+            is_in = (future := self.flights[0].future).done() and not _lacked_task(future)
+            on_wait()
+            if is_in:
                 break
-            if deadline is not None and time.time() > deadline:
+            if (limit := deadline()) is not None and time.time() > limit:
                 raise OutOfTime
-        batch = self.flights.popleft().batch
+        batch = self.flights[0].batch
         try:
             done = future.result()
         except (Exception, futures.CancelledError) as error:
@@ -201,5 +237,9 @@ class _Dispatch:
 
 
 def _lacked_task(future: "futures.Future[BatchResult]") -> bool:
+    return (done := _result(future)) is not None and done.lacks_task
+
+
+def _result(future: "futures.Future[BatchResult]") -> BatchResult | None:
     succeeded = future.done() and not future.cancelled() and future.exception() is None
-    return succeeded and future.result().lacks_task
+    return future.result() if succeeded else None

@@ -75,11 +75,11 @@ def _presence(cells: Any) -> NDArray[np.bool_] | None:
     if isinstance(cells, np.ndarray) and cells.dtype.kind != "O":
         is_present = cells == cells  # only NaN differs from itself
     else:
-        is_present = ~np.fromiter(map(_is_missing, cells), bool, len(cells))
+        is_present = ~np.fromiter(map(is_missing, cells), bool, len(cells))
     return None if is_present.all() else is_present
 
 
-def _is_missing(cell: Any) -> bool:
+def is_missing(cell: Any) -> bool:
     if isinstance(cell, np.ndarray) and not cell.ndim:
         cell = cell.item()
     if isinstance(cell, float | np.floating | Decimal):
@@ -102,7 +102,7 @@ def _check_forms(cells: list[Any], form: str, name: str) -> None:
     if set(map(type, cells)) == {np.ndarray} and len({cell.shape for cell in cells}) == 1:
         return
     for offset, cell in enumerate(cells):
-        if _is_missing(cell):
+        if is_missing(cell):
             raise DrawError(f"returned {cell}{for_output(name)}{_OMIT}", offset)
         if _form(cell) != form:
             raise DrawError(changed_form(name, _form(cell), form), offset)
@@ -172,7 +172,7 @@ def _numbers(values: Any, where: str, allows_gaps: bool = False) -> NDArray[Any]
     except ValueError:  # ragged
         array = np.empty((0, 0))
     if array.ndim != 1 or array.dtype.kind not in "biuf":
-        items = (math.nan if allows_gaps and _is_missing(x) else x for x in values)
+        items = (math.nan if allows_gaps and is_missing(x) else x for x in values)
         array = np.array([_number(item, offset, where) for offset, item in enumerate(items)])
     is_float = array.dtype.kind == "f" or array.dtype == np.uint64
     return array.astype(np.float64, copy=False) if is_float else array
@@ -196,7 +196,7 @@ def _number(item: Any, offset: int, where: str) -> float:
             return float(item)
         except OverflowError:
             raise DrawError(f"returned a number too large for a float{where}", offset) from None
-    if _is_missing(item):
+    if is_missing(item):
         raise DrawError(f"returned {item}{where}{_OMIT}", offset)
     if isinstance(item, str):
         problem = f"the text {reprlib.repr(item)}{where}, where a number was expected"

@@ -3,19 +3,24 @@
 import copy
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from mcstats.naming.keys import Output
+from mcstats.naming.parser import SOLE_OUTPUT
 from mcstats.runtime.arrays import Floats
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, SamplerError, raised
 from mcstats.runtime.gaps import as_array
+from mcstats.runtime.seeds import FIRST_LOOK, MAIN_SERIES, Block, Purpose, Schedule
 from mcstats.runtime.signatures import accepts
-from mcstats.runtime.streams import FIRST_LOOK, MAIN_SERIES, Block, Purpose, Schedule
 from mcstats.runtime.watching import WatchedGenerator
 from mcstats.samplers import outputs
-from mcstats.samplers.base import Dependence, Sampler, name_of
-from mcstats.samplers.columns import SOLE_OUTPUT, Draws, copied
+from mcstats.samplers.base import Sampler, name_of
+from mcstats.samplers.calls import Calls
+from mcstats.samplers.columns import Draws, copied
+from mcstats.samplers.info import Dependence, SamplerInfo
 from mcstats.samplers.returned import named_arrays
 
 Advance = Callable[[np.random.Generator, Any, int], tuple[Any, Any]]
@@ -57,7 +62,6 @@ class Chain(Sampler):
     """
 
     unit = "steps"
-    dependence = Dependence.CHAIN
 
     def __init__(self, start: Callable[[np.random.Generator], Any], advance: Advance) -> None:
         if not accepts(start, 1):
@@ -73,6 +77,10 @@ class Chain(Sampler):
         self.name = name_of(advance)
 
     @property
+    def info(self) -> SamplerInfo:
+        return replace(super().info, dependence=Dependence.CHAIN)
+
+    @property
     def schedule(self) -> Schedule:
         return Schedule(first=32, largest=65536, doubling_until=FIRST_LOOK)
 
@@ -80,9 +88,7 @@ class Chain(Sampler):
     def definition(self) -> dict[str, Any]:
         return {"start": self.start, "advance": self.advance}
 
-    def draw_block(
-        self, block: Block, seed: int, state: Any, deadline: float | None
-    ) -> tuple[Draws, Any]:
+    def draw_block(self, block: Block, seed: int, state: Any, calls: Calls) -> tuple[Draws, Any]:
         rng = block.rng(seed)
         if block.index == 0:
             try:
@@ -120,7 +126,7 @@ class Chain(Sampler):
         if not may_draw({"advance": self.advance}) or generators_in({"state": state}):
             return
 
-        def steps_from(start: Any) -> tuple[dict[str, Any], Any]:
+        def steps_from(start: Any) -> tuple[dict[Output, Floats], Any]:
             draws, end = self._advanced(rng, copy.deepcopy(start), _STEPS_TRIED, _STEPS_TRIED)
             arrays = {k: x for k, x in draws.items() if isinstance(x, np.ndarray)}
             return {k: np.diff(x.astype(float)) for k, x in arrays.items()}, end

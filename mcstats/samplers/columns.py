@@ -1,25 +1,27 @@
 """The forms in which a block holds an output: an array of one number a draw, or one of these."""
 
 import zlib
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-#: The name of the output of a sampler that has only one.
-SOLE_OUTPUT = "value"
-#: A column of zeros under this name, or a nested one that ends so, stands for a `Counter`.
-COUNTER = "\0"
+from mcstats.naming.keys import Output
+from mcstats.naming.parser import SOLE_OUTPUT, counters_in, is_count, owner_of
+from mcstats.storage.records import Record
+
 #: How an output of one number a draw is described.
 NUMBER = "a number"
 
 
 @dataclass(frozen=True)
-class Labels:
+class Labels(Record):
     """A column of categories, such as how each game ended: indices into `names`."""
+
+    kind = "labels"
 
     codes: NDArray[np.integer[Any]]
     names: tuple[Any, ...]
@@ -35,13 +37,17 @@ class Labels:
 class Categories(Labels):
     """Text that a model returned. Later blocks may hold other names. A code of -1 is a gap."""
 
+    kind = "categories"
+
     def texts(self, output: Hashable) -> list[str]:
         return [name if output == SOLE_OUTPUT else f"{output} {name}" for name in self.names]
 
 
 @dataclass(frozen=True)
-class Ragged:
+class Ragged(Record):
     """Draws that hold `counts` of the `values` each: 0 or 1, where some are missing."""
+
+    kind = "ragged"
 
     values: NDArray[Any]
     counts: NDArray[np.integer[Any]]
@@ -67,10 +73,14 @@ class Ragged:
 class Observed(Ragged):
     """Any number of values in each draw, which may depend on one another."""
 
+    kind = "observed"
+
 
 @dataclass(frozen=True)
-class Curves:
+class Curves(Record):
     """A row of `values` at the points `x` for each draw. NaN is a gap."""
+
+    kind = "curves"
 
     x: NDArray[Any]
     values: NDArray[Any]
@@ -83,7 +93,7 @@ class Curves:
 
 
 AnyColumn = NDArray[Any] | Labels | Ragged | Curves
-Draws = dict[str, AnyColumn]
+Draws = dict[Output, AnyColumn]
 
 _ARRAYS, _REGULAR = frozenset({np.ndarray}), frozenset({np.ndarray, Labels})
 
@@ -123,6 +133,17 @@ def every(column: AnyColumn, first: int, step: int) -> NDArray[Any]:
     return np.asarray(column)[first::step]
 
 
+def as_arrays(columns: Mapping[Any, Any]) -> dict[Any, NDArray[Any]]:
+    """Arrays with a row for each draw. Text gives one of bools for each of its categories."""
+    found: dict[Any, NDArray[Any]] = {}
+    for output, column in columns.items():
+        if isinstance(column, Labels):
+            found |= {text: column.codes == k for k, text in enumerate(column.texts(output))}
+        else:
+            found[output] = column.values if isinstance(column, Curves) else column
+    return found
+
+
 def split(column: AnyColumn, lengths: Sequence[int]) -> list[AnyColumn]:
     """Numbers or observations, in successive parts of so many draws."""
     cuts = np.cumsum(lengths)[:-1]
@@ -133,9 +154,15 @@ def split(column: AnyColumn, lengths: Sequence[int]) -> list[AnyColumn]:
 
 
 def concatenated(parts: Sequence[AnyColumn]) -> AnyColumn:
-    """The inverse of `split`. Text and curves, which chains may not have, are refused later."""
-    if others := [x for x in parts if isinstance(x, Labels | Curves)]:
-        return others[0]
+    """The column of all their draws. Each has the same form, or has no value."""
+    if labels := [x for x in parts if isinstance(x, Labels)]:
+        names = tuple(dict.fromkeys(name for x in labels for name in x.names))
+        return type(labels[0])(np.concatenate([_codes(x, names) for x in parts]), names)
+    if curves := [x for x in parts if isinstance(x, Curves)]:
+        first = curves[0]
+        gaps = (np.full((len(x), len(first.x)), np.nan) for x in parts if is_absent(x))
+        rows = [x.values if isinstance(x, Curves) else next(gaps) for x in parts]
+        return replace(first, values=np.concatenate(rows), missing=sum(map(missing_in, parts)))
     if not any(isinstance(x, Ragged) for x in parts):
         return np.concatenate([np.asarray(x) for x in parts])
     counts = [x.counts if isinstance(x, Ragged) else np.ones(len(x), np.int64) for x in parts]
@@ -144,15 +171,21 @@ def concatenated(parts: Sequence[AnyColumn]) -> AnyColumn:
     return form(np.concatenate(values), np.concatenate(counts), sum(map(missing_in, parts)))
 
 
-def counters_in(names: Iterable[Hashable]) -> tuple[str, ...]:
-    """How the names of each `Counter`'s keys begin. A key that a draw lacks is 0 there."""
-    return tuple([x[:-1] for x in names if type(x) is str and x.endswith(COUNTER)])
+def end_to_end(parts: Sequence[Draws]) -> Draws:
+    """The columns that all their draws would have given together."""
+    if len(parts) == 1:
+        return parts[0]
+    counters = counters_in(parts[0])
+    names = dict.fromkeys(name for draws in parts for name in draws)
+    zeros = [np.zeros(length_of(draws), np.int64) for draws in parts]
+    return {
+        name: concatenated([x.get(name, none) for x, none in zip(parts, zeros, strict=True)])
+        for name in sorted(names, key=lambda name: not is_count(name, counters))
+    }
 
 
-def owner_of(label: str, outputs: Iterable[str]) -> str | None:
-    """Which of these outputs would have a category that results call `label`."""
-    owners = (x for x in outputs if x == SOLE_OUTPUT or label.startswith(f"{x} "))
-    return max(owners, key=len, default=None)
+def length_of(columns: Mapping[Any, AnyColumn]) -> int:
+    return len(next(iter(columns.values())))
 
 
 def numbers_of(draws: Mapping[Any, AnyColumn], name: Any) -> NDArray[Any] | Ragged | Curves | None:
@@ -163,10 +196,10 @@ def numbers_of(draws: Mapping[Any, AnyColumn], name: Any) -> NDArray[Any] | Ragg
     for output, labels in draws.items():
         if isinstance(labels, Labels) and name in (texts := labels.texts(output)):
             return _has_code(labels, texts.index(name))
-    if isinstance(name, str) and name.startswith(counters_in(draws)):
-        return np.zeros(len(next(iter(draws.values()))), np.int64)
+    if isinstance(name, str) and is_count(name, counters_in(draws)):
+        return np.zeros(length_of(draws), np.int64)
     textual = {k: x for k, x in draws.items() if isinstance(x, Categories) or is_absent(x)}
-    if (owner := owner_of(str(name), filter(lambda k: isinstance(k, str), textual))) is None:
+    if (owner := owner_of(str(name), (k for k in textual if not isinstance(k, tuple)))) is None:
         return None
     unseen = textual[owner]
     return _has_code(unseen, len(unseen.names)) if isinstance(unseen, Labels) else unseen
@@ -192,7 +225,7 @@ def form_of(column: AnyColumn) -> str:
     return "" if is_absent(column) else NUMBER
 
 
-def forms_of(draws: Draws) -> dict[str, str]:
+def forms_of(draws: Draws) -> dict[Output, str]:
     """Those of the outputs that are not simply numbers, or a game's labels."""
     return {name: form for name, x in irregular(draws).items() if (form := form_of(x)) != NUMBER}
 
@@ -217,17 +250,24 @@ def for_output(name: Hashable) -> str:
     return "" if name == SOLE_OUTPUT else f" for {name!r}"
 
 
-def of_name(name: str, *, quoted: bool = False) -> str:
+def of_name(name: Output, *, quoted: bool = False) -> str:
     return "" if name == SOLE_OUTPUT else f" of {repr(name) if quoted else name}"
 
 
-def changed_form(name: str, found: str, expected: str) -> str:
+def changed_form(name: Output, found: str, expected: str) -> str:
     where = for_output(name)
     return (
         f"returned {found}{where}, where earlier draws had {expected}. An output must keep its "
         "form, and a curve its points. For any number of values in a draw, such as a day's "
         "waits, return mc.Observations(values)"
     )
+
+
+def _codes(column: AnyColumn, names: Sequence[Any]) -> NDArray[np.int32]:
+    if not isinstance(column, Labels):
+        return np.full(len(column), -1, np.int32)
+    places = {name: place for place, name in enumerate(names)}
+    return np.array([*(places[name] for name in column.names), -1], np.int32).take(column.codes)
 
 
 def _has_code(labels: Labels, code: int) -> NDArray[Any] | Ragged:

@@ -1,19 +1,21 @@
 """Output that already exists, as a sampler."""
 
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import NDArray
 
-from mcstats.runtime.streams import Block, Schedule
-from mcstats.samplers.base import Dependence, Sampler
+from mcstats.runtime.seeds import Block, Schedule
+from mcstats.samplers.base import Sampler
+from mcstats.samplers.calls import Calls
 from mcstats.samplers.columns import Draws
+from mcstats.samplers.info import Dependence, SamplerInfo
 from mcstats.samplers.outputs import from_arrays
 
 
 class Data(Sampler):
     name = "the data"
     unit = "values"
-    is_data = True
 
     def __init__(
         self,
@@ -24,12 +26,17 @@ class Data(Sampler):
     ) -> None:
         """Several `chains`, whose lengths these are, lie end to end in one block."""
         self.columns, self._schedule = columns, schedule
-        self.size = len(next(iter(columns.values())))
-        self.chain_names, self._lengths = tuple(chains), list(chains.values())
-        self.dependence = Dependence.CHAIN if correlated else Dependence.INDEPENDENT
+        self._correlated, self._chains = correlated, chains
 
-    def chain_lengths(self, n: int) -> list[int]:
-        return self._lengths or [n]
+    @property
+    def info(self) -> SamplerInfo:
+        return replace(
+            super().info,
+            is_data=True,
+            dependence=Dependence.CHAIN if self._correlated else Dependence.INDEPENDENT,
+            chain_names=tuple(self._chains),
+            chain_sizes=tuple(self._chains.values()),
+        )
 
     @property
     def schedule(self) -> Schedule:
@@ -39,9 +46,7 @@ class Data(Sampler):
     def definition(self) -> dict[str, Any]:
         return {}
 
-    def draw_block(
-        self, block: Block, seed: int, state: Any, deadline: float | None
-    ) -> tuple[Draws, None]:
+    def draw_block(self, block: Block, seed: int, state: Any, calls: Calls) -> tuple[Draws, None]:
         rows = slice(block.start, block.start + block.keep)
-        draws = {name: column[rows] for name, column in self.columns.items()}
-        return from_arrays(draws, block.keep, block.keep, True) if self.omits else {**draws}, None
+        draws: Draws = {name: column[rows] for name, column in self.columns.items()}
+        return from_arrays(draws, block.keep, block.keep, True) if self.omits else draws, None

@@ -7,13 +7,14 @@ from contextlib import suppress
 from typing import Any
 
 from mcstats.runtime.errors import MODEL_ERRORS
-from mcstats.runtime.signatures import accepts, signature_of, taking
+from mcstats.runtime.signatures import accepts, is_async, signature_of, taking
 from mcstats.samplers import registry
 from mcstats.samplers.base import Sampler, name_of
-from mcstats.samplers.functions import Scalar, Vectorized, as_sampler
+from mcstats.samplers.external import External, external
+from mcstats.samplers.functions import Scalar, Vectorized
 from mcstats.samplers.model import Model
 from mcstats.samplers.program import Program
-from mcstats.samplers.registry import Factory
+from mcstats.samplers.registry import Factory, as_sampler
 from mcstats.samplers.seeded import Seeded, seeded_factory
 
 
@@ -34,6 +35,10 @@ def named_factory(model: Any, given: Collection[str]) -> tuple[str, Factory]:
 
 def as_factory(found: Any, given: Collection[str]) -> Factory:
     """A function draws, unless it is registered or all that it requires are parameters `given`."""
+    if is_async(found):
+        found = external(found)
+    if isinstance(found, External):
+        return found.factory(given)
     if isinstance(found, Seeded):
         return seeded_factory(found.function, given)
     if isinstance(found, Vectorized):
@@ -57,7 +62,8 @@ def as_factory(found: Any, given: Collection[str]) -> Factory:
     if "rng" in required and first != "rng":
         return _rng_by_keyword(found)
     is_known = first == "rng" or set(given) <= set(parameters)
-    if not (first in required and is_known and not accepts(found, 0)):
+    # A decorator's wrapper accepts anything, so only the name can tell of it.
+    if not (first in required and is_known and (first == "rng" or not accepts(found, 0))):
         return factory
     if required[1:] == ["size"]:
         as_sampler(found)  # which tells of mc.vectorized

@@ -2,19 +2,22 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, overload
 
 import numpy as np
 
 from mcstats.runtime import checks
-from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
+from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
+from mcstats.runtime.seeds import LATER_GRAIN, VECTORIZED_FIRST_LOOK, Block, Schedule
 from mcstats.runtime.signatures import accepts, signature_of
-from mcstats.runtime.streams import VECTORIZED_FIRST_LOOK, Schedule
 from mcstats.samplers import outputs
-from mcstats.samplers.base import Sampler, StatelessSampler, call_text, count_until, name_of
+from mcstats.samplers.base import Sampler, StatelessSampler, call_text, name_of
+from mcstats.samplers.calls import Calls
 from mcstats.samplers.columns import Draws
-from mcstats.samplers.returned import snapshot
+from mcstats.samplers.in_turn import OneAtATime
+from mcstats.samplers.info import SamplerInfo
 
 #: Besides these, a SciPy distribution.
 SamplerLike = Sampler | Callable[[np.random.Generator], Any] | str
@@ -25,9 +28,12 @@ LARGEST_BLOCK = 65536
 
 # What Python, NumPy and SciPy say on being handed a generator in place of an integer.
 _OF_SEEDS = re.compile(r"seed|Generator|dtype\('O'\)", re.IGNORECASE)
+_FOR_INTEGER_SEEDS = (
+    ". If it wants an integer seed and not a generator, use mc.seeded(f), or --seeded"
+)
 
 
-class Scalar(StatelessSampler):
+class Scalar(OneAtATime[np.random.Generator]):
     """``f(rng)``, called once for each draw."""
 
     def __init__(self, function: Callable[[np.random.Generator], Any]) -> None:
@@ -39,31 +45,30 @@ class Scalar(StatelessSampler):
 
     @property
     def schedule(self) -> Schedule:
-        return Schedule(first=1, largest=8192, parts=40)
+        return Schedule(first=1, largest=8192, parts=16)
 
     @property
     def definition(self) -> dict[str, Any]:
         return {"the model": self.function}
 
-    def draw(
-        self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
-    ) -> Draws:
-        function = self.function
-        rows: list[Any] = []
-        try:
-            for _ in count_until(keep, deadline):
-                row = function(rng)
-                rows.append(row if type(row) is float else snapshot(row))
-        except OutOfTime:
-            raise
-        except MODEL_ERRORS as error:
-            raise self.failure_after(rows, error)  # noqa: B904
-        return outputs.from_rows(rows, self.omits)
+    def arguments(self, block: Block, seed: int) -> Iterator[np.random.Generator]:
+        return block.rng_for_each_draw(seed, self.grain(block))
 
-    def failure_after(self, rows: list[Any], error: BaseException) -> DrawError:
-        wants_integer = isinstance(error, TypeError | ValueError) and _OF_SEEDS.search(str(error))
-        hint = ". If it wants an integer seed and not a generator, use mc.seeded(f), or --seeded"
-        return outputs.failure_after(rows, error, self.omits, hint if wants_integer else "")
+    def model(self, calls: Calls) -> Callable[[np.random.Generator], Any]:
+        return self.function
+
+    def grain(self, block: Block) -> int:
+        # Rivals would fall out of step once one had used more numbers than another.
+        return 1 if self.is_synchronised or block.is_early else LATER_GRAIN
+
+    def draw_block(self, block: Block, seed: int, state: Any, calls: Calls) -> tuple[Draws, None]:
+        try:
+            return super().draw_block(block, seed, state, calls)
+        except DrawError as error:
+            cause = error.__cause__
+            if isinstance(cause, TypeError | ValueError) and _OF_SEEDS.search(str(cause)):
+                raise DrawError(error.problem + _FOR_INTEGER_SEEDS, error.offset) from cause
+            raise
 
 
 class Vectorized(StatelessSampler):
@@ -79,21 +84,21 @@ class Vectorized(StatelessSampler):
         return self.function(*args, **kwargs)
 
     @property
-    def is_vectorized(self) -> bool:
-        return True
+    def info(self) -> SamplerInfo:
+        return replace(super().info, is_vectorized=True, may_have_inputs=True)
 
     @property
     def schedule(self) -> Schedule:
         largest = min(LARGEST_BLOCK, self.max_size)
-        return Schedule(min(8, largest), largest, doubling_until=VECTORIZED_FIRST_LOOK)
+        return Schedule(
+            min(8, largest), largest, doubling_until=VECTORIZED_FIRST_LOOK, early_growth=8
+        )
 
     @property
     def definition(self) -> dict[str, Any]:
         return {"the model": self.function}
 
-    def draw(
-        self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
-    ) -> Draws:
+    def draw(self, rng: np.random.Generator, size: int, keep: int, calls: Calls) -> Draws:
         try:
             returned = self.function(rng, size)
         except MemoryError as error:
@@ -118,8 +123,8 @@ def vectorized(function: Any = ..., *, max_size: int | None = None) -> Any:
     function : callable
     max_size : int, optional
         The most draws to ask for at once; 65,536 by default, and never more. Lower it for a model
-        that needs much memory for each, as in ``@mc.vectorized(max_size=1000)``. A seed's draws
-        depend on it.
+        that needs much memory or time for each, as in ``@mc.vectorized(max_size=100)``. A seed's
+        draws depend on it.
 
     Examples
     --------
@@ -141,28 +146,10 @@ def vectorized(function: Any = ..., *, max_size: int | None = None) -> Any:
     return Vectorized(function, largest)
 
 
-def as_sampler(sampler: SamplerLike, omits: bool = False) -> Sampler:
-    """Whatever a user passed as a sampler, in the form that the engine draws from."""
-    if omits:
-        return as_sampler(sampler).omitting()
-    if isinstance(sampler, Sampler):
-        sampler.refresh()
-        return sampler
-    if isinstance(sampler, str):
-        from mcstats.samplers.registry import get_sampler  # which builds on this module
-
-        return as_sampler(get_sampler(sampler))
-    if is_distribution(sampler):
-        made = Vectorized(functools.partial(_variates, sampler))
-        made.name = distribution_name(sampler)
-        return made
-    if accepts(sampler, 1):
-        return Scalar(sampler)
-    if accepts(sampler, 2):
-        hint = ": if it makes `size` draws at once, decorate it with @mc.vectorized"
-    else:
-        hint = ": for a function that takes no rng, use mc.seeded(f), or --seeded"
-    raise ValueError(f"a sampler must be a function f(rng), got {signature_text(sampler)}{hint}")
+def of_distribution(distribution: Any) -> Vectorized:
+    made = Vectorized(functools.partial(_variates, distribution))
+    made.name = distribution_name(distribution)
+    return made
 
 
 def is_distribution(value: object) -> bool:

@@ -2,8 +2,10 @@
 
 import copy
 import inspect
+import math
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -13,11 +15,13 @@ from numpy.typing import NDArray
 from mcstats.runtime import checks
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
 from mcstats.runtime.gaps import as_array
+from mcstats.runtime.seeds import VECTORIZED_FIRST_LOOK, Block, Schedule, stream
 from mcstats.runtime.signatures import accepts
-from mcstats.runtime.streams import VECTORIZED_FIRST_LOOK, Block, Schedule, stream
 from mcstats.samplers import outputs
-from mcstats.samplers.base import Dependence, Sampler, name_of
+from mcstats.samplers.base import Sampler, name_of
+from mcstats.samplers.calls import Calls
 from mcstats.samplers.columns import Draws
+from mcstats.samplers.info import Dependence, SamplerInfo
 
 #: Sobol points come in this many independently scrambled replicates.
 REPLICATES = 32
@@ -93,16 +97,20 @@ class Integrand(Sampler):
         return made
 
     @property
-    def is_vectorized(self) -> bool:
-        return self.vectorized
+    def info(self) -> SamplerInfo:
+        return replace(
+            super().info,
+            engine=self.points,
+            dependence=self.dependence,
+            fewest=self.fewest,
+            is_vectorized=self.vectorized,
+            calls_per_draw=self.calls_per_draw,
+            may_have_inputs=True,
+        )
 
     @property
-    def may_split(self) -> bool:
-        return self.is_replayable
-
-    @property
-    def engine(self) -> str:
-        return self.points
+    def calls_per_draw(self) -> int:
+        return 0 if self.vectorized else 1
 
     @property
     def definition(self) -> dict[str, Any]:
@@ -123,10 +131,19 @@ class Integrand(Sampler):
             return min(_power_of_two_within(n), REPLICATES << _SOBOL_BITS)
         return n - n % least
 
-    def draw_block(
-        self, block: Block, seed: int, state: Any, deadline: float | None
-    ) -> tuple[Draws, None]:
-        return self.at_points(self.points_of(block, seed), block.keep, deadline), None
+    def draw_block(self, block: Block, seed: int, state: Any, calls: Calls) -> tuple[Draws, None]:
+        points, wanted = self.points_of(block, seed), calls.wanted
+        if not wanted or self.vectorized:
+            return self.at_points(points, block.keep, calls), None
+        # Only the rows that hold the calls which are wanted.
+        each = self.calls_per_draw
+        start = (wanted.start - calls.first) // each
+        stop = math.ceil((wanted.stop - calls.first) / each)
+        calls.claim(start * each)
+        try:
+            return self.at_points(points[start:stop], stop - start, calls), None
+        except DrawError as error:
+            raise DrawError(error.problem, start + (error.offset or 0)) from error.__cause__
 
     def points_of(self, block: Block, seed: int) -> NDArray[np.float64]:
         if self.dependence is Dependence.SOBOL:
@@ -151,13 +168,15 @@ class Integrand(Sampler):
         """Each input's normal score, from a row of independent ones."""
         return scores
 
-    def at_scores(self, scores: NDArray[np.float64], deadline: float | None = None) -> Draws:
-        """The outputs for rows of independent normal scores, which reach far into the tails."""
-        return self.at_points(_at_scores(scores), len(scores), deadline)
+    def tabulated(self) -> Self:
+        """A copy whose `at_scores` is quicker, and right to some six digits of a score."""
+        return self
 
-    def at_points(
-        self, points: NDArray[np.float64], keep: int, deadline: float | None = None
-    ) -> Draws:
+    def at_scores(self, scores: NDArray[np.float64], calls: Calls) -> Draws:
+        """The outputs for rows of independent normal scores, which reach far into the tails."""
+        return self.at_points(_at_scores(scores), len(scores), calls)
+
+    def at_points(self, points: NDArray[np.float64], keep: int, calls: Calls) -> Draws:
         try:
             returned = self.function(points)
         except MODEL_ERRORS as error:
@@ -204,8 +223,13 @@ def _sobol_points(block: Block, seed: int, dim: int) -> NDArray[np.float64]:
 
 def _middles(rng: np.random.Generator, shape: tuple[int, int], bits: int) -> NDArray[np.float64]:
     """The middles of random cells, among the first 2**bits."""
-    cells = rng.bit_generator.random_raw(shape) >> np.uint64(64 - bits)
-    return np.asarray((cells.view(np.int64) + 0.5) * 2.0**-_BITS)
+    cells = rng.bit_generator.random_raw(shape)
+    cells >>= np.uint64(64 - bits)
+    # With the exponent of 1.0, the same bits are the float 1 + cell / 2**52.
+    cells |= np.float64(1).view(np.uint64)
+    middles = cells.view(np.float64)
+    middles -= 1 - 2.0 ** -(_BITS + 1)
+    return np.asarray(middles)
 
 
 def _power_of_two_within(n: int) -> int:

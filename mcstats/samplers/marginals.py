@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from mcstats.runtime.arrays import Floats
 from mcstats.runtime.gaps import as_array
@@ -21,6 +22,7 @@ _UPPER = 3.7
 _FAR = 1e-7
 _BISECTIONS = 200
 _MOST_PARAMETERS = 4
+_NEW_NAMES = {"ppf": "icdf", "isf": "iccdf", "cdf": "cdf", "sf": "ccdf"}
 
 
 class Marginal(ABC):
@@ -37,9 +39,7 @@ class Marginal(ABC):
 
     def at_scores(self, scores: Floats) -> NDArray[Any]:
         """Its values at the percentiles of these standard normal ones."""
-        from scipy.special import ndtr
-
-        return self.at(ndtr(scores))
+        return self.at(special.ndtr(scores))
 
 
 class Resampled(Marginal):
@@ -88,28 +88,36 @@ class Distribution(Marginal):
             getattr(self.given, "kwds", {}),
         )
 
+    @property
+    def is_linear_in_scores(self) -> bool:
+        """Whether it is, or its logarithm is."""
+        return self.family in ("norm", "lognorm")
+
     def at(self, shares: Floats) -> NDArray[Any]:
         # SciPy's `ppf` spends longer on checking its arguments than a small block takes.
-        if self.family in ("norm", "lognorm"):
-            from scipy.special import ndtri
-
-            return self.at_scores(ndtri(shares))
+        if self.is_linear_in_scores:
+            return self.at_scores(special.ndtri(shares))
         if self.family in ("uniform", "triang"):
             *peak, loc, scale = self._parameters
             return np.asarray(loc + scale * (_triangular(shares, *peak) if peak else shares))
         return self._typed(self._call("ppf", shares))
 
     def at_scores(self, scores: Floats) -> NDArray[Any]:
-        from scipy.special import ndtr
-
-        if self.family in ("norm", "lognorm"):  # exact, and several times as quick
+        if self.is_linear_in_scores:  # exact, and several times as quick
             *shape, loc, scale = self._parameters
             return np.asarray(loc + scale * (np.exp(shape[0] * scores) if shape else scores))
         values, is_upper = np.empty(len(scores)), scores > _UPPER
-        values[~is_upper] = self._call("ppf", ndtr(scores[~is_upper]))
+        values[~is_upper] = self._call("ppf", special.ndtr(scores[~is_upper]))
         if is_upper.any():
-            values[is_upper] = self._upper(ndtr(-scores[is_upper]))
+            values[is_upper] = self._upper(special.ndtr(-scores[is_upper]))
         return self._typed(values)
+
+    def scores_of(self, values: NDArray[Any]) -> Floats:
+        """The standard normal scores that have as much below them as these values have."""
+        below = self._call("cdf", values)
+        return np.asarray(
+            np.where(below < 0.5, special.ndtri(below), -special.ndtri(self._call("sf", values)))
+        )
 
     def _upper(self, tails: Floats) -> Floats:
         if self.family == "triang" and (shape := self._parameters)[0] < 1 - 1e-3:
@@ -141,7 +149,7 @@ class Distribution(Marginal):
         return np.asarray(high)
 
     def _call(self, method: str, x: Floats) -> Floats:
-        name = {"ppf": "icdf", "isf": "iccdf", "sf": "ccdf"}[method] if self.is_new else method
+        name = _NEW_NAMES[method] if self.is_new else method
         with np.errstate(all="ignore"):
             return np.asarray(getattr(self.given, name)(x), float)
 

@@ -1,23 +1,29 @@
 """A formula with uncertain inputs."""
 
+import copy
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.runtime.arrays import Floats
-from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime, raised
+from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
+from mcstats.runtime.seeds import Block, Schedule
 from mcstats.runtime.signatures import parameters_of
-from mcstats.runtime.streams import Block, Schedule
 from mcstats.runtime.text import listing
 from mcstats.samplers import outputs
-from mcstats.samplers.base import Dependence, count_until, name_of, stable_text
+from mcstats.samplers.base import name_of, stable_text
+from mcstats.samplers.calls import Calls
 from mcstats.samplers.columns import Draws
 from mcstats.samplers.copula import Copula
+from mcstats.samplers.in_turn import InTurn
+from mcstats.samplers.info import Dependence, SamplerInfo
 from mcstats.samplers.integrand import Integrand, open_uniforms
 from mcstats.samplers.marginals import Marginal, Resampled, marginal_of
-from mcstats.samplers.returned import snapshot
+from mcstats.samplers.tabulated import tabulated
 
 Values = dict[str, NDArray[Any]]
 
@@ -58,8 +64,6 @@ class Model(Integrand):
     (150.0, 0.28)
     """
 
-    has_named_inputs = True
-
     def __init__(
         self,
         function: Callable[..., Any],
@@ -88,8 +92,13 @@ class Model(Integrand):
         self.check_inputs(inputs)
         fixed = {name for name, x in inputs.items() if marginal_of(name, x) is None}
         pairs = {pair: x for pair, x in self.copula.pairs.items() if not fixed & set(pair)}
-        how: dict[str, Any] = {"points": self.points, "vectorized": self.vectorized}
-        return Model(self.function, self.inputs | inputs, correlation=pairs, **how)
+        return Model(
+            self.function,
+            self.inputs | inputs,
+            correlation=pairs,
+            points=self.points,
+            vectorized=self.vectorized,
+        )
 
     def check_inputs(self, names: Iterable[str]) -> None:
         known = {*self.inputs, *(x.name for x in parameters_of(self.function) or ())}
@@ -109,17 +118,18 @@ class Model(Integrand):
         if self.dependence is Dependence.SOBOL:
             return own
         if self.vectorized:
-            return Schedule(min(_FIRST_BLOCK, own.largest), own.largest, multiple=2)
+            return replace(own, first=min(_FIRST_BLOCK, own.largest))
         return Schedule(first=2, largest=min(own.largest, 8192), parts=20, multiple=2)
 
     @property
-    def notes(self) -> list[str]:
-        return [
+    def info(self) -> SamplerInfo:
+        notes = tuple(
             f"The input {name!r} takes only its three given values. If those are its low, likely "
             "and high, give mc.pert(low, mode, high) instead."
             for name, x in self.marginals.items()
-            if isinstance(x, Resampled) and len(x.values) == len(set(x.values)) == 3
-        ]
+            if isinstance(x, Resampled) and len(x.values) == 3 == len(set(x.values))
+        )
+        return replace(super().info, has_named_inputs=True, notes=notes)
 
     @property
     def input_names(self) -> list[str]:
@@ -132,13 +142,18 @@ class Model(Integrand):
         numbers = open_uniforms(rng, (rows[-1] + 1, size))
         return (numbers if len(rows) == len(numbers) else numbers[rows]).T
 
-    def at_points(self, points: Floats, keep: int, deadline: float | None = None) -> Draws:
-        return self._called(self._values_at(points[:keep]), deadline)
+    def at_points(self, points: Floats, keep: int, calls: Calls) -> Draws:
+        return self._called(self._values_at(points[:keep]), calls)
 
-    def at_scores(self, scores: Floats, deadline: float | None = None) -> Draws:
+    def tabulated(self) -> Self:
+        made = copy.copy(self)
+        made.marginals = {name: tabulated(x) for name, x in self.marginals.items()}
+        return made
+
+    def at_scores(self, scores: Floats, calls: Calls) -> Draws:
         own = self.own_scores(scores).T
         values = {k: x.at_scores(z) for (k, x), z in zip(self.marginals.items(), own, strict=True)}
-        return self._called(values, deadline)
+        return self._called(values, calls)
 
     def own_scores(self, scores: Floats) -> Floats:
         if not (places := self.copula.places):
@@ -150,10 +165,13 @@ class Model(Integrand):
     def input_at(self, place: int, scores: Floats) -> NDArray[Any]:
         return list(self.marginals.values())[place].at_scores(scores)
 
+    @property
+    def inputs_kept_every(self) -> int:
+        return 2 if self.dependence is Dependence.ANTITHETIC else 1
+
     def first_inputs(self, blocks: Iterable[Block], seed: int) -> Values:
         """Those of the draws that a design keeps of these blocks: of a pair, only the first."""
-        step = 2 if self.dependence is Dependence.ANTITHETIC else 1
-        parts = [self.points_of(block, seed)[: block.keep : step] for block in blocks]
+        parts = [self.points_of(x, seed)[: x.keep : self.inputs_kept_every] for x in blocks]
         return self._values_at(np.concatenate(parts))
 
     def as_saved(self, draws: Draws, block: Block, seed: int) -> Draws:
@@ -175,32 +193,29 @@ class Model(Integrand):
             for place, (name, x) in enumerate(self.marginals.items())
         }
 
-    def _called(self, values: Values, deadline: float | None) -> Draws:
+    def _called(self, values: Values, calls: Calls) -> Draws:
         try:
-            return self._at_once(values) if self.vectorized else self._in_turn(values, deadline)
+            return self._at_once(values) if self.vectorized else self._in_turn(values, calls)
         except DrawError as error:
             if error.offset is None:
                 raise
             shown = [f"{k}={stable_text(x[error.offset])}" for k, x in values.items()]
             shown += [f"{k}={stable_text(x)}" for k, x in self.constants.items()]
-            shown[_MOST_SHOWN:] = ["…"] * (len(shown) > _MOST_SHOWN)
+            if len(shown) > _MOST_SHOWN:
+                shown[_MOST_SHOWN:] = ["…"]
             raise DrawError(
                 f"{error.problem}, given {', '.join(shown)}", error.offset
             ) from error.__cause__
 
-    def _in_turn(self, values: Values, deadline: float | None) -> Draws:
+    def _in_turn(self, values: Values, calls: Calls) -> Draws:
         function, constants, names = self.function, self.constants, list(values)
-        given = list(zip(*(x.tolist() for x in values.values()), strict=True))
-        rows: list[Any] = []
-        try:
-            for index in count_until(len(given), deadline):
-                row = function(**dict(zip(names, given[index], strict=False)), **constants)
-                rows.append(row if type(row) is float else snapshot(row))
-        except OutOfTime:
-            raise
-        except MODEL_ERRORS as error:
-            raise outputs.failure_after(rows, error, self.omits)  # noqa: B904
-        return outputs.from_rows(rows, self.omits)
+
+        def call(inputs: tuple[Any, ...]) -> Any:
+            return function(**dict(zip(names, inputs, strict=False)), **constants)
+
+        inputs = {name: x.tolist() for name, x in values.items()}
+        in_turn = InTurn(call, calls, partial(outputs.from_rows, omits=self.omits))
+        return in_turn.draws(zip(*inputs.values(), strict=True), len(inputs[names[0]]), inputs)
 
     def _at_once(self, values: Values) -> Draws:
         def call(rows: slice) -> Any:
@@ -249,7 +264,8 @@ def _as_argument(values: NDArray[Any]) -> NDArray[Any]:
     """A copy, which the function may change, in a type whose sums are those of single numbers."""
     if values.dtype == bool:
         return values.copy().view(_Flags)
-    return values.astype(np.int64 if np.can_cast(values.dtype, np.int64) else np.float64)
+    is_whole = values.dtype.kind != "f" and np.can_cast(values.dtype, np.int64)
+    return values.astype(np.int64 if is_whole else np.float64)
 
 
 def _first_failing(call: Callable[[slice], Any], size: int) -> int | None:

@@ -9,27 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.runtime.errors import DrawError, raised
+from mcstats.naming.parser import SOLE_OUTPUT, counters_in, is_count, is_counter
+from mcstats.runtime.errors import DrawError
 from mcstats.runtime.gaps import as_array
 from mcstats.runtime.text import listing
 from mcstats.samplers.cells import as_column, finite_numbers
-from mcstats.samplers.columns import (
-    SOLE_OUTPUT,
-    Draws,
-    counters_in,
-    for_output,
-)
+from mcstats.samplers.columns import Draws, for_output
 from mcstats.samplers.returned import PLAIN_NUMBERS, named_arrays, snapshot
-
-
-def failure_after(rows: list[Any], error: BaseException, omits: bool, more: str = "") -> DrawError:
-    """The failure of the draw after `rows`. If one of those was bad, that is raised instead."""
-    if rows:
-        from_rows(rows, omits)
-    problem = error.problem if isinstance(error, DrawError) else raised(error)
-    failure = DrawError(problem + more, len(rows))
-    failure.__cause__ = error.__cause__ if isinstance(error, DrawError) else error
-    return failure
 
 
 def from_rows(rows: list[Any], omits: bool) -> Draws:
@@ -39,7 +25,7 @@ def from_rows(rows: list[Any], omits: bool) -> Draws:
         return {SOLE_OUTPUT: as_column(rows, SOLE_OUTPUT, omits)}
     if counters := counters_in(first):
         keys = (key for row in rows if type(row) is dict for key in row)
-        zeros = {key: 0 for key in keys if str(key).startswith(counters)}
+        zeros = {key: 0 for key in keys if is_count(key, counters)}
         rows = [zeros | row if type(row) is dict else row for row in rows]
     names = _names(rows[0])
     if (columns := _plain_columns(rows)) is not None:
@@ -70,7 +56,7 @@ def numbers(values: Any, size: int) -> NDArray[Any]:
 
 
 def changed_keys(found: Sequence[Any], expected: Sequence[Any]) -> str:
-    found, expected = ([x for x in keys if not counters_in([x])] for keys in (found, expected))
+    found, expected = ([x for x in keys if not is_counter(x)] for keys in (found, expected))
     problem = f"returned the keys {listing(found)} where earlier draws had {listing(expected)}"
     return f"{problem} (a draw must give every output: 0 for a count, or None if it has no value)"
 

@@ -8,6 +8,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from keyword import iskeyword
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +18,8 @@ from mcstats.runtime.errors import DrawError
 from mcstats.runtime.processes import run_program
 from mcstats.runtime.text import listing
 from mcstats.samplers.base import call_text
+from mcstats.samplers.calls import Calls
+from mcstats.samplers.info import SamplerInfo
 from mcstats.samplers.printed import draw_from
 from mcstats.samplers.seeded import SeedSampler
 
@@ -61,6 +64,7 @@ class Program(SeedSampler):
     """
 
     unit = "runs"
+    _needs_seed = True
 
     def __init__(
         self,
@@ -74,10 +78,11 @@ class Program(SeedSampler):
         self.timeout = checks.positive("timeout", timeout)
         self.retries = checks.whole("retries", retries, 0, MOST_RETRIES)
         fields = [name for word in self.words for _, name in _FIELD.findall(word) if name]
-        if "seed" not in fields:
+        if self._needs_seed and "seed" not in fields:
             raise ValueError(
                 "the command must pass {seed} to the program, as in './sim --seed {seed}'. "
-                "Without it, runs may all be the same, and none can be repeated"
+                "Without it, runs may all be the same, and none can be repeated. If its chance "
+                "comes from outside, use mc.external(command), or --external"
             )
         self.fields = [name for name in dict.fromkeys(fields) if name != "seed"]
         self.parameters: dict[str, str] = {}
@@ -93,8 +98,8 @@ class Program(SeedSampler):
         return f"Program({self._filled('{seed}', joined=True)!r})"
 
     @property
-    def identity(self) -> str:
-        return repr(self)
+    def info(self) -> SamplerInfo:
+        return replace(super().info, identity=repr(self))
 
     @property
     def definition(self) -> dict[str, Any]:
@@ -110,10 +115,13 @@ class Program(SeedSampler):
                 f"{{{{{unset[0]}}}}} to pass the braces on"
             )
 
-    def draw_one(self, seed: int, deadline: float | None) -> Any:
-        for _ in range(self.retries + 1):
+    def draw_one(self, seed: int, calls: Calls) -> Any:
+        words = self._filled(seed)
+        for attempt in range(self.retries + 1):
+            if attempt:
+                calls.spent.calls += 1
             try:
-                problem, printed, log_end = run_program(self._filled(seed), self.timeout, deadline)
+                problem, printed, log_end = run_program(words, self.timeout, calls.check_clock)
             except OSError as error:
                 raise DrawError(f"could not be started: {self._why_not(error)}") from None
             try:
@@ -146,7 +154,15 @@ class Program(SeedSampler):
         is_here = (
             isinstance(error, FileNotFoundError) and os.sep not in word and os.path.isfile(word)
         )
-        return f"{error.strerror}" + (f". For the one in this folder, write ./{word}" * is_here)
+        if is_here:
+            return f"{error.strerror}. For the one in this folder, write ./{word}"
+        return f"{error.strerror}"
+
+
+class UnseededProgram(Program):
+    """One whose chance comes from outside."""
+
+    _needs_seed = False
 
 
 def _without_echo(draw: Any, seed: int) -> Any:
@@ -183,7 +199,9 @@ def _signature(fields: list[str], defaults: dict[str, str]) -> inspect.Signature
         for name in fields
         if not iskeyword(name)
     ]
-    return inspect.Signature(listed + [made("_", made.VAR_KEYWORD)] * (len(listed) < len(fields)))
+    if len(listed) < len(fields):
+        listed.append(made("_", made.VAR_KEYWORD))
+    return inspect.Signature(listed)
 
 
 def _name(words: list[str]) -> str:

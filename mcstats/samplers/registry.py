@@ -1,15 +1,23 @@
-"""Samplers by name: those registered in this process, and those of installed packages."""
+"""A sampler from what a user gives: a function, or a name registered here or by a package."""
 
 import copy
 from collections.abc import Callable
-from importlib.metadata import entry_points
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mcstats.runtime.errors import MODEL_ERRORS, SamplerError, raised
-from mcstats.runtime.signatures import signature_of
+from mcstats.runtime.signatures import accepts, is_async, signature_of
 from mcstats.runtime.text import listing
 from mcstats.samplers.base import Sampler, call_text
-from mcstats.samplers.functions import as_sampler
+from mcstats.samplers.functions import (
+    SamplerLike,
+    Scalar,
+    is_distribution,
+    of_distribution,
+    signature_text,
+)
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoints
 
 ENTRY_POINT_GROUP = "mcstats.samplers"
 
@@ -57,6 +65,31 @@ def get_sampler(name: str, /, **parameters: Any) -> Any:
     return build(name, find_factory(name), parameters)
 
 
+def as_sampler(sampler: SamplerLike, omits: bool = False) -> Sampler:
+    """Whatever a user passed as a sampler, in the form that the engine draws from."""
+    if omits:
+        return as_sampler(sampler).omitting()
+    if isinstance(sampler, Sampler):
+        sampler.refresh()
+        return sampler
+    if isinstance(sampler, str):
+        return as_sampler(get_sampler(sampler))
+    if is_distribution(sampler):
+        return of_distribution(sampler)
+    if is_async(sampler):
+        from mcstats.samplers.external import external
+
+        return as_sampler(external(sampler))
+    if accepts(sampler, 1):
+        return Scalar(sampler)
+    if accepts(sampler, 2):
+        hint = ": if it makes `size` draws at once, decorate it with @mc.vectorized"
+    else:
+        hint = ": for a function that takes no rng, use mc.seeded(f), or --seeded"
+        hint += "; or mc.external(f), if its chance comes from outside"
+    raise ValueError(f"a sampler must be a function f(rng), got {signature_text(sampler)}{hint}")
+
+
 def build(name: str, factory: Factory, parameters: dict[str, Any]) -> Sampler:
     """The sampler that `factory` makes, named after the call."""
     arguments = checked_arguments(name, factory, parameters)
@@ -74,7 +107,7 @@ def checked_arguments(name: str, factory: Factory, parameters: dict[str, Any]) -
         bound = signature.bind(**parameters)
     except TypeError as error:
         takes = listing(signature.parameters) or "no parameters"
-        problem = f"{'is ' * str(error).startswith('missing')}{error}"
+        problem = f"is {error}" if str(error).startswith("missing") else str(error)
         raise ValueError(f"{name} takes {takes}, but {problem}") from None
     bound.apply_defaults()
     return dict(bound.arguments)
@@ -85,13 +118,13 @@ def is_registered(factory: Factory) -> bool:
 
 
 def registered_names() -> list[str]:
-    return sorted({*_FACTORIES, *entry_points(group=ENTRY_POINT_GROUP).names})
+    return sorted({*_FACTORIES, *_installed().names})
 
 
 def find_factory(name: str) -> Factory:
     if name in _FACTORIES:
         return _FACTORIES[name]
-    installed = entry_points(group=ENTRY_POINT_GROUP)
+    installed = _installed()
     if name not in installed.names:
         known = listing(registered_names(), most=50) or "none"
         raise ValueError(f"no sampler is registered as {name!r}; the known ones are {known}")
@@ -101,6 +134,12 @@ def find_factory(name: str) -> Factory:
         raise SamplerError(f"loading the sampler {name!r} {raised(error)}") from error
     # An entry point may name a module, which registers its factories when imported.
     return _FACTORIES.get(name, factory)
+
+
+def _installed() -> "EntryPoints":
+    from importlib.metadata import entry_points
+
+    return entry_points(group=ENTRY_POINT_GROUP)
 
 
 def _origin(factory: Factory) -> str:

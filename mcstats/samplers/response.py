@@ -12,9 +12,10 @@ from mcstats.runtime.arrays import Floats
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.text import listing
+from mcstats.samplers.calls import Calls
 from mcstats.samplers.columns import Draws, Ragged
-from mcstats.samplers.functions import as_sampler
 from mcstats.samplers.integrand import Integrand
+from mcstats.samplers.registry import as_sampler
 from mcstats.samplers.returned import named_arrays, snapshot
 
 _LARGEST = 1e300
@@ -38,23 +39,21 @@ class Response:
             )
         return cls(model, None if target is None else str(target))
 
-    def at_points(self, points: Floats, deadline: float | None) -> tuple[str, Floats]:
-        return self._chosen(self.model.at_points(points.copy(), len(points), deadline))
+    def at_points(self, points: Floats, calls: Calls) -> tuple[str, Floats]:
+        return self._chosen(self.model.at_points(points, len(points), calls))
 
-    def at_scores(self, scores: Floats, deadline: float | None) -> tuple[str, Floats]:
-        return self._chosen(self.model.at_scores(scores, deadline))
+    def at_scores(self, scores: Floats, calls: Calls) -> tuple[str, Floats]:
+        return self._chosen(self.model.at_scores(scores, calls))
 
-    def where_defined(self, scores: Floats, deadline: float | None) -> Floats:
+    def where_defined(self, scores: Floats, calls: Calls) -> Floats:
         """The values alone, with NaN where the model raises an error or gives no number."""
         try:
             with np.errstate(all="ignore"):
-                [column] = self._forgiving.at_scores(scores, deadline).values()
+                [column] = self._forgiving.at_scores(scores, calls).values()
         except DrawError:  # a call on many rows fails as a whole
             if len(scores) == 1:
                 return np.full(1, np.nan)
-            return np.concatenate(
-                [self.where_defined(x, deadline) for x in np.array_split(scores, 2)]
-            )
+            return np.concatenate([self.where_defined(x, calls) for x in np.array_split(scores, 2)])
         if not isinstance(column, Ragged):
             return np.asarray(column, float)
         values = np.full(len(scores), np.nan)
@@ -76,7 +75,7 @@ class Response:
             )
         if not isinstance(values := draws[name], np.ndarray):
             raise ValueError(f"the output {name!r} must be one number for each evaluation")
-        return name, values.astype(float)
+        return str(name), values.astype(float)
 
 
 def _of_arrays(

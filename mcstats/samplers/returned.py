@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mcstats.naming.parser import COUNTER, SOLE_OUTPUT
 from mcstats.runtime.errors import DrawError
 from mcstats.runtime.gaps import as_array
 from mcstats.runtime.text import listing
-from mcstats.samplers.columns import COUNTER, SOLE_OUTPUT
 
 PLAIN_NUMBERS = frozenset({bool, int, float, np.bool_, np.int64, np.float64})
 
@@ -95,8 +95,8 @@ def snapshot(row: Any) -> Any:
     if inspect.iscoroutine(row):
         row.close()
         raise DrawError(
-            "is an async function, which a run does not await: call it from a plain function, "
-            "through asyncio.run"
+            "is an async function, which this kind of model does not await: use mc.external, or "
+            "call it from a plain function through asyncio.run"
         )
     if isinstance(row, list | deque | range) or hasattr(row, "__array__"):
         return row if isinstance(row, np.generic) else _array(row)

@@ -6,18 +6,20 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from mcstats.runtime import global_generators
-from mcstats.runtime.errors import MODEL_ERRORS, DrawError, OutOfTime
+from mcstats.runtime.errors import MODEL_ERRORS, DrawError
+from mcstats.runtime.seeds import Block, Purpose, Schedule, stream
 from mcstats.runtime.signatures import accepts, parameters_of, signature_of, taking
-from mcstats.runtime.streams import MAIN_SERIES, Block, Purpose, Schedule, stream
 from mcstats.runtime.text import listing
-from mcstats.samplers import outputs
-from mcstats.samplers.base import Sampler, check_clock, name_of
+from mcstats.samplers.base import Sampler, name_of
+from mcstats.samplers.calls import Calls
 from mcstats.samplers.columns import Draws
 from mcstats.samplers.functions import signature_text
-from mcstats.samplers.returned import snapshot
+from mcstats.samplers.in_turn import OneAtATime
+from mcstats.samplers.info import SamplerInfo
 
 _MASK = 2**30 - 1
 #: Seeds run from 1 to this, which is the most that LAMMPS takes. Lehmer generators stick at 0.
@@ -30,13 +32,11 @@ _MEANS_SEED = re.compile(
 _MAY_MEAN_SEED = re.compile(r"(\w+_)?seeds?(_\w+|\d+)?")
 
 
-class SeedSampler(Sampler):
+class SeedSampler(OneAtATime[int]):
     """A sampler whose every draw is a function of a seed of its own."""
 
-    is_seeded = True
-
     @abstractmethod
-    def draw_one(self, seed: int, deadline: float | None) -> Any:
+    def draw_one(self, seed: int, calls: Calls) -> Any:
         """What the model returns for this seed."""
 
     @property
@@ -44,36 +44,24 @@ class SeedSampler(Sampler):
         return Schedule(first=1, largest=1024, parts=40)
 
     @property
-    def models(self) -> list[str]:
-        return []
+    def info(self) -> SamplerInfo:
+        return replace(super().info, is_seeded=True)
 
     def usable(self, n: int) -> int:
         return min(n, MOST_SEEDS)
 
-    def draw_block(
-        self, block: Block, seed: int, state: Any, deadline: float | None
-    ) -> tuple[Draws, None]:
-        seeds = list(seeds_of(block, seed))
+    def arguments(self, block: Block, seed: int) -> Iterator[int]:
+        return seeds_of(block, seed)
+
+    def model(self, calls: Calls) -> Callable[[int], Any]:
+        return functools.partial(self.draw_one, calls=calls)
+
+    def draw_block(self, block: Block, seed: int, state: Any, calls: Calls) -> tuple[Draws, None]:
         try:
-            return self.draws_of(seeds, deadline), None
+            return super().draw_block(block, seed, state, calls)
         except DrawError as error:
-            problem = error.problem + self.on(seeds[error.offset or 0])
+            problem = error.problem + self.on(list(seeds_of(block, seed))[error.offset or 0])
             raise DrawError(problem, error.offset) from error.__cause__
-
-    def first_seeds(self, seed: int, count: int) -> list[int]:
-        return list(seeds_of(Block(MAIN_SERIES, 0, 0, count, count), seed))
-
-    def draws_of(self, seeds: list[int], deadline: float | None) -> Draws:
-        rows: list[Any] = []
-        try:
-            for seed in seeds:
-                check_clock(deadline)
-                rows.append(snapshot(self.draw_one(seed, deadline)))
-        except OutOfTime:
-            raise
-        except MODEL_ERRORS as error:
-            raise outputs.failure_after(rows, error, self.omits)  # noqa: B904
-        return outputs.from_rows(rows, self.omits)
 
     def on(self, seed: int) -> str:
         """What to add to an error, so that the draw can be made without us."""
@@ -99,22 +87,23 @@ class Seeded(SeedSampler):
         return {"the model": self.function}
 
     @property
-    def notes(self) -> list[str]:
+    def info(self) -> SamplerInfo:
         first = next((x.name for x in parameters_of(self.function) or ()), "")
-        is_unclear = not (self._keyword or self._takes_nothing) and len(first) > 2
-        return [f"Each draw's seed was passed to the model as {first!r}."] * is_unclear
+        if self._keyword or self._takes_nothing or len(first) <= 2:
+            return super().info
+        note = f"Each draw's seed was passed to the model as {first!r}."
+        return replace(super().info, notes=(note,))
 
-    def draw_block(
-        self, block: Block, seed: int, state: Any, deadline: float | None
-    ) -> tuple[Draws, None]:
+    def draw_block(self, block: Block, seed: int, state: Any, calls: Calls) -> tuple[Draws, None]:
+        if calls.known:
+            return super().draw_block(block, seed, state, calls)
         with global_generators.lent(self):
-            drawn = super().draw_block(block, seed, state, deadline)
+            drawn = super().draw_block(block, seed, state, calls)
             is_due = block.index == 0 and not self._is_seeding_checked
             if is_due and global_generators.drawn_from():
-                other = list(seeds_of(Block((Purpose.GLOBAL,), 0, 0, 1, 1), seed))
-                global_generators.refuse_constant_seed(
-                    self.name, lambda: self.draws_of(other, deadline)
-                )
+                other = Block((Purpose.GLOBAL,), 0, 0, 1, 1)
+                another = functools.partial(super().draw_block, other, seed, None, calls.apart())
+                global_generators.refuse_constant_seed(self.name, another)
                 self._is_seeding_checked = True
             return drawn
 
@@ -136,15 +125,15 @@ class Seeded(SeedSampler):
         with global_generators.lent(self), suppress(*MODEL_ERRORS):
             for other in (1, 2):
                 global_generators.seed_beside(other)
-                self._called(1)
+                self.called(1)
                 ends.add(global_generators.drawn_from())
         return len(ends) > 1
 
-    def draw_one(self, seed: int, deadline: float | None) -> Any:
+    def draw_one(self, seed: int, calls: Calls) -> Any:
         global_generators.seed_beside(seed)
-        return self._called(seed)
+        return self.called(seed)
 
-    def _called(self, seed: int) -> Any:
+    def called(self, seed: int) -> Any:
         if self._keyword:
             return self.function(**{self._keyword: seed})
         return self.function() if self._takes_nothing else self.function(seed)

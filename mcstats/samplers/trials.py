@@ -3,16 +3,19 @@
 import copy
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
+from mcstats.runtime.errors import MODEL_ERRORS, raised
 from mcstats.runtime.signatures import parameters_of
 from mcstats.samplers.answers import Answer, answer_of
-from mcstats.samplers.base import call_text, check_clock, name_of
-from mcstats.samplers.columns import Draws, Labels, Ragged
+from mcstats.samplers.base import call_text, name_of, stable_text
+from mcstats.samplers.calls import Calls
+from mcstats.samplers.columns import AnyColumn, Draws, Labels, Ragged
+from mcstats.samplers.info import SamplerInfo
 from mcstats.samplers.seeded import SeedSampler
 
 #: What a replication holds for each method that did not fail.
@@ -44,9 +47,9 @@ class Methods:
 
     def replaying(self, method: str, seed: int, condition: Mapping[str, Any]) -> str:
         """A call that repeats one replication of one method."""
-        rest = call_text("", condition)[1:-1]
-        data = f"{self.generator_name}(np.random.default_rng({seed}){', ' * bool(rest)}{rest})"
-        own = f", rng=np.random.default_rng([{seed}, 1])" * self.takes_rng(method)
+        rest = "".join(f", {name}={stable_text(x)}" for name, x in condition.items())
+        data = f"{self.generator_name}(np.random.default_rng({seed}){rest})"
+        own = f", rng=np.random.default_rng([{seed}, 1])" if self.takes_rng(method) else ""
         return f"methods[{method!r}]({data}{own})"
 
     @property
@@ -59,12 +62,14 @@ class Trials(SeedSampler):
 
     unit = "replications"
     omits = True
-    is_replayable = False
+    as_row = staticmethod(copy.copy)
 
     def __init__(self, methods: Methods, condition: dict[str, Any], truth: float) -> None:
         self.methods, self.condition, self.truth = methods, condition, truth
         self.name = call_text(methods.generator_name, condition)
         self._takes_rng = {name: methods.takes_rng(name) for name in methods.functions}
+        parts = FAILURE, *Answer._fields
+        self._keys = {name: [column(name, x) for x in parts] for name in methods.functions}
 
     @property
     def definition(self) -> dict[str, Any]:
@@ -72,27 +77,30 @@ class Trials(SeedSampler):
         return {"the generator": self.methods.generate, **own}
 
     @property
-    def question(self) -> dict[str, Any]:
-        return {"truth": self.truth, "null": self.methods.null, "nominal_level": self.methods.level}
+    def info(self) -> SamplerInfo:
+        asked = {
+            "truth": self.truth,
+            "null": self.methods.null,
+            "nominal_level": self.methods.level,
+        }
+        return replace(super().info, question=asked, replayed_as=None)
 
-    def draw_one(self, seed: int, deadline: float | None) -> list[Answer | str]:
+    def draw_one(self, seed: int, calls: Calls) -> dict[str, Any]:
         data = self.methods.generate(np.random.default_rng(seed), **self.condition)
         *others, last = self.methods.functions
         # Each gets a copy, since a method may well sort or centre its data in place.
         answers = [self._answer(name, copy.deepcopy(data), seed) for name in others]
-        return [*answers, self._answer(last, data, seed)]
+        answers.append(self._answer(last, data, seed))
+        row: dict[str, Any] = {SEED: seed}
+        for keys, x in zip(self._keys.values(), answers, strict=True):
+            row.update(zip(keys, (x, *Answer()) if isinstance(x, str) else ("", *x), strict=True))
+        return row
 
-    def draws_of(self, seeds: list[int], deadline: float | None) -> Draws:
-        rows: list[Any] = []
-        for seed in seeds:
-            check_clock(deadline)
-            try:
-                rows.append(self.draw_one(seed, deadline))
-            except MODEL_ERRORS as error:
-                raise DrawError(raised(error), len(rows)) from error
-        draws: Draws = {SEED: np.array(seeds)}
-        for name, answers in zip(self.methods.functions, zip(*rows, strict=True), strict=True):
-            draws |= {column(name, part): x for part, x in self._columns(answers).items()}
+    def as_columns(self, calls: Calls, rows: list[Any]) -> Draws:
+        draws: Draws = {SEED: np.array([row[SEED] for row in rows])}
+        for name, (failure, *figures) in self._keys.items():
+            messages, table = [row[failure] for row in rows], list(map(itemgetter(*figures), rows))
+            draws |= {column(name, part): x for part, x in self._columns(messages, table).items()}
         return draws
 
     def on(self, seed: int) -> str:
@@ -105,12 +113,10 @@ class Trials(SeedSampler):
         except MODEL_ERRORS as error:
             return " ".join(raised(error).split())[:_LONGEST_MESSAGE]
 
-    def _columns(self, answers: tuple[Answer | str, ...]) -> Draws:
+    def _columns(self, messages: list[str], figures: list[Any]) -> dict[str, AnyColumn]:
         """Each part has a gap where the method failed, or did not give what it takes."""
-        messages = [x if isinstance(x, str) else "" for x in answers]
         codes = {text: code for code, text in enumerate(dict.fromkeys(["", *messages]))}
         failures = Labels(np.array([codes[text] for text in messages]), tuple(codes))
-        figures = [Answer() if isinstance(x, str) else x for x in answers]
         estimate, spread, low, high, pvalue = np.array(figures).T
         reach = self.methods.multiplier * spread
         low = np.where(np.isnan(low), estimate - reach, low)

@@ -8,37 +8,40 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mcstats.naming.keys import Key, Output
 from mcstats.runtime.immutable import immutable
-from mcstats.samplers.columns import AnyColumn, Ragged, numbers_of
+from mcstats.samplers.columns import AnyColumn, Ragged, length_of, numbers_of
 
-#: An output's name, or that and the name of a function of it.
-Key = str | tuple[str, str]
+#: An output, or that and the name of a function of it.
+ColumnKey = Output | tuple[Output, str]
 #: A block's outputs, and the terms made from them.
-Rows = dict[Key, AnyColumn]
+Rows = dict[ColumnKey, AnyColumn]
+#: The early draws from which centred terms are measured.
+Origins = Mapping[Output, float]
 
 
 @immutable
 class Term:
     """A number for each draw, whose mean is needed: an output, or a named `function` of it."""
 
-    output: str
+    output: Output
     name: str = ""
     function: Callable[[NDArray[Any]], NDArray[Any]] | None = None
     #: Whether the output is measured from one of its early draws, so that squares lose no digits.
     centred: bool = False
 
     @cached_property
-    def key(self) -> Key:
+    def key(self) -> ColumnKey:
         return (self.output, self.name) if self.name else self.output
 
-    def of(self, rows: Mapping[Any, Any], origins: Mapping[str, float]) -> Any:
+    def of(self, rows: Mapping[Any, Any], origins: Origins) -> Any:
         """In the form of the output's own column."""
         column = column_of(rows, self.output)
         if isinstance(column, Ragged):
             return replace(column, values=self._of_values(column.values, origins))
         return self._of_values(column, origins)
 
-    def _of_values(self, values: NDArray[Any], origins: Mapping[str, float]) -> NDArray[Any]:
+    def _of_values(self, values: NDArray[Any], origins: Origins) -> NDArray[Any]:
         if self.centred:
             values = values - origins.get(self.output, 0.0)
         with np.errstate(all="ignore"):  # the caller refuses what is not finite
@@ -48,7 +51,7 @@ class Term:
 class MomentCondition(NamedTuple):
     """An interval holds only if this output has a finite moment of this `order`."""
 
-    output: str
+    output: Output
     order: int = 2
     #: 1 if only the upper tail matters, and -1 if only the lower.
     side: int = 0
@@ -60,7 +63,7 @@ class Statistic:
     #: What a result calls it.
     label: str
     #: The outputs that it is computed from.
-    outputs: tuple[str, ...]
+    outputs: tuple[Output, ...]
     is_probability = False
     is_nonnegative = False
     #: Whether it combines other statistics, and so is not on the scale of any one output.
@@ -71,7 +74,16 @@ class Statistic:
         return [MomentCondition(output) for output in self.outputs]
 
 
-def column_of(rows: Mapping[Any, Any], key: Key) -> Any:
+def is_term(key: ColumnKey) -> bool:
+    return isinstance(key, tuple)
+
+
+def is_difference(key: ColumnKey) -> bool:
+    """Whether it is one stream's output less another's, whose 0s and 1s are no sign of an event."""
+    return isinstance(key, Key) and key.baseline is not None
+
+
+def column_of(rows: Mapping[Any, Any], key: ColumnKey) -> Any:
     """An output, a term, or whether each draw has a label, even one that this block lacks."""
     found = numbers_of(rows, key)
-    return np.zeros(len(next(iter(rows.values()))), bool) if found is None else found
+    return np.zeros(length_of(rows), bool) if found is None else found

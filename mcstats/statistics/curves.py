@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mcstats.naming.keys import Output
 from mcstats.runtime.arrays import Floats
 from mcstats.runtime.text import listing
 from mcstats.runtime.warning_codes import Coded
 from mcstats.statistics.base import Statistic
 from mcstats.statistics.intervals import (
-    Reading,
+    ConfidenceInterval,
     clopper_pearson,
     skewness_allowance,
     t_quantile,
@@ -69,30 +70,36 @@ class Band(NamedTuple):
 
 
 class CurveMean(Statistic):
-    """Its reading is of the point that is furthest from zero, with the band's greatest width.
+    """Its interval is of the point that is furthest from zero, with the band's greatest width.
 
     So a tolerance applies to the widest point, and a relative one is a share of the curve's peak.
     """
 
     label = "mean"
 
-    def __init__(self, output: str) -> None:
+    def __init__(self, output: Output) -> None:
         self.outputs = (output,)
 
-    def interval(self, curve: "CurveMoments", level: float, sequential: bool) -> Reading:
+    def interval(self, curve: "CurveMoments", level: float, sequential: bool) -> ConfidenceInterval:
         band, method = _band(curve, level, sequential)
         widths = np.where(band.n > 0, band.high / 2 - band.low / 2, -1)
         widest = int(widths.argmax())
-        peak, margin = float(band.value[np.nanargmax(np.abs(band.value))]), float(widths[widest])
+        furthest = np.where(band.n > 0, np.abs(band.value), -1).argmax()
+        peak, margin = float(band.value[furthest]), float(widths[widest])
         # A narrow point is far from deciding when to stop, so it gets no guard.
         errors = band.variance_error[widths >= margin / 2]
-        return Reading(
+        return ConfidenceInterval(
             *(self.label, peak, peak - margin, peak + margin),
             *(float(band.standard_error[widest]), float(band.std[widest]), method),
             variance_error=None if curve.is_boolean else float(errors.max()),
             constant=not curve.is_boolean and band.n.max() > 1 and not (band.std > 0).any(),
             band=band,
         )
+
+
+def with_spread_of(draws: "CurveMoments", found: ConfidenceInterval) -> ConfidenceInterval:
+    """A band that was `found` from means of several draws, with the spread of single ones."""
+    return found.replaced(band=found.band._replace(std=draws.moments.shape[0]))
 
 
 def _band(curve: "CurveMoments", level: float, sequential: bool) -> tuple[Band, str]:

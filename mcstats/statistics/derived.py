@@ -2,18 +2,19 @@
 
 import math
 import reprlib
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from mcstats.results.names import StatisticName, checked_name, parsed, split_key
+from mcstats.naming.parser import Query
+from mcstats.naming.statistics import StatisticName
 from mcstats.runtime.errors import MODEL_ERRORS, Undefined, raised
 from mcstats.runtime.signatures import accepts
 from mcstats.runtime.text import significant
-from mcstats.runtime.warning_codes import Coded
+from mcstats.runtime.warning_codes import Caveat
 from mcstats.statistics.smooth import Composite, Linear, Means, Smooth, chained
 
 #: The summary grows as the fourth power of the number of means that a function needs.
@@ -44,11 +45,11 @@ class _Arguments:
 
 @dataclass(frozen=True)
 class Formula:
-    """A user's function, with the `keys` that it reads."""
+    """A user's function, with what it `reads`."""
 
     name: str
     function: Callable[[Any], Any]
-    keys: tuple[Hashable, ...]
+    reads: tuple[Query, ...]
 
     @classmethod
     def traced(cls, name: str, function: Any) -> Self:
@@ -72,14 +73,15 @@ class Formula:
             raise ValueError(f"derived {name!r} {raised(errors[-1])}") from errors[-1]
         if not places:
             raise ValueError(f'derived {name!r} reads no output: it should read some, as s["gain"]')
-        for key in places:
-            if isinstance(key, tuple) and len(key) == 2 and parsed(split_key(key)[1]):
-                check_smooth(name, checked_name(split_key(key)[1]))
-        return cls(name, function, tuple(places))
+        reads = tuple(map(Query.parse, places))
+        for query in reads:
+            if query.is_in_parts and query.statistic:
+                check_smooth(name, query.statistic)
+        return cls(name, function, reads)
 
     def __call__(self, values: list[float]) -> float:
         """Raises `Undefined` unless the result is a finite number."""
-        given = dict(zip(self.keys, values, strict=True))
+        given = {x.given: value for x, value in zip(self.reads, values, strict=True)}
 
         def value_of(key: Hashable) -> float:
             if key not in given:
@@ -102,7 +104,7 @@ class Formula:
 
 
 def check_smooth(formula: str, read: StatisticName) -> None:
-    if read.kind in ("quantile", "shortfall"):
+    if read.is_ranked:
         raise ValueError(
             f"derived {formula!r} reads {str(read)!r}, but can be a function only of means, "
             "probabilities, variances, standard deviations and ratios"
@@ -112,8 +114,8 @@ def check_smooth(formula: str, read: StatisticName) -> None:
 class Derived(Composite):
     label = "derived value"
 
-    def __init__(self, formula: Formula, parts: Mapping[Hashable, Smooth]) -> None:
-        super().__init__(parts[key] for key in formula.keys)
+    def __init__(self, formula: Formula, parts: Iterable[Smooth]) -> None:
+        super().__init__(parts)
         self.formula = formula
         if len(self.terms) > MOST_TERMS:
             raise ValueError(
@@ -131,12 +133,13 @@ class Derived(Composite):
         except Undefined as failure:
             # It may divide by the chance of an event that is yet to be seen.
             failure.may_mend = any(x is not None for x in map(means.bound, self.parts, values))
-            doubt = Coded("no_interval", str(failure))
-            return Linear(math.nan, [math.nan] * len(self.terms), doubt, failure=failure)
+            caveat = Caveat("no_interval", str(failure))
+            return Linear(math.nan, [math.nan] * len(self.terms), caveat, failure=failure)
 
         def change(place: int, by: float) -> float:
+            moved = [x + by if i == place else x for i, x in enumerate(values)]
             try:
-                return self.formula([x + by * (i == place) for i, x in enumerate(values)]) - value
+                return self.formula(moved) - value
             except Undefined:
                 return math.nan
 
@@ -161,10 +164,10 @@ class Derived(Composite):
             strays += [*near, *(stray - 3 * _FAR**2 * max(near) for stray in far)]
         found = chained(value, slopes, parts)
         allowed = _MOST_CURVATURE * math.hypot(*errors) + 16 * math.ulp(value)
-        if not found.doubt and not all(stray <= allowed for stray in [*strays, 0 * unseen]):
+        if not found.caveat and not all(stray <= allowed for stray in [*strays, 0 * unseen]):
             text = (
                 "the function is far from straight within a few standard errors of the estimates, "
                 "as it is near a zero denominator, a corner or a turning point"
             )
-            found = found._replace(doubt=Coded("not_smooth", text))
+            found = found._replace(caveat=Caveat("not_smooth", text))
         return found._replace(slack=found.slack + unseen)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.statistics.base import MomentCondition, Statistic
-from mcstats.statistics.intervals import Reading, unbounded, variance_error
+from mcstats.statistics.intervals import ConfidenceInterval, unbounded, variance_error
 from mcstats.statistics.ranked import Ranked
 from mcstats.statistics.smooth import Composite, Linear, Means, Probability, Smooth, chained
 from mcstats.summaries.moments import Moments
@@ -51,16 +51,16 @@ class RankedDifference(Statistic):
 
     def interval(
         self,
-        read: Callable[[Ranked, float], Reading],
+        read: Callable[[Ranked, float], ConfidenceInterval],
         influences: Callable[[Ranked], NDArray[Any]],
         n: int,
         level: float,
-    ) -> Reading:
+    ) -> ConfidenceInterval:
         """`read` gives a part's interval, and `influences` its influence on each unit."""
         a, b = (read(part, level) for part in self.parts)
-        value, doubt = a.value - b.value, a.doubt or b.doubt
+        value, caveat = a.value - b.value, a.caveat or b.caveat
         if math.isinf(a.half_width + b.half_width):
-            return unbounded(self.label, value, doubt)
+            return unbounded(self.label, value, caveat)
         if a.is_tied or b.is_tied:
             # A quantile that moves in steps has no normal error, so nothing is taken to cancel.
             a, b = (read(part, (1 + level) / 2) for part in self.parts)
@@ -77,7 +77,7 @@ class RankedDifference(Statistic):
 
         errors = [x.variance_error for x in (a, b) if x.variance_error and not x.constant]
         return replace(
-            unbounded(self.label, value, doubt),
+            unbounded(self.label, value, caveat),
             low=value - joined(a.value - a.low, b.high - b.value),
             high=value + joined(a.high - a.value, b.value - b.low),
             standard_error=joined(a.standard_error, b.standard_error),

@@ -10,15 +10,15 @@ import numpy as np
 
 from mcstats.runtime.errors import Undefined
 from mcstats.runtime.immutable import immutable
-from mcstats.runtime.warning_codes import Coded
+from mcstats.runtime.warning_codes import Caveat, Code
 
 #: The relative error up to which a variance counts as known.
 MOST_VARIANCE_ERROR = 0.2
 
 # SciPy's quantile of the beta distribution is kept if it is this near the root, relatively.
 _BETA_TOLERANCE = 5e-8
-# Within this many floating-point steps of its value, rounding would narrow an interval.
-_FEW_STEPS = 1000
+#: Within this many floating-point steps of its value, rounding would narrow an interval.
+FEW_STEPS = 1000
 # An end moves out by this many Edgeworth terms, but by no more than this many multipliers.
 _EDGEWORTH_TERMS = 3
 # Until an outcome has happened this often, its interval's width falls faster than 1/√n.
@@ -26,7 +26,7 @@ _COMMON = 25
 
 
 @immutable
-class Reading:
+class ConfidenceInterval:
     """One statistic's interval at one look, and what a stopping rule must know to trust it."""
 
     statistic: str
@@ -42,15 +42,14 @@ class Reading:
     is_premature: bool = False
     #: Whether the output has never varied, though it might.
     constant: bool = False
-    #: Why the interval cannot be trusted yet, to follow "because".
-    doubt: Coded | None = None
+    caveat: Caveat | None = None
     #: Whether the draws look as if they would never settle.
     nonstationary: bool = False
     #: Whether the width can be relied on to fall as 1/√n.
     predictable: bool = True
     #: The draws that a given half-width takes, where they are known some other way.
     draws_for: Callable[[float], float] | None = None
-    #: The draws that would lift its `doubt`, where that is known; else 0.
+    #: The draws that would lift its `caveat`, where that is known; else 0.
     least_n: float = 0.0
     #: How many independent draws would give the same error, where a design works that out.
     effective_n: float | None = None
@@ -67,7 +66,7 @@ class Reading:
     #: How many values of a series were left out as warm-up.
     dropped: int | None = None
     failure: Undefined | None = None
-    #: The `Band` of a curve, for which this reading stands.
+    #: The `Band` of a curve, for which this stands.
     band: Any = None
     #: Whether no draw has had a value of it.
     is_absent: bool = False
@@ -75,21 +74,24 @@ class Reading:
     def __post_init__(self) -> None:
         # Whatever formula failed, an inverted or NaN interval must not pass for a narrow one.
         if not self.low <= self.high:
-            doubt = self.doubt or Coded("no_interval", "its ends could not be computed")
-            vars(self).update(low=-math.inf, high=math.inf, doubt=doubt)
+            caveat = self.caveat or Caveat("no_interval", "its ends could not be computed")
+            vars(self).update(low=-math.inf, high=math.inf, caveat=caveat)
 
     @property
     def half_width(self) -> float:
         return self.high / 2 - self.low / 2
 
-    def replaced(self, **changes: Any) -> "Reading":
+    def has_caveat(self, code: Code) -> bool:
+        return self.caveat is not None and self.caveat.code == code
+
+    def replaced(self, **changes: Any) -> "ConfidenceInterval":
         """`dataclasses.replace` would take most of a look's time."""
-        made = object.__new__(Reading)
+        made = object.__new__(ConfidenceInterval)
         vars(made).update(vars(self), **changes)
         made.__post_init__()
         return made
 
-    def moved_to(self, value: float) -> "Reading":
+    def moved_to(self, value: float) -> "ConfidenceInterval":
         by = value - self.value
         return self.replaced(value=value, low=self.low + by, high=self.high + by)
 
@@ -98,11 +100,11 @@ class Reading:
         """How much further it reaches above its value than below."""
         return (self.high - self.value) - (self.value - self.low)
 
-    def widened(self, factor: float) -> "Reading":
+    def widened(self, factor: float) -> "ConfidenceInterval":
         margin = (factor - 1) * self.half_width
         return self.replaced(low=self.low - margin, high=self.high + margin)
 
-    def clipped(self) -> "Reading":
+    def clipped(self) -> "ConfidenceInterval":
         """As it is reported: within the values that the statistic can take.
 
         What has never varied may hide a value of any size, so nothing else bounds it.
@@ -117,7 +119,7 @@ class Reading:
         return self.replaced(value=value, low=low, high=high)
 
     def interval_fields(self, level: float) -> dict[str, Any]:
-        """What every kind of `Interval` takes from a reading made at this `level`."""
+        """What every kind of `Interval` takes from one made at this `level`."""
         return {
             "value": self.value,
             "low": self.low,
@@ -128,17 +130,21 @@ class Reading:
         }
 
 
-def unbounded(statistic: str, value: float, doubt: Coded | None = None) -> Reading:
+def unbounded(statistic: str, value: float, caveat: Caveat | None = None) -> ConfidenceInterval:
     """A value of which nothing more can be said yet."""
     infinite = -math.inf, math.inf
-    return Reading(statistic, value, *infinite, math.nan, math.nan, "none", math.inf, doubt=doubt)
+    return ConfidenceInterval(
+        statistic, value, *infinite, math.nan, math.nan, "none", math.inf, caveat=caveat
+    )
 
 
-def unvaried(statistic: str, value: float, method: str) -> Reading:
-    return Reading(statistic, value, value, value, 0.0, 0.0, method, math.inf, constant=True)
+def unvaried(statistic: str, value: float, method: str) -> ConfidenceInterval:
+    return ConfidenceInterval(
+        statistic, value, value, value, 0.0, 0.0, method, math.inf, constant=True
+    )
 
 
-def absent(statistic: str) -> Reading:
+def absent(statistic: str) -> ConfidenceInterval:
     """Like what never varies, it cannot be judged."""
     return replace(unbounded(statistic, math.nan), constant=True, is_absent=True)
 
@@ -149,7 +155,7 @@ def ends_around(value: float, margin: float, allowance: float = 0.0) -> tuple[fl
     The ends are rounded outwards where floats are too coarse for so small a margin.
     """
     step = math.ulp(value)
-    margin += step if margin < _FEW_STEPS * step else 0
+    margin += step if margin < FEW_STEPS * step else 0
     return value - margin + min(allowance, 0), value + margin + max(allowance, 0)
 
 
@@ -179,11 +185,13 @@ def skewness_allowance(skewness: Any, n: Any, multiplier: float) -> Any:
     A sample that misses a long tail has a low mean, a low variance and a low skewness too. So one
     term of the Edgeworth series is not enough, and the other end must stay where it is.
     """
-    term = skewness * (1 + 2 * multiplier**2) / (6 * np.sqrt(n))
+    term = skewness * (1 + 2 * multiplier**2) / (6 * n**0.5)
+    if type(term) is float:  # for which NumPy would take a quarter of a look's time
+        return _EDGEWORTH_TERMS * min(max(term, -multiplier), multiplier)
     return _EDGEWORTH_TERMS * np.minimum(np.maximum(term, -multiplier), multiplier)
 
 
-def t_reading(
+def t_interval(
     statistic: str,
     value: float,
     std: float,
@@ -194,7 +202,7 @@ def t_reading(
     *,
     sequential: bool,
     fitted: int = 1,
-) -> Reading:
+) -> ConfidenceInterval:
     """The t interval for an average of `n` terms, after fitting so many parameters to them.
 
     A run that stops when its interval is narrow favours samples whose variance came out low.
@@ -209,7 +217,7 @@ def t_reading(
     uncertainty = variance_error(kurtosis, n)
     margin = t * error * (math.sqrt(1 + uncertainty) if sequential else 1)
     low, high = ends_around(value, margin, error * float(skewness_allowance(skewness, n, t)))
-    return Reading(statistic, value, low, high, error, std, method, uncertainty)
+    return ConfidenceInterval(statistic, value, low, high, error, std, method, uncertainty)
 
 
 def clopper_pearson(successes: int, n: int, level: float) -> tuple[float, float]:
@@ -237,12 +245,12 @@ def _checked_root(rising: Callable[[float], float], guess: float) -> float:
     return float(brentq(rising, 0, 1, xtol=1e-300, rtol=1e-12, maxiter=500))
 
 
-def event_reading(successes: int, n: int, level: float) -> Reading:
+def binomial_interval(successes: int, n: int, level: float) -> ConfidenceInterval:
     """A probability. Wilson's interval is narrower, but covers only 0.90 for rare events."""
     share = successes / n
     std = math.sqrt(share * (1 - share) * n / (n - 1)) if n > 1 else math.nan
     low, high = clopper_pearson(successes, n, level)
-    return Reading(
+    return ConfidenceInterval(
         *("probability", share, low, high, std / math.sqrt(n), std, "Clopper–Pearson"),
         predictable=min(successes, n - successes) >= _COMMON,
         is_probability=True,
@@ -250,7 +258,7 @@ def event_reading(successes: int, n: int, level: float) -> Reading:
     )
 
 
-def paired_event_reading(found: Reading, n: int, level: float) -> Reading:
+def paired_binomial_interval(found: ConfidenceInterval, n: int, level: float) -> ConfidenceInterval:
     """In place of the t interval `found` for the difference of two events in `n` paired trials.
 
     The shares of trials with only the one, and only the other, get exact intervals. Those are
@@ -258,7 +266,7 @@ def paired_event_reading(found: Reading, n: int, level: float) -> Reading:
     """
     unequal = found.value**2 + (found.std**2 * (n - 1) / n if n > 1 else 0)
     counts = [round(n * (unequal + sign * found.value) / 2) for sign in (1, -1)]
-    gain, loss = (event_reading(count, n, level) for count in counts)
+    gain, loss = (binomial_interval(count, n, level) for count in counts)
     odds = counts[0] * counts[1] / max((n - counts[0]) * (n - counts[1]), 1)
 
     def joined(one: float, other: float) -> float:

@@ -1,16 +1,16 @@
 """What is known of a model's outputs, from the blocks so far."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
+from mcstats.naming.keys import Output, name_in_stream, stream_of
+from mcstats.naming.parser import counters_in, is_counter
 from mcstats.samplers.columns import (
-    COUNTER,
     Categories,
     Curves,
     Draws,
     Labels,
     Observed,
     are_arrays,
-    counters_in,
     irregular,
     is_absent,
 )
@@ -19,26 +19,26 @@ from mcstats.samplers.columns import (
 class Outputs(NamedTuple):
     """The names of a model's numbers, and of its labels, such as a game's endings."""
 
-    numeric: tuple[str, ...]
+    numeric: tuple[Output, ...]
     labels: tuple[str, ...] = ()
     #: Those of the numeric outputs that are `Observations`, and those that are curves.
-    observed: tuple[str, ...] = ()
-    curves: tuple[str, ...] = ()
+    observed: tuple[Output, ...] = ()
+    curves: tuple[Output, ...] = ()
     #: The outputs that are text. Their categories are among the labels.
-    texts: tuple[str, ...] = ()
+    texts: tuple[Output, ...] = ()
     #: Those that have had no value. Until they do, they count as numeric.
-    absent: tuple[str, ...] = ()
+    absent: tuple[Output, ...] = ()
     #: Those that only count the draws, or repeat their seeds.
-    bookkeeping: tuple[str, ...] = ()
+    bookkeeping: tuple[Output, ...] = ()
     #: Of a model that has labels, the numeric outputs that have never varied.
-    constant: tuple[str, ...] = ()
+    constant: tuple[Output, ...] = ()
     #: How the names of each `Counter`'s keys begin.
     counters: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, draws: Draws) -> Self:
         if counters := counters_in(draws):
-            rest = {name: x for name, x in draws.items() if not name.endswith(COUNTER)}
+            rest = {name: x for name, x in draws.items() if not is_counter(name)}
             return cls.of(rest)._replace(counters=counters)
         if are_arrays(draws):
             return cls(tuple(draws))
@@ -48,17 +48,37 @@ class Outputs(NamedTuple):
         if not (others := irregular(draws)):
             return cls(numeric, labels)
 
-        def those(form: type) -> tuple[str, ...]:
+        def those(form: type) -> tuple[Output, ...]:
             return tuple([name for name, x in others.items() if isinstance(x, form)])
 
         absent = tuple([name for name, x in others.items() if is_absent(x)])
         return cls(numeric, labels, those(Observed), those(Curves), those(Categories), absent)
 
+    def by_stream(self, *, merged: bool = False) -> "dict[str | None, Outputs]":
+        """Each stream's numbers, by the names that it has for them; or all `merged`, under None."""
+        texts = {name_in_stream(x) for x in self.texts}
+        names: dict[str | None, dict[str, dict[Output, None]]] = {}
+        for form in ("numeric", "observed", "curves"):
+            for output in getattr(self, form):
+                if (name := name_in_stream(output)) not in texts:
+                    own = names.setdefault(None if merged else stream_of(output), {})
+                    own.setdefault(form, {})[name] = None
+        return {
+            stream: Outputs(
+                tuple(own["numeric"]),
+                observed=tuple(own.get("observed", ())),
+                curves=tuple(own.get("curves", ())),
+            )
+            for stream, own in names.items()
+        }
+
     def merge(self, other: Self) -> Self:
         if other == self or other == self._replace(bookkeeping=(), constant=()):
             return self
-        both = type(self)(*(tuple(dict.fromkeys(a + b)) for a, b in zip(self, other, strict=True)))
-        return both._replace(
+        joined: list[Any] = [tuple(dict.fromkeys(a + b)) for a, b in zip(self, other, strict=True)]
+        both = type(self)(*joined)
+        both = both._replace(
             numeric=tuple(x for x in both.numeric if x not in both.texts),
             absent=tuple(x for x in self.absent if x in other.absent),
         )
+        return self if both == self else both

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.runtime.warning_codes import Coded
+from mcstats.naming.keys import Output, name_in_stream
+from mcstats.runtime.warning_codes import Caveat
 from mcstats.samplers.columns import Ragged
-from mcstats.statistics.base import MomentCondition, Term, column_of
+from mcstats.statistics.base import MomentCondition, Origins, Term, column_of
 from mcstats.statistics.smooth import Composite, Linear, Mean, Means, Ratio, Smooth, chained
 
 
@@ -19,14 +20,16 @@ class Total(Term):
     """The sum of a `term` within each draw; but 0 in a draw that lacks the output `beside`."""
 
     term: Term
-    beside: str | None
+    beside: Output | None
 
-    def __init__(self, term: Term, beside: str | None = None) -> None:
-        name = f"total {term.name}".strip() + (f" beside {beside}" if beside else "")
+    def __init__(self, term: Term, beside: Output | None = None) -> None:
+        name = f"total {term.name}".strip() + (
+            f" beside {name_in_stream(beside)}" if beside else ""
+        )
         super().__init__(term.output, name, centred=term.centred)
         vars(self).update(term=term, beside=beside)
 
-    def of(self, rows: Mapping[Any, Any], origins: Mapping[str, float]) -> NDArray[Any]:
+    def of(self, rows: Mapping[Any, Any], origins: Origins) -> NDArray[Any]:
         values = self.term.of(rows, origins)
         totals = values.totals() if isinstance(values, Ragged) else values.astype(float)
         if self.beside and type(other := column_of(rows, self.beside)) is Ragged and other.missing:
@@ -34,7 +37,7 @@ class Total(Term):
         return totals
 
 
-def ratio_of_totals(numerator: str, denominator: str) -> Ratio:
+def ratio_of_totals(numerator: Output, denominator: Output) -> Ratio:
     """Over the draws that have both, since a gap in only one would bias it."""
     return Ratio(Total(Term(numerator), denominator), Total(Term(denominator), numerator))
 
@@ -57,16 +60,16 @@ class Pooled(Composite):
 
     def linearise(self, means: Means) -> Linear:
         parts = self.linearised_parts(means)
-        if parts[0].doubt:
-            doubt = Coded("few_draws", "too few draws have any value of it")
-            parts = [part._replace(doubt=doubt) for part in parts]
+        if parts[0].caveat:
+            caveat = Caveat("few_draws", "too few draws have any value of it")
+            parts = [part._replace(caveat=caveat) for part in parts]
 
         def error(weights: Sequence[float]) -> float:
             return means.error(chained(0.0, weights, parts).gradient)
 
         own = self.statistic.linearise(means._replace(values=[x.value for x in parts], error=error))
         found = chained(own.value, own.gradient, parts)
-        return found._replace(doubt=found.doubt or own.doubt, slack=own.slack)
+        return found._replace(caveat=found.caveat or own.caveat, slack=own.slack)
 
 
 def is_ratio(statistic: Smooth) -> bool:

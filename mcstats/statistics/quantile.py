@@ -5,9 +5,10 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
 
+from mcstats.naming.keys import Output
 from mcstats.runtime.text import significant
 from mcstats.statistics.base import MomentCondition
-from mcstats.statistics.intervals import Reading, normal_quantile, unbounded, unvaried
+from mcstats.statistics.intervals import ConfidenceInterval, normal_quantile, unbounded, unvaried
 from mcstats.statistics.ranked import Ranked
 from mcstats.summaries.windows import Excess, Window
 
@@ -20,13 +21,21 @@ _RANKS_TO_PROJECT = 25
 
 
 class Quantile(Ranked):
-    def __init__(self, output: str, level: float) -> None:
+    def __init__(self, output: Output, level: float) -> None:
         super().__init__(output, level)
         self.label = f"{level} quantile"
 
     @property
     def conditions(self) -> list[MomentCondition]:
         return []
+
+    def value(self, window: Window) -> float:
+        """Between the two nearest draws, as `numpy.quantile` has it."""
+        rank, share = divmod((window.n - 1) * self.level, 1)
+        lower, upper = window.ranked(int(rank) + 1), window.ranked(int(rank) + 2)
+        if math.isinf(lower) or math.isinf(upper) or lower == upper:
+            return self.quantile(window)
+        return (1 - share) * lower + share * upper
 
     def influence(self, window: Window) -> Excess:
         """Whether a draw is beyond the quantile: on whichever side has nearer the level's share."""
@@ -36,11 +45,13 @@ class Quantile(Ranked):
         is_upper = not under or (over and window.n - over - wanted <= wanted - under)
         return Excess(quantile, 1 if is_upper else -1, sign_only=True)
 
-    def interval(self, window: Window, mean: Reading, level: float, sequential: bool) -> Reading:
+    def interval(
+        self, window: Window, mean: ConfidenceInterval, level: float, sequential: bool
+    ) -> ConfidenceInterval:
         """Woodruff's method: the ends of the indicator's interval, read off the distribution."""
-        share, n, value = abs(mean.value), window.n, self.quantile(window)
+        share, n, value = abs(mean.value), window.n, self.value(window)
         if math.isinf(mean.half_width):
-            found = unbounded(self.label, value, mean.doubt)
+            found = unbounded(self.label, value, mean.caveat)
         elif not 0 < share < 1:
             found = unvaried(self.label, value, mean.method)
         else:
@@ -57,7 +68,7 @@ class Quantile(Ranked):
                 standard_error=found.standard_error * _unwidened(mean, level),
                 method=f"Woodruff's method, {mean.method}",
                 variance_error=mean.variance_error,
-                doubt=mean.doubt,
+                caveat=mean.caveat,
                 least_n=mean.least_n,
                 effective_n=mean.effective_n,
                 nonstationary=mean.nonstationary,
@@ -65,7 +76,7 @@ class Quantile(Ranked):
             )
         return found.replaced(quantile=self.level, dropped=mean.dropped)
 
-    def binomial_interval(self, window: Window, level: float, sequential: bool) -> Reading:
+    def exact_interval(self, window: Window, level: float, sequential: bool) -> ConfidenceInterval:
         """The exact interval, for draws of which a binomial number lie below the quantile."""
         from scipy.special import betainc
 
@@ -81,7 +92,7 @@ class Quantile(Ranked):
         spread = math.sqrt(n * self.level * (1 - self.level))
         return self._between(window, ranks, spread, level, sequential)
 
-    def lost(self) -> Reading:
+    def lost(self) -> ConfidenceInterval:
         return replace(super().lost(), quantile=self.level)
 
     def _between(
@@ -91,7 +102,7 @@ class Quantile(Ranked):
         spread: float,
         level: float,
         sequential: bool,
-    ) -> Reading:
+    ) -> ConfidenceInterval:
         """`ranks(tail)` miss on either side with that chance. A rank's deviation is `spread`."""
         from scipy.special import ndtr
 
@@ -112,8 +123,10 @@ class Quantile(Ranked):
                 f"The {self.label} is {significant(low, 12)} or {significant(high, 12)}: a step of "
                 "the distribution lies so near that level that these draws cannot tell which."
             )
-        return Reading(
-            *(self.label, self.quantile(window), low, high, error, math.nan, "order statistics"),
+        value = self.value(window)
+        low, high = min(low, value), max(high, value)
+        return ConfidenceInterval(
+            *(self.label, value, low, high, error, math.nan, "order statistics"),
             predictable=span >= _RANKS_TO_PROJECT and not is_tied and math.isfinite(error),
             advice=advice,
             quantile=self.level,
@@ -121,6 +134,6 @@ class Quantile(Ranked):
         )
 
 
-def _unwidened(mean: Reading, level: float) -> float:
+def _unwidened(mean: ConfidenceInterval, level: float) -> float:
     """The share of an interval's width that its standard error alone accounts for."""
     return normal_quantile(level) * mean.standard_error / mean.half_width if mean.half_width else 1

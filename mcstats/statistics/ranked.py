@@ -4,10 +4,11 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import replace
 
+from mcstats.naming.keys import Output
 from mcstats.runtime.text import percent
-from mcstats.runtime.warning_codes import Coded
+from mcstats.runtime.warning_codes import Caveat
 from mcstats.statistics.base import MomentCondition, Statistic
-from mcstats.statistics.intervals import Reading, ends_around, unbounded
+from mcstats.statistics.intervals import ConfidenceInterval, ends_around, unbounded
 from mcstats.summaries.windows import Excess, Window
 
 #: Fewer draws than this in the tail cannot show how far it reaches.
@@ -20,7 +21,7 @@ class Ranked(Statistic, ABC):
     #: The tail whose sums it needs: 1 for the upper, -1 for the lower, or 0 for neither.
     side = 0
 
-    def __init__(self, output: str, level: float) -> None:
+    def __init__(self, output: Output, level: float) -> None:
         self.output, self.level, self.outputs = output, level, (output,)
 
     def quantile(self, window: Window) -> float:
@@ -32,19 +33,21 @@ class Ranked(Statistic, ABC):
         """The function of a draw whose mean errs as the statistic does, but for a factor."""
 
     @abstractmethod
-    def interval(self, window: Window, mean: Reading, level: float, sequential: bool) -> Reading:
+    def interval(
+        self, window: Window, mean: ConfidenceInterval, level: float, sequential: bool
+    ) -> ConfidenceInterval:
         """From the design's interval for the `mean` of the influence function."""
 
-    def lost(self) -> Reading:
-        """The reading once the quantile has left its window."""
-        doubt = Coded("unsettled", "the draws have drifted far from the early ones")
-        return replace(unbounded(self.label, math.nan, doubt), nonstationary=True)
+    def lost(self) -> ConfidenceInterval:
+        """The interval once the quantile has left its window."""
+        caveat = Caveat("unsettled", "the draws have drifted far from the early ones")
+        return replace(unbounded(self.label, math.nan, caveat), nonstationary=True)
 
 
 class Shortfall(Ranked):
     """The mean of the tail beyond the quantile q: q + E[max(x - q, 0)] / (1 - p) for the upper."""
 
-    def __init__(self, output: str, level: float) -> None:
+    def __init__(self, output: Output, level: float) -> None:
         super().__init__(output, level)
         self.label = f"{percent(level)} expected shortfall"
         self.side = 1 if level > 0.5 else -1
@@ -56,7 +59,9 @@ class Shortfall(Ranked):
     def influence(self, window: Window) -> Excess:
         return Excess(self.quantile(window), self.side)
 
-    def interval(self, window: Window, mean: Reading, level: float, sequential: bool) -> Reading:
+    def interval(
+        self, window: Window, mean: ConfidenceInterval, level: float, sequential: bool
+    ) -> ConfidenceInterval:
         tail = min(self.level, 1 - self.level)
         value = self.quantile(window) + mean.value / tail
         low, high = value, value

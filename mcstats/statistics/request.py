@@ -1,11 +1,13 @@
 """What a caller asked to have estimated, checked before any draw."""
 
 import inspect
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from mcstats.results.names import KNOWN, StatisticName, checked_name, parsed, split_key
+from mcstats.naming.keys import Key, Output
+from mcstats.naming.parser import KNOWN, Query, checked_statistic
+from mcstats.naming.statistics import MEAN, StatisticName
 from mcstats.runtime import checks
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.text import listing
@@ -20,19 +22,21 @@ MOST_CONTROLS = 16
 Statistics = str | Iterable[str] | Mapping[Any, str | Iterable[str]] | None
 #: A statistic by its name, or as a class that takes an output's name.
 Asked = StatisticName | type[Smooth]
+_OfEach = dict[str | None, list[Asked]]
 
 
 @dataclass(frozen=True)
 class Request:
     #: Each output's statistics. Under the key None are those of every output.
-    statistics: dict[str | None, list[Asked]]
-    quantiles: list[float]
+    statistics: _OfEach
     #: Each ratio's name, with the outputs whose totals are its numerator and its denominator.
     ratios: dict[str, tuple[str, str]]
     derived: dict[str, Formula]
-    controls: dict[str, float]
+    controls: dict[Query, float]
     #: Whether NaN and None are left out, and not errors.
     omits: bool
+    #: What was given, as a result records it.
+    settings: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def checked(
@@ -44,9 +48,10 @@ class Request:
         controls: Any = None,
         missing: Any = "raise",
     ) -> Self:
+        named = {} if statistics is None else _checked_statistics(statistics)
+        levels = [] if quantile is None else checked_quantiles(quantile)
         made = cls(
-            {} if statistics is None else _checked_statistics(statistics),
-            [] if quantile is None else checked_quantiles(quantile),
+            _with_quantiles(named, levels),
             {} if ratios is None else _checked_ratios(ratios),
             {} if derived is None else _checked_derived(derived),
             {} if controls is None else _checked_controls(controls),
@@ -56,52 +61,64 @@ class Request:
             raise ValueError('controls need every output in every draw, so not missing="omit"')
         if both := made.ratios.keys() & made.derived.keys():
             raise ValueError(f"{both.pop()!r} names both a ratio and a derived value")
-        if made.controls and made.asked and StatisticName("mean") not in made.asked:
+        if made.controls and made.asked and MEAN not in made.asked:
             raise ValueError(
                 "controls correct only means, and cannot be combined with other statistics alone: "
                 "add 'mean' to statistics"
             )
-        return made
+        return replace(made, settings=made._settings(named, levels))
 
-    def check_keys(self, keys: Iterable[Hashable]) -> None:
-        """Refuse a key for a statistic that was not asked for. Outputs are not yet known."""
-        known = list(dict.fromkeys(map(title, self.asked)))
-        for key in keys if self.statistics else ():
-            name, is_output = split_key(key)[-1], str(key) in self.statistics
+    def check_queries(self, queries: Iterable[Query]) -> None:
+        """Refuse one for a statistic that was not asked for. Outputs are not yet known."""
+        titles = {*map(title, self.asked), "mean"}
+        for query in queries if self.statistics else ():
+            name = query.statistic
+            if name is None or str(name) in titles or query.verbatim in self.statistics:
+                continue
             # An output may well be called "std", but hardly "95%".
-            is_statistic = parsed(name) and (isinstance(key, tuple) or not name.isalpha())
-            if is_statistic and not is_output and name not in (*known, "mean"):
+            if query.is_in_parts or not str(name).isalpha():
+                known = listing(dict.fromkeys(map(title, self.asked)))
                 raise ValueError(
-                    f"a tolerance or a target names {key!r}, which is not estimated. The "
-                    f"statistics are {listing(known)}; {keyword('statistics')} asks for more"
+                    f"a tolerance or a target names {query!r}, which is not estimated. The "
+                    f"statistics are {known}; {keyword('statistics')} asks for more"
                 )
 
     @property
     def asked(self) -> list[Asked]:
         """Every statistic that was asked of any output."""
-        named = [x for each in self.statistics.values() for x in each]
-        return named + [StatisticName("quantile", level) for level in self.quantiles]
+        return [x for each in self.statistics.values() for x in each]
+
+    @property
+    def queries(self) -> list[Query]:
+        """Every output that it names."""
+        names = [x for x in self.statistics if x is not None]
+        names += [x for pair in self.ratios.values() for x in pair]
+        return [*map(Query.parse, names), *(x for y in self.derived.values() for x in y.reads)]
 
     @property
     def has_ranks(self) -> bool:
-        return any(getattr(x, "kind", None) in ("quantile", "shortfall") for x in self.asked)
+        return any(isinstance(x, StatisticName) and x.is_ranked for x in self.asked)
 
-    @property
-    def may_centre(self) -> bool:
-        """Whether any term may be measured from an early draw."""
-        kinds = {x.kind if isinstance(x, StatisticName) else "variance" for x in self.asked}
-        return bool(self.derived or kinds & {"variance", "std"})
+    def control_means(self, rivals: Sequence[str]) -> dict[Output, float]:
+        """A control is that output of every rival, unless it is given as ``(rival, output)``."""
+        found: dict[Output, float] = {}
+        for query, mean in self.controls.items():
+            if len(query.names) == 2 and query.names[0] in rivals:
+                found[Key(query.names[0], query.names[1])] = mean
+            elif rivals:
+                found |= {Key(rival, query.verbatim): mean for rival in rivals}
+            else:
+                found[query.verbatim] = mean
+        return found
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        """What was given, as a result records it."""
-        named = {key: list(map(title, each)) for key, each in self.statistics.items()}
+    def _settings(self, statistics: _OfEach, levels: list[float]) -> dict[str, Any]:
+        named = {key: list(map(title, each)) for key, each in statistics.items()}
         given = {
             "statistics": named.get(None, named),
-            "quantile": self.quantiles,
+            "quantile": levels,
             "ratios": self.ratios,
-            "derived": {name: sorted(map(str, x.keys)) for name, x in self.derived.items()},
-            "controls": self.controls,
+            "derived": {k: sorted(x.verbatim for x in y.reads) for k, y in self.derived.items()},
+            "controls": {x.verbatim: mean for x, mean in self.controls.items()},
             "missing": self.omits and "omit",
         }
         return {key: value for key, value in given.items() if value}
@@ -120,10 +137,10 @@ def checked_quantiles(quantile: object) -> list[float]:
     return list(dict.fromkeys(checks.fraction("quantile", level) for level in levels))
 
 
-def _checked_statistics(statistics: Any) -> dict[str | None, list[Asked]]:
+def _checked_statistics(statistics: Any) -> _OfEach:
     def each(listed: Any) -> list[Asked]:
         found = (
-            x if inspect.isclass(x) and issubclass(x, Smooth) else checked_name(x)
+            x if inspect.isclass(x) and issubclass(x, Smooth) else checked_statistic(x)
             for x in _listed("statistics", listed, "names")
         )
         return list({title(x): x for x in found}.values())
@@ -133,6 +150,13 @@ def _checked_statistics(statistics: Any) -> dict[str | None, list[Asked]]:
     if not statistics:
         raise ValueError(f"statistics is empty. The names are {KNOWN}")
     return {str(output): each(listed) for output, listed in statistics.items()}
+
+
+def _with_quantiles(statistics: _OfEach, levels: list[float]) -> _OfEach:
+    quantiles = [StatisticName("quantile", level) for level in levels]
+    if not quantiles:
+        return statistics
+    return {output: [*statistics.get(output, ()), *quantiles] for output in (None, *statistics)}
 
 
 def _listed(keyword: str, given: Any, items: str) -> list[Any]:
@@ -162,10 +186,12 @@ def _checked_derived(derived: object) -> dict[str, Formula]:
     return {str(name): Formula.traced(str(name), x) for name, x in derived.items()}
 
 
-def _checked_controls(controls: object) -> dict[str, float]:
+def _checked_controls(controls: object) -> dict[Query, float]:
     if not isinstance(controls, Mapping) or not 1 <= len(controls) <= MOST_CONTROLS:
         raise ValueError(
             f"controls must be a dict of 1 to {MOST_CONTROLS} outputs and their known means, "
             f"got {controls!r}"
         )
-    return {str(k): checks.number(f"the mean of {k!r}", mean) for k, mean in controls.items()}
+    return {
+        Query.parse(k): checks.number(f"the mean of {k!r}", mean) for k, mean in controls.items()
+    }

@@ -1,14 +1,16 @@
 """From a request and the names of a model's outputs to the list of what is estimated."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from mcstats.results.names import StatisticName, checked_name, key_text, parsed, split_key
+from mcstats.naming.keys import Key, Output, name_in_stream, output_in
+from mcstats.naming.parser import SOLE_OUTPUT, Query, checked_statistic, is_count, owner_of
+from mcstats.naming.statistics import MEAN, StatisticName
 from mcstats.runtime.immutable import immutable
 from mcstats.runtime.text import listing
-from mcstats.samplers.base import SamplerInfo
-from mcstats.samplers.columns import SOLE_OUTPUT, owner_of
+from mcstats.samplers.info import SamplerInfo
 from mcstats.statistics.base import Statistic, Term
 from mcstats.statistics.curves import CurveMean
 from mcstats.statistics.derived import Derived, Formula, check_smooth
@@ -28,30 +30,32 @@ from mcstats.statistics.smooth import (
 )
 from mcstats.statistics.tolerance import Tolerance
 
-_MEAN = StatisticName("mean")
-
 
 @immutable
 class Estimand:
-    """One row of a result: a statistic, under the names by which users pick it."""
+    """One row of a result: a statistic, with the key and the name by which users pick it."""
 
+    #: It has no statistic for what is reported unasked, which the query "mean" should not pick.
+    key: Key
     name: str
     statistic: Statistic
-    #: The output that it is of. A ratio or a derived value is its own.
-    output: str
-    #: None for those too, and for what is reported unasked, which the key "mean" should not pick.
-    statistic_name: str | None = None
-    rival: str | None = None
     #: Until the criteria are applied, whether it is one by default.
     is_target: bool = True
     tolerance: Tolerance | None = None
     #: A name that picks it together with others, as "outcome" does a game's endings.
     group: str | None = None
+    #: Whether it only stands beside the result, as a rival's own figure does in a comparison.
+    is_aside: bool = False
 
     def judged_by(self, is_target: bool, tolerance: Tolerance | None) -> "Estimand":
         if is_target == self.is_target and tolerance is self.tolerance:
             return self
         return replace(self, is_target=is_target, tolerance=tolerance)
+
+    @property
+    def column(self) -> Output:
+        """What a block calls its output."""
+        return self.key.output if self.key.stream is None else replace(self.key, statistic=None)
 
     @property
     def is_mean(self) -> bool:
@@ -61,105 +65,120 @@ class Estimand:
 
 @dataclass(frozen=True)
 class Selection:
-    """`column` gives the name under which the draws hold an output."""
+    """Lists the estimands of a run; or of one `stream`, given its outputs by its own names."""
 
     request: Request
     model: SamplerInfo
-    column: Callable[[str], str] = str
+    stream: str | None = None
     #: Whether a plain mean can be taken of the values that are present, as if they were all.
     closes_gaps: bool = False
+
+    @property
+    def may_centre(self) -> bool:
+        """Whether any term may be measured from an early draw."""
+        kinds = (x.kind if isinstance(x, StatisticName) else "variance" for x in self.request.asked)
+        return bool(self.request.derived) or not {"variance", "std"}.isdisjoint(kinds)
 
     def estimands(self, outputs: Outputs) -> list[Estimand]:
         """In the order to report them. Raises `ValueError` for a name that is not known."""
         self._check_names(outputs)
         request = self.request
-        combined = [Estimand(x, self._ratio(x, outputs), x) for x in request.ratios]
-        combined += [self._derived(x, outputs) for x in request.derived]
+        found = [self._estimand(x, self._ratio(x, outputs)) for x in request.ratios]
+        found += [self._estimand(x, self._derived(x, outputs)) for x in request.derived]
         # What only goes into those is not itself a target, unless it was asked for.
-        used = {output for x in combined for output in x.statistic.outputs}
+        used = {name_in_stream(output) for x in found for output in x.statistic.outputs}
         listed = [x for x in request.statistics if x is not None and x not in outputs.texts]
-        keys = (key for formula in request.derived.values() for key in formula.keys)
-        read = [self._read(key, outputs)[0] for key in keys]
+        queries = (query for formula in request.derived.values() for query in formula.reads)
+        read = [self._read(query, outputs)[0] for query in queries]
         # Categories turn up in any order.
         labels = sorted(outputs.labels) if outputs.texts else outputs.labels
-        found, numeric = list(combined), set(outputs.numeric)
-        for name in dict.fromkeys([*listed, *outputs.numeric, *labels, *read]):
+        numeric = set(outputs.numeric)
+        for name in dict.fromkeys([*listed, *map(str, outputs.numeric), *labels, *read]):
             if name in outputs.curves:
                 found.append(self._of_curve(name, outputs))
             elif name in numeric:
-                each = self.of_output(name, outputs, is_used=self.column(name) in used)
+                each = self.of_output(name, outputs, is_used=name in used)
                 is_wanted = name in listed or name not in outputs.bookkeeping
                 found += each if is_wanted else (replace(x, is_target=False) for x in each)
-            elif owner := owner_of(name, (*outputs.texts, *outputs.absent)):
+            elif (owner := owner_of(name, map(str, outputs.texts + outputs.absent))) is not None:
                 found.append(self._of_category(name, owner, outputs))
             elif name not in request.ratios:
                 label = self.of_label(name)
                 is_target = label.is_target or self._has_only_labels(outputs)
                 found.append(replace(label, is_target=is_target, group=self.model.outcome))
         names = [x.name for x in found] + [x for x in labels if outputs.texts and x in numeric]
-        if clashes := [name for name, k in Counter(names).items() if k > 1]:
-            raise ValueError(f"two estimates would be named {clashes[0]!r}: rename one")
+        if len(set(names)) < len(names):
+            [(clash, _)] = Counter(names).most_common(1)
+            raise ValueError(f"two estimates would be named {clash!r}: rename one")
         return found
 
-    def with_named(self, outputs: Outputs, keys: Iterable[Hashable]) -> Outputs:
-        """With the categories and counts that the keys or the request name, though unseen."""
+    def with_named(self, outputs: Outputs, queries: Iterable[Query]) -> Outputs:
+        """With the categories and counts that the queries or the request name, though unseen."""
         request, textual = self.request, (*outputs.texts, *outputs.absent)
+        if not (textual or outputs.counters):
+            return outputs
         taken = {*outputs.numeric, *outputs.texts, *request.ratios, *request.derived}
-        keys = [*keys, *filter(None, request.statistics)]
-        keys += [key for x in request.derived.values() for key in x.keys]
-        keys += [key for pair in request.ratios.values() for key in pair]
-        named = [
-            text
-            for key in (keys if textual else ())
-            if (text := key_text(key)) not in taken and owner_of(text, textual)
-            if not ((last := split_key(key)[-1]) in taken or parsed(last))
-        ]
-        firsts = (split_key(key)[0] for key in (keys if outputs.counters else ()))
-        counted = [
-            x for x in firsts if x.startswith(outputs.counters) and not (x in taken or parsed(x))
-        ]
+        categories, counts = [], []
+        for query in (*queries, *request.queries):
+            is_new = query.names and taken.isdisjoint([str(query), query.names[-1]])
+            if is_new and not query.statistic and owner_of(str(query), textual) is not None:
+                categories.append(str(query))
+            counts += [
+                x for x in query.names[:1] if is_count(x, outputs.counters) and x not in taken
+            ]
         return outputs._replace(
-            numeric=tuple(dict.fromkeys([*outputs.numeric, *counted])),
-            labels=tuple(dict.fromkeys([*outputs.labels, *named])),
+            numeric=tuple(dict.fromkeys([*outputs.numeric, *counts])),
+            labels=tuple(dict.fromkeys([*outputs.labels, *categories])),
         )
 
     def of_output(self, output: str, outputs: Outputs, *, is_used: bool) -> Iterator[Estimand]:
-        request = self.request
-        quantiles = [StatisticName("quantile", level) for level in request.quantiles]
-        asked = request.statistics.get(output)
-        if asked is None and output in request.controls:
-            yield Estimand(output, self.mean(output), output, is_target=False)
-        elif request.statistics:
-            each = [*(asked or request.statistics.get(None, [])), *quantiles]
-            for text, one in {title(x): x for x in each}.items():
+        statistics = self.request.statistics
+        asked = statistics.get(output)
+        if asked is None and output in self._controls:
+            yield self._estimand(output, self.mean(output), is_target=False)
+        elif statistics:
+            for text, one in {title(x): x for x in asked or statistics.get(None, [])}.items():
+                own = one if isinstance(one, StatisticName) else StatisticName(text)
                 name = text if output == SOLE_OUTPUT else f"{output} {text}"
-                yield Estimand(name, self._statistic(output, one, outputs), output, text)
-        elif quantiles:
-            for one in quantiles:
-                name = f"{output} {one.number}" if len(quantiles) > 1 else output
-                yield Estimand(name, self._statistic(output, one, outputs), output, str(one))
+                statistic = self._statistic(output, one, outputs)
+                yield Estimand(Key(self.stream, output, own), name, statistic)
         else:
-            is_target = not (is_used or self.model.is_auxiliary(output))
-            mean = self._statistic(output, _MEAN, outputs)
-            yield Estimand(output, mean, output, "mean", is_target=is_target)
+            mean = self._statistic(output, MEAN, outputs)
+            yield self._estimand(output, mean, MEAN, is_target=not is_used)
 
     def of_label(self, label: str) -> Estimand:
         asked = self._only_mean(label, "a label, not a number")
-        return Estimand(label, self.mean(label), label, "mean" if asked else None, is_target=asked)
+        return self._estimand(label, self.mean(label), MEAN if asked else None, is_target=asked)
 
     def mean(self, output: str) -> Smooth:
-        return Mean(self.column(output))
+        return Mean(output_in(self.stream, output))
 
     def why_no_target(self, n: int) -> str:
         if not self.request.controls:
             return f"the Counter was empty in all {n:,} draws: name the key to estimate as a target"
         return "every output is a control, so there is nothing left to estimate"
 
+    @cached_property
+    def _controls(self) -> list[str]:
+        return list(map(name_in_stream, self.request.control_means(self.model.rivals)))
+
+    def _estimand(
+        self,
+        output: str,
+        statistic: Statistic,
+        name: StatisticName | None = None,
+        *,
+        is_target: bool = True,
+    ) -> Estimand:
+        """One that goes by the name of its output alone."""
+        return Estimand(Key(self.stream, output, name), output, statistic, is_target)
+
     def _of_category(self, label: str, output: str, outputs: Outputs) -> Estimand:
         is_sole = not (outputs.numeric or self.request.ratios or self.request.derived)
         asked = [self._only_mean(x, "text", is_sole) for x in (output, label)]
         is_target = is_sole or any(asked) or self._has_only_labels(outputs)
-        return Estimand(label, Category(label, output), output, is_target=is_target)
+        key = Key(self.stream, label)
+        return Estimand(key, label, Category(label, output), is_target, group=output)
 
     def _has_only_labels(self, outputs: Outputs) -> bool:
         """Whether no number varies, and nothing else was asked: labels are then the targets."""
@@ -171,8 +190,8 @@ class Selection:
     def _of_curve(self, output: str, outputs: Outputs) -> Estimand:
         asked = self._only_mean(output, "a curve", outputs.numeric == outputs.curves)
         is_listed = asked or not self.request.statistics or None in self.request.statistics
-        is_target = is_listed and not self.model.is_auxiliary(output)
-        return Estimand(output, CurveMean(self.column(output)), output, "mean", is_target=is_target)
+        statistic = CurveMean(output_in(self.stream, output))
+        return self._estimand(output, statistic, MEAN, is_target=is_listed)
 
     def _only_mean(self, name: str, form: str, is_sole: bool = False) -> bool:
         """Whether its mean was asked for by name. Raises `ValueError` if more was asked of it.
@@ -180,10 +199,11 @@ class Selection:
         What is asked of every output is meant for the numbers, unless there are none.
         """
         asked = self.request.statistics.get(name, [])
-        if others := [title(x) for x in (self.request.asked if is_sole else asked) if x != _MEAN]:
-            hint = ". If it lists values such as waits, return mc.Observations(values)"
-            hint *= form == "a curve"
-            raise ValueError(f"{name!r} is {form}, so it has no {others[0]!r}{hint}")
+        if others := [title(x) for x in (self.request.asked if is_sole else asked) if x != MEAN]:
+            problem = f"{name!r} is {form}, so it has no {others[0]!r}"
+            if form == "a curve":
+                problem += ". If it lists values such as waits, return mc.Observations(values)"
+            raise ValueError(problem)
         return bool(asked)
 
     def _statistic(self, output: str, asked: Asked, outputs: Outputs) -> Statistic:
@@ -194,7 +214,7 @@ class Selection:
         return Pooled(found) if is_ragged and isinstance(found, Smooth) else found
 
     def _of_single_values(self, output: str, asked: Asked) -> Statistic:
-        column = self.column(output)
+        column = output_in(self.stream, output)
         if not isinstance(asked, StatisticName):
             return asked(column)  # type: ignore[call-arg]
         match asked.kind:
@@ -212,34 +232,34 @@ class Selection:
 
     def _ratio(self, name: str, outputs: Outputs) -> Ratio:
         pair = self.request.ratios[name]
-        numerator, denominator = map(self.column, pair)
+        numerator, denominator = (output_in(self.stream, x) for x in pair)
         if self.request.omits or set(pair) & set(outputs.observed):
             return ratio_of_totals(numerator, denominator)
         return Ratio(Term(numerator), Term(denominator))
 
-    def _derived(self, name: str, outputs: Outputs) -> Estimand:
+    def _derived(self, name: str, outputs: Outputs) -> Derived:
         formula = self.request.derived[name]
-        parts = {
-            key: self.part(formula, *self._read(key, outputs), outputs) for key in formula.keys
-        }
-        return Estimand(name, Derived(formula, parts), name)
+        reads = (self._read(query, outputs) for query in formula.reads)
+        return Derived(formula, [self.part(formula, *read, outputs) for read in reads])
 
-    def _read(self, key: Hashable, outputs: Outputs) -> tuple[str, StatisticName]:
-        """The output, and the statistic of it, that a derived function means by ``s[key]``."""
-        if any(str(key) in names for names in (*outputs, self.request.ratios)):
-            return str(key), _MEAN
-        if key_text(key) in outputs.labels:
-            return key_text(key), _MEAN
-        match split_key(key):
-            case [text] if (name := parsed(text)) and len(outputs.numeric) == 1:
-                return outputs.numeric[0], name
-            case [output, text] if parsed(text) or output in outputs.numeric:
-                return output, checked_name(text)
-        return str(key), _MEAN
+    def _read(self, query: Query, outputs: Outputs) -> tuple[str, StatisticName]:
+        """The output, and the statistic of it, that a derived function means by ``s[query]``."""
+        if any(query.verbatim in names for names in (*outputs, self.request.ratios)):
+            return query.verbatim, MEAN
+        if str(query) in outputs.labels:
+            return str(query), MEAN
+        match query.names, query.statistic:
+            case [], StatisticName() as name if len(outputs.numeric) == 1:
+                return str(outputs.numeric[0]), name
+            case [output], StatisticName() as name:
+                return output, name
+            case [output, unknown], None if output in outputs.numeric:
+                return output, checked_statistic(unknown)
+        return query.verbatim, MEAN
 
     def part(self, formula: Formula, output: str, name: StatisticName, outputs: Outputs) -> Smooth:
         """One of the values that a derived function reads."""
-        if output in self.request.ratios and name == _MEAN:
+        if output in self.request.ratios and name == MEAN:
             return self._ratio(output, outputs)
         self._check_known(output, outputs, f"derived {formula.name!r} reads {output!r}, which")
         check_smooth(formula.name, name)
@@ -257,7 +277,7 @@ class Selection:
         for name, pair in request.ratios.items():
             for output in pair:
                 self._check_known(output, outputs, f"the ratio {name!r} needs {output!r}, which")
-        for output in request.controls:
+        for output in self._controls:
             self._check_known(output, outputs, f"the control {output!r}")
             if output in outputs.observed:
                 raise ValueError(f"the control {output!r} must be one number in each draw")

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcstats.results.names import COMPARISONS
+from mcstats.naming.keys import Output
+from mcstats.naming.statistics import COMPARISONS
 from mcstats.runtime.errors import Undefined
-from mcstats.runtime.warning_codes import Coded
-from mcstats.statistics.base import Key, MomentCondition, Statistic, Term
+from mcstats.runtime.warning_codes import Caveat
+from mcstats.statistics.base import ColumnKey, MomentCondition, Statistic, Term
 
 # The delta method is taken to hold once a denominator is this many standard errors from zero.
 LEAST_DENOMINATOR_Z = 5
@@ -38,8 +39,7 @@ class Linear(NamedTuple):
 
     value: float
     gradient: Sequence[float]
-    #: Why its interval cannot be trusted yet, to follow "because".
-    doubt: Coded | None = None
+    caveat: Caveat | None = None
     #: What to add to the half-width, for error that the gradient does not show.
     slack: float = 0.0
     failure: Undefined | None = None
@@ -55,11 +55,11 @@ class Smooth(Statistic, ABC):
         """The value and gradient at these means of its terms."""
 
     @cached_property
-    def keys(self) -> tuple[Key, ...]:
+    def keys(self) -> tuple[ColumnKey, ...]:
         return tuple(term.key for term in self.terms)
 
     @cached_property
-    def outputs(self) -> tuple[str, ...]:  # type: ignore[override]
+    def outputs(self) -> tuple[Output, ...]:  # type: ignore[override]
         return tuple(dict.fromkeys(term.output for term in self.terms))
 
 
@@ -68,7 +68,7 @@ class Mean(Smooth):
 
     label = "mean"
 
-    def __init__(self, output: str) -> None:
+    def __init__(self, output: Output) -> None:
         self.terms = (Term(output),)
         self.keys = self.outputs = (output,)  # a wide table has thousands to work out
 
@@ -80,7 +80,7 @@ class Probability(Mean):
     label = "probability"
     is_probability = True
 
-    def __init__(self, output: str, comparison: str, threshold: float) -> None:
+    def __init__(self, output: Output, comparison: str, threshold: float) -> None:
         compare = COMPARISONS[comparison]
         self.terms = (Term(output, f"{comparison} {threshold!r}", lambda x: compare(x, threshold)),)
 
@@ -95,7 +95,7 @@ class Category(Mean):
     label = "probability"
     is_probability = True
 
-    def __init__(self, label: str, output: str) -> None:
+    def __init__(self, label: str, output: Output) -> None:
         super().__init__(label)
         self.outputs = (output,)
 
@@ -104,7 +104,7 @@ class Variance(Smooth):
     label = "variance"
     is_nonnegative = True
 
-    def __init__(self, output: str) -> None:
+    def __init__(self, output: Output) -> None:
         self.terms = (
             Term(output, "deviation", centred=True),
             Term(output, "squared deviation", np.square, centred=True),
@@ -116,18 +116,18 @@ class Variance(Smooth):
 
     def linearise(self, means: Means) -> Linear:
         first, second = means.values
-        spread, doubt = max(second - first * first, 0.0), None
+        spread, caveat = max(second - first * first, 0.0), None
         if 0 < spread < _CANCELLATION * second:
             text = "its spread is lost to rounding, as the draws are so far from the first ones"
-            doubt = Coded("below_resolution", text)
+            caveat = Caveat("below_resolution", text)
         # Measuring from the mean of the draws leaves out the mean's own variance. Putting it back
         # is Bessel's correction, under any design. It is also all the error that there is for an
         # output with two equally likely values.
         missing = means.error([1.0, 0.0]) ** 2
         missing = 0.0 if math.isnan(missing) else missing
         if means.units < _FEWEST_FOR_SPREAD:
-            doubt = Coded("few_draws", "so few values say little of their spread")
-        return Linear(spread + missing, [-2 * first, 1.0], doubt, slack=missing)
+            caveat = Caveat("few_draws", "so few values say little of their spread")
+        return Linear(spread + missing, [-2 * first, 1.0], caveat, slack=missing)
 
 
 class StandardDeviation(Variance):
@@ -138,7 +138,7 @@ class StandardDeviation(Variance):
         std = math.sqrt(variance.value)
         slope = 0.5 / std if std else 0.0
         gradient = [slope * x for x in variance.gradient]
-        return Linear(std, gradient, variance.doubt, slope * variance.slack)
+        return Linear(std, gradient, variance.caveat, slope * variance.slack)
 
 
 class Ratio(Smooth):
@@ -151,14 +151,14 @@ class Ratio(Smooth):
     def linearise(self, means: Means) -> Linear:
         denominator, numerator = means.values
         if not denominator:
-            doubt = Coded("denominator_near_zero", "the total that it divides by is zero")
-            return Linear(math.nan, [math.nan] * 2, doubt)
+            caveat = Caveat("denominator_near_zero", "the total that it divides by is zero")
+            return Linear(math.nan, [math.nan] * 2, caveat)
         value = numerator / denominator
         found = Linear(value, [-value / denominator, 1 / denominator])
         error = means.error([1.0, 0.0]) * math.sqrt(1 - 1 / means.units)  # without Bessel's factor
         if abs(denominator) < LEAST_DENOMINATOR_Z * error:
             text = "the total that it divides by can hardly be told from zero"
-            return found._replace(doubt=Coded("denominator_near_zero", text))
+            return found._replace(caveat=Caveat("denominator_near_zero", text))
         return found
 
 
@@ -198,7 +198,7 @@ def chained(value: float, slopes: Sequence[float], parts: Sequence[Linear]) -> L
     return Linear(
         value,
         [sum(column) for column in columns],
-        next((part.doubt for part in parts if part.doubt), None),
+        next((part.caveat for part in parts if part.caveat), None),
         sum(abs(slope) * part.slack for slope, part in pairs),
         next((part.failure for part in parts if part.failure), None),
     )

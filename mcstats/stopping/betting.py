@@ -16,10 +16,12 @@ from numpy.typing import NDArray
 
 from mcstats.designs.independent import Independent
 from mcstats.designs.tally import Needs, Tally
+from mcstats.naming.keys import Key, Output
+from mcstats.naming.statistics import COMPARISONS
 from mcstats.runtime.errors import DrawError
 from mcstats.samplers.columns import Draws, for_output, numbers_of
-from mcstats.statistics.base import Key, Rows, column_of
-from mcstats.statistics.intervals import Reading
+from mcstats.statistics.base import ColumnKey, Rows, column_of, is_difference, is_term
+from mcstats.statistics.intervals import ConfidenceInterval
 from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.request import Request, title
 from mcstats.statistics.selection import Selection
@@ -61,14 +63,15 @@ class Betting(Independent):
         return 8  # the guarantee allows for whatever has not been seen
 
     def selection(self, request: Request) -> Selection:
-        means = ("mean", ">", ">=", "<", "<=")
+        means = ["mean"] if self.model.is_paired else ["mean", *COMPARISONS]
         others = [repr(title(x)) for x in request.asked if getattr(x, "kind", None) not in means]
         others += [x for x in ("ratios", "derived", "controls") if getattr(request, x)]
-        others += ['missing="omit"'] * request.omits
+        if request.omits:
+            others.append('missing="omit"')
         if others:
             raise ValueError(
                 f"bounds cannot be combined with {others[0]}: their guarantee comes from betting "
-                "on each draw, which works only for a plain mean or a probability"
+                "on each draw, which works only for a plain mean, such as that of a bool"
             )
         return super().selection(request)
 
@@ -81,13 +84,12 @@ class Betting(Independent):
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
         scaled = {}
         for key in _targets(needs):
+            if isinstance(key, Key):  # a difference, which is bounded if both its parts are
+                self._check_range(rows, Key(key.baseline, key.output))
+                self._check_range(rows, Key(key.stream, key.output))
+            else:
+                self._check_range(rows, key)
             values, (least, most) = column_of(rows, key), self._range(key)
-            outside = (values < least) | (values > most)
-            if outside.any() and numbers_of(rows, key) is not None:
-                offset = int(outside.argmax())
-                where = for_output(key)
-                problem = f"returned {values[offset]}{where}, outside bounds=({least:g}, {most:g})"
-                raise DrawError(problem, offset)
             scaled[key] = ((values.astype(float) - least) / (most - least)).clip(0, 1)
         return replace(super().summarise(rows, start, needs), raw=scaled)
 
@@ -102,7 +104,7 @@ class Betting(Independent):
         }
         return replace(super().merge(total, block, needs), bets=bets)
 
-    def mean(self, total: Tally, key: Key, level: float) -> Reading:
+    def mean(self, total: Tally, key: ColumnKey, level: float) -> ConfidenceInterval:
         plain = super().mean(total, key, level)
         if key not in total.bets:
             return plain
@@ -117,7 +119,7 @@ class Betting(Independent):
             ratio = plain.std / half_width
             return evidence * max(2 * ratio * ratio, (most - least) / (2 * half_width))
 
-        return Reading(
+        return ConfidenceInterval(
             *(plain.statistic, min(max(plain.value, low), high), low, high),
             *(plain.standard_error, plain.std, "betting confidence sequence"),
             predictable=total.n >= self.guard_from,
@@ -126,19 +128,30 @@ class Betting(Independent):
             is_binomial=plain.is_binomial,
         )
 
-    def constant(self, total: Tally, outputs: Sequence[str]) -> tuple[str, ...]:
+    def constant(self, total: Tally, outputs: Sequence[Output]) -> tuple[Output, ...]:
         return ()  # the bets must be on the same targets throughout
 
-    def tail_sample(self, total: Tally, output: str, is_mean: bool) -> Column | None:
+    def tail_sample(self, total: Tally, output: Output, is_mean: bool) -> Column | None:
         # The guarantee covers heavy tails.
         return None if output in total.bets else super().tail_sample(total, output, is_mean)
 
-    def tuning(self) -> Any:
-        tolerance, level, *more = self.criteria.aim
+    def parameters(self) -> Any:
+        tolerance, level, *more = self.criteria.precision
         return tolerance and tuple(tolerance), self.criteria.cap, level, *more
 
-    def _range(self, key: Key) -> tuple[float, float]:
-        return self.bounds if isinstance(key, str) else (0, 1)
+    def _range(self, key: ColumnKey) -> tuple[float, float]:
+        least, most = self.bounds
+        if is_difference(key):
+            return least - most, most - least
+        return (0, 1) if is_term(key) else (least, most)
+
+    def _check_range(self, rows: Rows, key: ColumnKey) -> None:
+        values, (least, most) = column_of(rows, key), self._range(key)
+        outside = (values < least) | (values > most)
+        if outside.any() and numbers_of(rows, key) is not None:
+            offset, where = int(outside.argmax()), for_output(key)
+            problem = f"returned {values[offset]}{where}, outside bounds=({least:g}, {most:g})"
+            raise DrawError(problem, offset)
 
     def _evidence(self, targets: int) -> float:
         """The log of the capital that refutes a mean, with α shared among all the bounds."""
@@ -149,7 +162,7 @@ class Betting(Independent):
         self,
         bets: Bets,
         x: NDArray[np.float64],
-        key: Key,
+        key: ColumnKey,
         tolerance: Tolerance | None,
         evidence: float,
     ) -> Bets:
@@ -178,6 +191,6 @@ class Betting(Independent):
 _NO_BETS = Bets(None, np.zeros(2), np.zeros(2), np.zeros(2))
 
 
-def _targets(needs: Needs) -> dict[Key, Tolerance | None]:
+def _targets(needs: Needs) -> dict[ColumnKey, Tolerance | None]:
     targets = (x for x in needs.estimands if x.is_target)
     return {x.statistic.keys[0]: x.tolerance for x in targets if isinstance(x.statistic, Mean)}

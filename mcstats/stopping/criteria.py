@@ -4,7 +4,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from typing import Any, Self
 
-from mcstats.results.names import Index, parsed, split_key
+from mcstats.naming.index import Given, Index, K
+from mcstats.naming.parser import Query
 from mcstats.runtime import checks
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.text import listing
@@ -24,37 +25,36 @@ class Tolerances:
     """Those that are `named`, and the `default` for the rest."""
 
     default: Tolerance | None
-    named: dict[Hashable, Tolerance]
+    named: dict[Query, Tolerance]
 
     @classmethod
     def checked(cls, tol: Tol, rtol: Tol) -> Self | None:
         if tol is None and rtol is None:
             return None
-        found: dict[Hashable, dict[str, float]] = {}
+        found: dict[Query, dict[str, float]] = {}
         default: dict[str, float] = {}
         for name, part, given in (("tol", "absolute", tol), ("rtol", "relative", rtol)):
             if isinstance(given, Mapping):
                 if not given:
                     raise ValueError(f"{name} is empty: give a number, or a dict of name: number")
                 for key, x in given.items():
-                    found.setdefault(key, {})[part] = checks.positive(f"{name} for {key!r}", x)
+                    value = checks.positive(f"{name} for {key!r}", x)
+                    found.setdefault(Query.parse(key), {})[part] = value
             elif given is not None:
                 default[part] = checks.positive(name, given)
         named = {key: Tolerance(**parts) for key, parts in found.items()}
         return cls(Tolerance(**default) if default else None, named)
 
-    def by_name(
-        self, find: Callable[[Hashable], Sequence[tuple[int, Any]]]
-    ) -> dict[str, Tolerance]:
-        """The tolerance of each estimate that a key stands for. The more specific key wins."""
-        best: dict[str, tuple[int, Tolerance]] = {}
-        for key, tolerance in self.named.items():
-            for weight, x in find(key):
-                least, other = best.get(x.name, (0, tolerance))
-                if weight > least:
-                    best[x.name] = weight, tolerance
-                elif weight == least:  # two spellings of one key
-                    best[x.name] = weight, Tolerance(*map(max, astuple(tolerance), astuple(other)))
+    def by_name(self, index: Index[K]) -> dict[str, Tolerance]:
+        """The tolerance of each estimate that a query picks. The more specific query wins."""
+        best: dict[str, tuple[Given, Tolerance]] = {}
+        for query, tolerance in self.named.items():
+            for given, x in index.matches(query):
+                before, other = best.get(x.name, (Given(), tolerance))
+                if given > before:
+                    best[x.name] = given, tolerance
+                elif given == before:  # two spellings of one key
+                    best[x.name] = given, Tolerance(*map(max, astuple(tolerance), astuple(other)))
         return {name: tolerance for name, (_, tolerance) in best.items()}
 
 
@@ -66,8 +66,9 @@ class Criteria:
     cap: int
     min_n: int | None
     max_time: float | None
-    #: The keys of the targets. A tuple may instead be one key, such as ``("npv", "10%")``.
-    targets: Sequence[Hashable] | None
+    targets: Sequence[Query] | None
+    #: If those came as a tuple, that as one query, since it may be one such as ``("npv", "10%")``.
+    compound_target: Query | None
     confidence_level: float
     joint: bool | None
     #: Whether the caller left the cap to us.
@@ -89,7 +90,7 @@ class Criteria:
     ) -> Self:
         tolerances = Tolerances.checked(tol, rtol)
         if tolerances is None and n is None:
-            raise ValueError("say when to stop: give tol or rtol for a precision, or a fixed n")
+            tolerances = Tolerances(Tolerance(), {})  # never met, so only a rule can stop it
         if tolerances is not None and n is not None:
             raise ValueError("give either a tolerance or a fixed n; to cap a run, use max_n")
         cap = DEFAULT_MAX_N if max_n is None else checks.whole("max_n", max_n, 1, _MOST_DRAWS)
@@ -107,30 +108,31 @@ class Criteria:
             cap,
             min_n,
             None if max_time is None else checks.positive("max_time", max_time),
-            None if target is None else target_keys(target),
+            None if target is None else _queries(target),
+            Query.parse(target) if isinstance(target, tuple) else None,
             checks.fraction("confidence_level", confidence_level),
             None if joint is None else bool(joint),
             open_ended=n is None and max_n is None,
         )
 
     @property
-    def named(self) -> dict[Hashable, Tolerance]:
+    def named(self) -> dict[Query, Tolerance]:
         return self.tolerances.named if self.tolerances else {}
 
     @property
-    def keys(self) -> list[Hashable]:
+    def queries(self) -> list[Query]:
         """Whatever may name an estimate."""
-        whole = [self.targets] if isinstance(self.targets, tuple) else []
+        whole = [self.compound_target] if self.compound_target else []
         return [*self.named, *(self.targets or ()), *whole]
 
     @property
-    def aim(self) -> list[Any]:
+    def precision(self) -> list[Any]:
         """The precision that is asked for, as a checkpoint stores it."""
         default = self.tolerances and self.tolerances.default
-        aim: list[Any] = [default and list(astuple(default)), self.confidence_level]
+        precision: list[Any] = [default and list(astuple(default)), self.confidence_level]
         if self.named or self.joint is not None:
-            aim += [{str(key): astuple(x) for key, x in self.named.items()}, self.joint]
-        return aim
+            precision += [{k.verbatim: astuple(x) for k, x in self.named.items()}, self.joint]
+        return precision
 
     def applied(
         self, estimands: list[Estimand], of_label: Callable[[str], Estimand] | None
@@ -143,10 +145,10 @@ class Criteria:
         chosen = [x.name for x in estimands if x.is_target]
         own: dict[str, Tolerance] = {}
         if self.targets is not None or self.named:
-            keys = [self.targets] if self.has_compound_target(estimands) else self.targets
+            keys = self.targets_among(estimands)
             estimands = self._with_all_named(estimands, keys or (), of_label)
             index = Index(estimands)
-            own = self.tolerances.by_name(index.matches) if self.tolerances else {}
+            own = self.tolerances.by_name(index) if self.tolerances else {}
             if keys is not None:
                 chosen = self._chosen(index, keys, own)
             else:
@@ -157,25 +159,26 @@ class Criteria:
         }
         return list(found.values()), [found[name] for name in chosen]
 
-    def has_compound_target(self, estimands: list[Estimand]) -> bool:
-        """Whether `targets` is one key in parts. Outputs may be called "mean" and the like."""
-        if not isinstance(self.targets, tuple) or not Index(estimands).find(self.targets):
-            return False
-        return not {x.name for x in estimands}.issuperset(map(str, self.targets))
+    def targets_among(self, estimands: list[Estimand]) -> Sequence[Query] | None:
+        """The `targets`, or the compound one if that is meant. An output may be called "mean"."""
+        if not (self.compound_target and Index(estimands).find(self.compound_target)):
+            return self.targets
+        are_names = {x.name for x in estimands}.issuperset(x.verbatim for x in self.targets or ())
+        return self.targets if are_names else [self.compound_target]
 
     def _with_all_named(
         self,
         estimands: list[Estimand],
-        targets: Sequence[Hashable],
+        targets: Sequence[Query],
         of_label: Callable[[str], Estimand] | None,
     ) -> list[Estimand]:
         """With any label that a key names and no draw has shown. Other unknown keys are refused."""
         index, known = Index(estimands), listing(x.name for x in estimands)
-        unknown = {str(key): key for key in (*targets, *self.named) if not index.find(key)}
+        unknown = {key.verbatim: key for key in (*targets, *self.named) if not index.find(key)}
         labels = []
         for key in unknown.values():
-            if of_label and not (isinstance(key, tuple) and parsed(split_key(key)[-1])):
-                labels.append(replace(of_label(str(key)), is_target=False))
+            if of_label and not (key.is_in_parts and key.statistic):
+                labels.append(replace(of_label(key.verbatim), is_target=False))
             elif key in targets:
                 raise ValueError(f"target {key!r} is not among the outputs {known}")
             else:
@@ -186,7 +189,7 @@ class Criteria:
         return [*estimands, *labels]
 
     def _chosen(
-        self, index: Index[Estimand], targets: Sequence[Hashable], own: Mapping[str, Tolerance]
+        self, index: Index[Estimand], targets: Sequence[Query], own: Mapping[str, Tolerance]
     ) -> list[str]:
         """The names that `targets` stand for, of those that have a tolerance."""
         only_named = self.tolerances is not None and self.tolerances.default is None
@@ -201,12 +204,10 @@ class Criteria:
         return list(chosen)
 
 
-def target_keys(target: Hashable | Iterable[Hashable]) -> Sequence[Hashable]:
-    if isinstance(target, str) or not isinstance(target, Iterable):
-        return [str(target)]
-    keys = list({str(key): key if isinstance(key, tuple) else str(key) for key in target}.values())
-    if not keys:
+def _queries(target: Hashable | Iterable[Hashable]) -> list[Query]:
+    listed = [target] if isinstance(target, str) or not isinstance(target, Iterable) else target
+    given = {str(x): x if isinstance(x, tuple) else str(x) for x in listed}
+    if not given:
         raise ValueError("target must name at least one output")
-    if isinstance(target, set | frozenset):
-        return sorted(keys, key=str)
-    return tuple(keys) if isinstance(target, tuple) else keys
+    is_unordered = isinstance(target, set | frozenset)
+    return [Query.parse(given[x]) for x in (sorted(given) if is_unordered else given)]

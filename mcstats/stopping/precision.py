@@ -5,13 +5,15 @@ variance is well known. docs/methods/means.md has the reasons in full.
 """
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
+from mcstats.designs.base import Design
+from mcstats.designs.tally import Tally
 from mcstats.runtime.immutable import immutable
 from mcstats.runtime.text import significant
-from mcstats.runtime.warning_codes import code_of
-from mcstats.statistics.intervals import MOST_VARIANCE_ERROR, Reading
+from mcstats.statistics.intervals import MOST_VARIANCE_ERROR, ConfidenceInterval
 from mcstats.statistics.selection import Estimand
 from mcstats.statistics.tolerance import Tolerance
 from mcstats.stopping.criteria import Criteria
@@ -19,6 +21,8 @@ from mcstats.storage.records import Record
 
 #: A run looks after every block, unless its draws have grown by less than this factor.
 LOOK_GROWTH = 1.01
+#: That of a run whose looks serve only its figure of convergence.
+HISTORY_GROWTH = 1.15
 #: A variance that the guard first found poorly known holds the run until its relative error is
 #: down to this, and then for this many times as long.
 ROUGH_VARIANCE_ERROR, HOLD_FACTOR = 0.4, 2
@@ -36,7 +40,15 @@ OUT_OF_REACH = 10
 FEW_VALUES = 20
 
 #: Each target's interval at one look.
-Readings = dict[Estimand, Reading]
+Intervals = dict[Estimand, ConfidenceInterval]
+
+
+class Look(NamedTuple):
+    """What a rule is shown after `n` draws."""
+
+    n: int
+    intervals: Intervals
+    tally: Tally
 
 
 @immutable
@@ -54,6 +66,8 @@ class RuleState(Record):
     held_because: str = ""
     #: The targets whose variance could not be judged at any look so far.
     unjudged: tuple[str, ...] = ()
+    #: The streams that draw no more, each with the one that it tied with, if it did.
+    dropped: Mapping[str, str | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -66,6 +80,7 @@ class StoppingRule:
     usual: int = 0
     #: The draws from which the guard on the variance reads. It holds no run that may stop sooner.
     guard_from: float = math.inf
+    look_growth: float = LOOK_GROWTH
 
     #: What it waits for, to follow "before".
     goal: ClassVar[str] = "the tolerance was met"
@@ -77,14 +92,27 @@ class StoppingRule:
     def is_look(self, state: RuleState, n: int) -> bool:
         if n >= self.criteria.cap or state.n < self.first_look <= n:
             return True
-        return n >= min(self.guard_from, self.first_look) and n >= LOOK_GROWTH * state.n
+        return n >= min(self.guard_from, self.first_look) and n >= self.look_growth * state.n
 
-    def look(self, state: RuleState, readings: Readings, n: int) -> tuple[RuleState, str | None]:
+    def check(self, targets: Sequence[Estimand]) -> None:
+        """Raise `ValueError` if it cannot judge these."""
+
+    def read(
+        self, design: Design, tally: Tally, target: Estimand, level: float
+    ) -> ConfidenceInterval:
+        return design.interval(tally, target.statistic, level)
+
+    def parameters(self) -> object:
+        """Whatever it has made the run depend on, which is then of no use for another rule."""
+        return None
+
+    def look(self, state: RuleState, look: Look) -> tuple[RuleState, str | None]:
         """The next state, and the reason to stop if there is one."""
+        n, intervals, _ = look
         # The test is not made again once passed: stopping at the first pass, or only while it
         # passes, selects the runs that missed the tail, and is worse than no guard at all.
         newly_known, unjudged = {}, []
-        for target, x in readings.items():
+        for target, x in intervals.items():
             is_first = not state.n or target.name in state.unjudged
             error = math.inf if x.variance_error is None else x.variance_error
             if x.is_premature:
@@ -99,10 +127,10 @@ class StoppingRule:
         if self.criteria.tolerances is None or n < self.first_look:
             return state, "n" if at_cap else None
 
-        varied = judged(readings)
+        varied = judged(intervals)
         impatient = self.criteria.open_ended and n >= PATIENCE
-        if _is_all_constant(readings):
-            is_absent = all(x.is_absent for x in readings.values())
+        if _is_all_constant(intervals):
+            is_absent = all(x.is_absent for x in intervals.values())
             most = ABSENT_LOOKS * self.first_look if is_absent else MOST_CONSTANT_DRAWS
             if self.criteria.open_ended and n >= most:
                 return state, "constant"
@@ -111,61 +139,65 @@ class StoppingRule:
             return state, "unsettled"
         elif impatient and any(tolerance.may_vanish_at(x) for _, tolerance, x in varied):
             return state, "zero"
-        elif impatient and any(
-            x.failure or code_of(x.doubt or "") == "not_smooth" for *_, x in varied
-        ):
+        elif impatient and any(x.failure or x.has_caveat("not_smooth") for *_, x in varied):
             return state, "not_smooth"
-        elif any(tolerance.too_fine_for(x) and not x.doubt for _, tolerance, x in varied):
+        elif any(tolerance.too_fine_for(x) and not x.caveat for _, tolerance, x in varied):
             return state, "resolution"
         elif all(tolerance.met_by(x) for _, tolerance, x in varied):
-            doubts = (self.doubt(state, target, x) for target, _, x in varied)
-            if (doubt := next(filter(None, doubts), None)) is None:
+            objections = (self.objection(state, target, x) for target, _, x in varied)
+            if (because := next(filter(None, objections), None)) is None:
                 return state, "tolerance"
-            state = _held(state, doubt)
+            state = _held(state, because)
         elif any(self._out_of_reach(state, *each) for each in varied):
             return state, "max_n"
         return state, "max_n" if at_cap else None
 
-    def doubt(self, state: RuleState, estimand: Estimand, reading: Reading) -> str | None:
+    def objection(
+        self, state: RuleState, estimand: Estimand, interval: ConfidenceInterval
+    ) -> str | None:
         """Why this interval may not end the run yet, to follow "because"."""
-        if reading.doubt or reading.variance_error is None or not self.holds:
-            return reading.doubt
+        if interval.caveat or interval.variance_error is None or not self.holds:
+            return interval.caveat.reason if interval.caveat else None
         if estimand.is_target and state.n < state.released_at.get(estimand.name, math.inf):
             return "a few extreme draws made up most of the variance, which was poorly known"
         return None
 
-    def can_project(self, state: RuleState, estimand: Estimand, reading: Reading) -> bool:
+    def can_project(
+        self, state: RuleState, estimand: Estimand, interval: ConfidenceInterval
+    ) -> bool:
         """Whether this interval says how many draws a narrower one would take."""
-        known = (reading.variance_error or 0) <= MOST_VARIANCE_ERROR
-        return reading.predictable and known and not self.doubt(state, estimand, reading)
+        known = (interval.variance_error or 0) <= MOST_VARIANCE_ERROR
+        return interval.predictable and known and not self.objection(state, estimand, interval)
 
-    def draws_needed(self, state: RuleState, readings: Readings, n: int) -> int | None:
+    def draws_needed(self, state: RuleState, intervals: Intervals, n: int) -> int | None:
         """About how many draws these intervals' tolerances take, if that can be told."""
-        varied = judged(readings)
+        varied = judged(intervals)
         if not (varied and all(self.can_project(state, each, x) for each, _, x in varied)):
             return None
         needed = max(tolerance.draws_needed(x, n) for _, tolerance, x in varied)
         return math.ceil(needed) if math.isfinite(needed) else None
 
-    def draws_expected(self, state: RuleState, readings: Readings, n: int) -> float | None:
+    def draws_expected(self, state: RuleState, intervals: Intervals, n: int) -> float | None:
         """Roughly where the run will end, for a progress bar; None while that cannot be told."""
         if not self.criteria.tolerances:
             return self.criteria.cap
-        needed = (tolerance.draws_needed(x, n) for _, tolerance, x in judged(readings))
+        needed = (tolerance.draws_needed(x, n) for _, tolerance, x in judged(intervals))
         least = max([self.first_look, *state.released_at.values(), *needed])
         return min(least, self.criteria.cap) if n <= least < math.inf else None
 
-    def status(self, readings: Readings) -> str:
+    def status(self, state: RuleState, intervals: Intervals) -> str:
         """How things stand, for a progress bar."""
-        widest = max((x.half_width for x in readings.values() if not x.is_absent), default=math.inf)
+        widest = max(
+            (x.half_width for x in intervals.values() if not x.is_absent), default=math.inf
+        )
         return f"±{significant(widest, 3)}"
 
     def _out_of_reach(
-        self, state: RuleState, target: Estimand, tolerance: Tolerance, reading: Reading
+        self, state: RuleState, target: Estimand, tolerance: Tolerance, interval: ConfidenceInterval
     ) -> bool:
-        needed = tolerance.draws_needed(reading, state.n, at_best=True)
+        needed = tolerance.draws_needed(interval, state.n, at_best=True)
         return needed > OUT_OF_REACH * self.criteria.cap and self.can_project(
-            state, target, reading
+            state, target, interval
         )
 
 
@@ -175,47 +207,50 @@ class ExistingData(StoppingRule):
     def is_look(self, state: RuleState, n: int) -> bool:
         return True
 
-    def look(self, state: RuleState, readings: Readings, n: int) -> tuple[RuleState, str | None]:
+    def look(self, state: RuleState, look: Look) -> tuple[RuleState, str | None]:
+        n, intervals, _ = look
         state = RuleState(n)
         if n < self.criteria.cap or self.criteria.tolerances is None:
             return state, None if n < self.criteria.cap else "n"
-        is_met = all(_suffices(tolerance, x, n) for _, tolerance, x in judged(readings))
-        enough = is_met and not _is_all_constant(readings)
+        is_met = all(_suffices(tolerance, x, n) for _, tolerance, x in judged(intervals))
+        enough = is_met and not _is_all_constant(intervals)
         return state, "tolerance" if enough else "data"
 
-    def can_project(self, state: RuleState, estimand: Estimand, reading: Reading) -> bool:
+    def can_project(
+        self, state: RuleState, estimand: Estimand, interval: ConfidenceInterval
+    ) -> bool:
         # A rough figure is better than none, as no run will go on.
-        return not reading.doubt or reading.least_n > 0
+        return not interval.caveat or interval.least_n > 0
 
-    def draws_needed(self, state: RuleState, readings: Readings, n: int) -> int | None:
-        needed = super().draws_needed(state, readings, n)
-        if needed is None or all(_suffices(each, x, n) for _, each, x in judged(readings)):
+    def draws_needed(self, state: RuleState, intervals: Intervals, n: int) -> int | None:
+        needed = super().draws_needed(state, intervals, n)
+        if needed is None or all(_suffices(each, x, n) for _, each, x in judged(intervals)):
             return needed
         return max(needed, FEW_VALUES)
 
 
-def _suffices(tolerance: Tolerance, reading: Reading, n: int) -> bool:
+def _suffices(tolerance: Tolerance, interval: ConfidenceInterval, n: int) -> bool:
     """A few values often look precise by luck, so they must meet the tolerance with room."""
-    if n < FEW_VALUES and reading.variance_error is not None:
-        reading = reading.widened(FEW_VALUES / n)
-    return tolerance.met_by(reading) and not reading.doubt
+    if n < FEW_VALUES and interval.variance_error is not None:
+        interval = interval.widened(FEW_VALUES / n)
+    return tolerance.met_by(interval) and not interval.caveat
 
 
-def judged(readings: Readings) -> list[tuple[Estimand, Tolerance, Reading]]:
+def judged(intervals: Intervals) -> list[tuple[Estimand, Tolerance, ConfidenceInterval]]:
     """Those with a tolerance. One that has never varied cannot be judged, and holds up no other."""
-    return [(k, k.tolerance, x) for k, x in readings.items() if k.tolerance and not x.constant]
+    return [(k, k.tolerance, x) for k, x in intervals.items() if k.tolerance and not x.constant]
 
 
-def _is_all_constant(readings: Readings) -> bool:
+def _is_all_constant(intervals: Intervals) -> bool:
     """Whether no target has varied. A constant output's quantile or event is no sign of it."""
-    if len(readings) == 1:
-        return next(iter(readings.values())).constant
-    still = {target.output for target, x in readings.items() if x.constant}
+    if len(intervals) == 1:
+        return next(iter(intervals.values())).constant
+    still = {target.key.output for target, x in intervals.items() if x.constant}
     return all(
-        x.constant or (k.output in still and (x.low == x.high or (x.is_binomial and not x.std)))
-        for k, x in readings.items()
+        x.constant or (k.key.output in still and (x.low == x.high or (x.is_binomial and not x.std)))
+        for k, x in intervals.items()
     )
 
 
 def _held(state: RuleState, because: str) -> RuleState:
-    return state if state.held_at else replace(state, held_at=state.n, held_because=str(because))
+    return state if state.held_at else replace(state, held_at=state.n, held_because=because)

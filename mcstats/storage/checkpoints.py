@@ -1,30 +1,31 @@
-"""The checkpoint file: two lines of JSON, a header and a body. docs/formats.md describes it."""
+"""A checkpoint that is in use: what it holds, and when it is saved."""
 
 import dataclasses
-import hashlib
-import json
 import logging
+import math
 import os
+import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from mcstats.runtime import files, locks
-from mcstats.runtime.streams import Seed, checked_seed, resolve_seed
-from mcstats.runtime.version import CHECKPOINT_FORMAT
+from mcstats.runtime.seeds import Seed, checked_seed, resolve_seed
 from mcstats.runtime.warning_codes import Coded
+from mcstats.storage.checkpoint_files import CheckpointFile, Contents, Unreadable, beside, line_of
 from mcstats.storage.packing import pack, unpack
 
 PathLike = str | os.PathLike[str]
 R = TypeVar("R", bound=Any)
 
-SAVE_SECONDS = 2.0
+#: Summaries are saved this often, and calls more often, as they are only added.
+SAVE_SECONDS, _SAVE_CALLS_SECONDS = 2.0, 0.5
+#: A file keeps no more calls once it has this many, or this many bytes of them.
+MOST_CALLS, MOST_BYTES_OF_CALLS = 1_000_000, 100 * 2**20
 # A large file is saved less often, so that saving takes at most this share of the time.
 _MOST_TIME_SAVING = 0.05
-_MAGIC = b'{"mcstats_checkpoint": '
-_LONGEST_HEADER = 4096
 
 
 class Refused(ValueError):
@@ -37,40 +38,77 @@ class Checkpoint:
     def __init__(
         self, path: Path | None, model: str, seed: int | None, allows_edits: bool = False
     ) -> None:
-        self.path, self.model, self.allows_edits = path, model, allows_edits
-        body = _read(path) if path is not None and os.path.lexists(path) else None
-        if body is not None:
-            # The command names a function with its parameters, which the library does not know.
-            bare, full = sorted([body["model"], model], key=len)
-            if bare not in (full, full.partition("(")[0]):
-                raise self.refusal(f"is from the model {body['model']}, not {model}")
-            if seed is not None and seed != body["seed"]:
-                raise self.refusal(f"is from the seed {body['seed']}, not {seed}")
-            seed = body["seed"]
-        self.seed = resolve_seed(seed)
-        #: Each run's packed data.
-        self.runs: dict[str, Any] = body["runs"] if body else {}
-        self._changed: dict[str, Any] = {}
-        self._next_save = 0.0
+        self.path, self.allows_edits = path, allows_edits
+        self._file = None if path is None else CheckpointFile(path)
+        if self._file and os.path.lexists(self._file.path):
+            self._contents = self._read(self._file, model, seed)
+        else:
+            self._contents = Contents(model, resolve_seed(seed))
+        self.seed, self.runs = self._contents.seed, self._contents.runs
+        self._count = sum(len(x["rows"]) for each in self._contents.calls.values() for x in each)
+        self._changed: dict[str, Callable[[], Any]] = {}
+        self._new_calls = bytearray()
+        self._saved_at, self._save_took = -math.inf, 0.0
         self._failure: str | None = None
+        self._saving, self._reminder = threading.Lock(), threading.Timer(0, bool)
+
+    def _read(self, file: CheckpointFile, model: str, seed: int | None) -> Contents:
+        try:
+            found = file.read()
+        except Unreadable as problem:
+            raise self.refusal(str(problem)) from None
+        # The command names a function with its parameters, which the library does not know.
+        bare, full = sorted([found.model, model], key=len)
+        if bare not in (full, full.partition("(")[0]):
+            raise self.refusal(f"is from the model {found.model}, not {model}")
+        if seed is not None and seed != found.seed:
+            raise self.refusal(f"is from the seed {found.seed}, not {seed}")
+        return dataclasses.replace(found, model=model)
 
     def refusal(self, problem: str) -> Refused:
         return _refusal(self.path, problem)
 
-    def put(self, name: str, run: Any) -> None:
-        """Note where a run stands, and save if that is due."""
-        self._changed[name] = run
-        if time.monotonic() >= self._next_save:
+    def calls_of(self, name: str) -> list[dict[str, Any]]:
+        """The lines that hold a run's calls. They are handed over only once."""
+        return self._contents.calls.pop(name, [])
+
+    def add_calls(self, name: str, calls: dict[str, Any]) -> bool:
+        """Whether there was room for them."""
+        assert self._file is not None
+        size = self._file.bytes_of_calls + len(self._new_calls)
+        if self._count >= MOST_CALLS or size >= MOST_BYTES_OF_CALLS:
+            return False
+        with self._saving:
+            if not self._new_calls:  # the next call may take hours
+                self._reminder = threading.Timer(2 * _SAVE_CALLS_SECONDS, self._save_calls)
+                self._reminder.daemon = True
+                self._reminder.start()
+            self._new_calls += line_of({"run": name, **calls})
+        self._count += len(calls["rows"])
+        return True
+
+    def put(self, name: str, run: Callable[[], Any]) -> None:
+        """Note that a run has changed. At the next save, this says where it stands."""
+        with self._saving:
+            self._changed[name] = run
+            if self._new_calls and name not in self.runs:  # its calls are of no use without it
+                self._saved_at = -math.inf
+
+    def save_if_due(self) -> None:
+        usual = _SAVE_CALLS_SECONDS if self._new_calls else SAVE_SECONDS
+        if time.monotonic() - self._saved_at >= max(usual, self._save_took / _MOST_TIME_SAVING):
             self.save()
 
     def save(self) -> None:
-        if self.path is None or not self._changed:
+        if self._file is None or not self._changed:
             return
-        began = time.monotonic()
-        self.runs |= {name: pack(run, {}) for name, run in self._changed.items()}
+        self._saved_at = time.monotonic()
         try:
-            _write(self.path, {"model": self.model, "seed": self.seed, "runs": self.runs})
-            self._changed, self._failure = {}, None
+            with self._saving:
+                self._reminder.cancel()
+                self.runs |= {name: pack(run(), {}) for name, run in self._changed.items()}
+                self._file.save(self._contents, list(self._changed), bytes(self._new_calls))
+                self._changed, self._new_calls, self._failure = {}, bytearray(), None
         except OSError as error:  # the draws so far are worth more than the checkpoint
             problem = Coded(
                 "checkpoint_not_saved",
@@ -80,8 +118,14 @@ class Checkpoint:
             if self._failure is None:
                 logging.getLogger("mcstats").warning(problem)
             self._failure = problem
-        took = time.monotonic() - began
-        self._next_save = began + max(SAVE_SECONDS, took / _MOST_TIME_SAVING)
+        self._save_took = time.monotonic() - self._saved_at
+
+    def _save_calls(self) -> None:
+        """On another thread, which must not ask a run where it stands. `save` reports any error."""
+        with self._saving, suppress(OSError):
+            if self._file and self._new_calls and self._changed.keys() <= self.runs.keys():
+                self._file.save(self._contents, [], bytes(self._new_calls))
+                self._new_calls = bytearray()
 
     def with_save_warning(self, result: R) -> R:
         """`result`, with a warning if the last save failed."""
@@ -106,7 +150,7 @@ def opened(
     path.parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         try:
-            stack.enter_context(locks.locked(_beside(path, "lock")))
+            stack.enter_context(locks.locked(beside(path, "lock")))
         except locks.Busy:
             raise _refusal(path, "is in use by another run") from None
         checkpoint = Checkpoint(path, model, seed, bool(allow_edits))
@@ -126,61 +170,13 @@ def begun_with(checkpoint: PathLike | Checkpoint | None, run: str, *keys: str) -
         if isinstance(checkpoint, Checkpoint):
             found = checkpoint.runs[run]
         else:
-            found = _read(Path(checkpoint))["runs"][run]
+            found = CheckpointFile(Path(checkpoint)).read().runs[run]
         for key in keys:
             found = dict(found[1:])[key]
         return unpack(found, {})
-    except (ValueError, LookupError, TypeError):
+    except (Unreadable, ValueError, LookupError, TypeError):
         return None
 
 
 def _refusal(path: Path | None, problem: str) -> Refused:
     return Refused(f"the checkpoint {path} {problem}; it was left as it is")
-
-
-def _beside(path: Path, purpose: str) -> Path:
-    real = path.resolve()
-    return real.with_name(f".{real.name}.mcstats-{purpose}")
-
-
-def _read(path: Path) -> dict[str, Any]:
-    from mcstats.storage.checkpoint_migrations import upgraded
-
-    if not path.is_file():
-        raise _refusal(path, "is not an ordinary file")
-    try:
-        with path.open("rb") as file:
-            header = file.readline(_LONGEST_HEADER)
-            if not _MAGIC.startswith(header[: len(_MAGIC)]):
-                raise _refusal(path, "is not a checkpoint of mcstats")
-            content = file.read()
-    except OSError as error:
-        raise _refusal(path, f"cannot be read: {error.strerror}") from None
-    try:
-        about = json.loads(header)
-        version = about["mcstats_checkpoint"]
-        if version <= CHECKPOINT_FORMAT and about["sha256"] == hashlib.sha256(content).hexdigest():
-            body = json.loads(content)
-            return {
-                "model": str(body["model"]),
-                "seed": int(body["seed"]),
-                "runs": upgraded({**body["runs"]}, version),
-            }
-        is_newer = version > CHECKPOINT_FORMAT
-    except (ValueError, LookupError, TypeError, RecursionError):
-        is_newer = False
-    if is_newer:
-        problem = f"has the newer format {version}, and this mcstats reads {CHECKPOINT_FORMAT}"
-        raise _refusal(path, problem)
-    raise _refusal(path, "is truncated or damaged")
-
-
-def _write(path: Path, body: dict[str, Any]) -> None:
-    content = json.dumps(body, separators=(",", ":")).encode() + b"\n"
-    about = {"mcstats_checkpoint": CHECKPOINT_FORMAT, "sha256": hashlib.sha256(content).hexdigest()}
-    # One name for the scratch file, so that a crash's leftover is cleared by the next save.
-    scratch = _beside(path, "saving")
-    with files.replacing(path.resolve(), scratch), scratch.open("wb") as file:
-        file.write(json.dumps(about).encode() + b"\n" + content)
-        file.flush()
-        os.fsync(file.fileno())

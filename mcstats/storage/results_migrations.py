@@ -59,23 +59,40 @@ def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
     """`stored` as this version would have written it."""
     if "extras" in stored:  # which the first release never wrote
         return stored
-    coded: dict[str, Any] = _with_codes(stored)
     # Where the file has a key that was added later, that is a user's own.
     added = RESULTS[stored["kind"]].added.split() if str(stored["kind"]) in RESULTS else []
     users = {key: stored[key] for key in added if key in stored}
-    displaced = {key: coded[key] if key == "warning_codes" else None for key in users}
-    return coded | users | {"extras": {"displaced": displaced}}
+    own: dict[str, Any] = _from_first_release(
+        {key: x for key, x in stored.items() if key not in users}
+    )
+    displaced = {key: own.get(key) for key in users}
+    return own | users | {"extras": {"displaced": displaced}}
 
 
-def _with_codes(data: Any) -> Any:
+def _from_first_release(data: Any) -> Any:
     if isinstance(data, list):
-        return [_with_codes(item) if isinstance(item, list | dict) else item for item in data]
+        return [_from_first_release(x) if isinstance(x, list | dict) else x for x in data]
     if not isinstance(data, dict):
         return data
-    coded = {key: _with_codes(item) for key, item in data.items()}
-    if str(data.get("kind")) in RESULTS and "warnings" in data:
-        coded["warning_codes"] = [_code(text) for text in data["warnings"]]
-    return coded
+    found = {key: _from_first_release(item) for key, item in data.items()}
+    kind = str(data.get("kind"))
+    if kind in RESULTS and "warnings" in data:
+        found["warning_codes"] = [_code(text) for text in data["warnings"]]
+    if kind in ("estimate", "result") and (level := data.get("quantile")) is not None:
+        found["output"] = data["name"].removesuffix(f" {level}")
+        found["statistic_name"] = "median" if level == 0.5 else f"{100 * level:.13g}%"
+    if kind == "comparison":
+        found["compared"] = {name: _compared(data, name) for name in data["outputs"]}
+    return found
+
+
+def _compared(comparison: dict[str, Any], name: str) -> list[str]:
+    """The first release compared only means, and stored only names such as "new wait"."""
+    baseline = comparison["baseline"]
+    own = (x for x in comparison["means"] if x not in comparison["outputs"] and x != baseline)
+    outputs = (x.removeprefix(baseline) for x in own)
+    output = max(filter(name.endswith, outputs), key=len, default="")
+    return [name.removesuffix(output), f"mean of{output}" if output else "mean"]
 
 
 def _code(text: str) -> str:

@@ -121,7 +121,13 @@ RESULTS = {
 }
 
 CHECKPOINTS = {
-    "watch": Keys("n released_at held_at held_because unjudged"),
+    "watch": Keys("n released_at held_at held_because unjudged dropped"),
+    "labels": Keys("codes names"),
+    "categories": Keys("codes names"),
+    "ragged": Keys("values counts missing"),
+    "observed": Keys("values counts missing"),
+    "curves": Keys("x values missing x_name"),
+    "key": Keys("stream output statistic baseline"),
     "tally": Keys("n columns joint controls windows sketches bets units raw missing observations"),
     "column": Keys("moments shape first is_boolean"),
     "column-stack": Keys("names moments is_boolean is_binary settled pending keep"),
@@ -134,7 +140,7 @@ CHECKPOINTS = {
     "tails": Keys("n lowest highest"),
     "regressions": Keys("names n scale mean slopes sums"),
     "replicate-means": Keys("n means"),
-    "window": Keys("level n below low high inside pending side tail"),
+    "window": Keys("level n below low high inside pending side tail others"),
     "sketch": Keys("size values weights pending"),
     "batches": Keys("size counts means squares recent is_boolean is_binary"),
     "thinned": Keys("n stride values"),

@@ -1,7 +1,7 @@
 """Everything that is kept of one numeric output of independent draws."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from mcstats.runtime.immutable import immutable
 from mcstats.storage.records import Record
 from mcstats.summaries.counts import Counts
 from mcstats.summaries.moments import Moments
-from mcstats.summaries.tails import LEAST_GROUPED, Tails
+from mcstats.summaries.tails import Tails
 
 MOST_DISTINCT = 65_536
 FIRST_DRAWS = 100_000
@@ -23,8 +23,8 @@ _MOST_KEPT_IN_ALL = 4_000_000
 class Column(Record):
     """`shape` is every value's count while they are whole numbers and few; after that, the tails.
 
-    `first` holds the run's first draws, in order. While those are all of them, and came in small
-    blocks, the tails are left to be found from them, and `shape` is None.
+    `first` holds the run's first draws, in order. While those are all of them, the tails are left
+    to be found from them, and `shape` is None.
     """
 
     kind = "column"
@@ -42,7 +42,7 @@ class Column(Record):
             extremes = counts.values[0].item(), counts.values[-1].item()
             moments = Moments.of(counts.values, counts.counts, extremes)
             return cls(moments, _bounded(counts), first, values.dtype == bool)
-        if len(values) <= min(keep_first, LEAST_GROUPED - 1):
+        if len(values) <= keep_first:
             return cls(Moments.of(values), None, first, False)
         tails = Tails.of(values)
         moments = Moments.of(values, extremes=(tails.lowest[0], tails.highest[-1]))
@@ -68,14 +68,15 @@ class Column(Record):
             self.is_boolean and other.is_boolean,
         )
 
-    def of_first(self, function: Callable[[NDArray[Any]], Any]) -> float:
-        """A `function` along the last axis of the first draws, or 0 if none were kept."""
-        return float(function(np.concatenate(self.first))) if self.first else 0.0
+    @cached_property
+    def first_draws(self) -> NDArray[Any]:
+        parts = self.first or (np.empty(0),)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     @property
     def tails(self) -> Tails:
         if self.shape is None:
-            return Tails.of(np.concatenate(self.first), exactly=True)
+            return Tails.of(self.first_draws, exactly=True)
         return Tails.of_counts(self.shape) if isinstance(self.shape, Counts) else self.shape
 
     @property

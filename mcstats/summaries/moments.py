@@ -94,14 +94,20 @@ class Moments(Record):
 
     @property
     def skewness(self) -> float:
-        second, third, _ = self._central()
-        return float(third / second**1.5) if second else math.nan
+        return self.shape[0]
 
     @property
     def kurtosis(self) -> float:
         """Not the excess: 3 for a normal distribution."""
-        second, _, fourth = self._central()
-        return fourth / second**2 if second else math.nan
+        return self.shape[1]
+
+    @property
+    def shape(self) -> tuple[float, float]:
+        """The skewness and the kurtosis."""
+        _, second, third, fourth = shifted_sums(self.n, self.sums, -self.sums[0] / self.n)
+        if not (variance := max(second, 0.0) / self.n):
+            return math.nan, math.nan
+        return float(third / self.n / variance**1.5), fourth / self.n / variance**2
 
     def __post_init__(self) -> None:
         self._scale: float
@@ -111,10 +117,6 @@ class Moments(Record):
         if self.n < 2:
             return math.nan
         return max(self.sums[1] - self.sums[0] ** 2 / self.n, 0.0) / (self.n - 1)
-
-    def _central(self) -> tuple[float, float, float]:
-        _, second, third, fourth = shifted_sums(self.n, self.sums, -self.sums[0] / self.n)
-        return max(second, 0.0) / self.n, third / self.n, fourth / self.n
 
     def _sums_about(self, origin: float, scale: float) -> Sums:
         sums = self.sums

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
+from mcstats.samplers.integrand import REPLICATES
 from mcstats.storage.records import Record
 
 
@@ -17,7 +19,11 @@ class ReplicateMeans(Record):
     n: int
     means: dict[Any, NDArray[Any]]
 
+    def of(self, key: Any) -> NDArray[Any]:
+        """A category that no point has had is 0 in every replicate."""
+        return self.means.get(key, np.zeros(REPLICATES))
+
     def merge(self, other: Self) -> Self:
         n = self.n + other.n
-        means = {k: x + (other.means[k] - x) * (other.n / n) for k, x in self.means.items()}
-        return type(self)(n, means)
+        pairs = ((key, self.of(key), other.of(key)) for key in self.means | other.means)
+        return type(self)(n, {key: x + (y - x) * (other.n / n) for key, x, y in pairs})

@@ -4,7 +4,7 @@ A `Column` for each output would take far longer than a small block takes to dra
 the moments, so the rest waits until a few thousand draws have gathered.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -81,7 +81,7 @@ class ColumnStack(Record, Mapping[Any, Column]):
         if self.settled or self.keep < self.table.shape[1]:
             return [False] * len(self.names)
         is_whole = (self.table == np.floor(self.table)).all(axis=1).tolist()
-        return [isinstance(k, str) and not x for k, x in zip(self.names, is_whole, strict=True)]
+        return [not (isinstance(k, tuple) or x) for k, x in zip(self.names, is_whole, strict=True)]
 
     @cached_property
     def columns(self) -> dict[Any, Column]:
@@ -89,7 +89,7 @@ class ColumnStack(Record, Mapping[Any, Column]):
             return self.settled
         found = {}
         for name, values, is_boolean in zip(self.names, self.table, self.is_boolean, strict=True):
-            keep = self.keep * isinstance(name, str)
+            keep = 0 if isinstance(name, tuple) else self.keep
             column = Column.of(values.astype(bool) if is_boolean else values, keep)
             found[name] = self.settled[name].merge(column) if self.settled else column
         return found
@@ -111,38 +111,22 @@ class ColumnStack(Record, Mapping[Any, Column]):
         each = self.moments.each(), self.is_boolean.tolist(), self.is_binary.tolist()
         # A copy without these views, so that no cycle keeps a large block from being freed.
         stack = replace(self)
-        shared: dict[Any, Any] = {}
         rows = enumerate(zip(*each, strict=True))
-        return {self.names[row]: _View(stack, shared, row, *x) for row, x in rows}
+        return {self.names[row]: _View(stack, row, *x) for row, x in rows}
 
 
 class _View(Column):
     """One of a stack's columns. What a look needs is at hand, and the rest is made when asked."""
 
     _stack: ColumnStack
-    #: Each function's values for the whole table, which all the views share.
-    _shared: dict[Any, Any]
     _row: int
     _is_event: bool
 
     def __init__(
-        self,
-        stack: ColumnStack,
-        shared: dict[Any, Any],
-        row: int,
-        moments: Moments,
-        is_boolean: bool,
-        is_binary: bool,
+        self, stack: ColumnStack, row: int, moments: Moments, is_boolean: bool, is_binary: bool
     ) -> None:
-        is_event = is_boolean or (is_binary and moments.minimum < moments.maximum)
-        vars(self).update(
-            moments=moments,
-            is_boolean=is_boolean,
-            _stack=stack,
-            _shared=shared,
-            _row=row,
-            _is_event=is_event,
-        )
+        vars(self).update(moments=moments, is_boolean=is_boolean, _stack=stack, _row=row)
+        self._is_event = is_boolean or (is_binary and moments.minimum < moments.maximum)
 
     @property
     def _column(self) -> Column:
@@ -156,13 +140,6 @@ class _View(Column):
     def first(self) -> Any:
         stack = self._stack
         return (stack.table[self._row],) if stack.is_plain[self._row] else self._column.first
-
-    def of_first(self, function: Callable[[NDArray[Any]], Any]) -> float:
-        if not self._stack.is_plain[self._row]:
-            return super().of_first(function)
-        if function not in self._shared:
-            self._shared[function] = function(self._stack.table)
-        return float(self._shared[function][self._row])
 
     @property
     def is_event(self) -> bool:

@@ -14,7 +14,7 @@ MOST_KEPT = 4096
 
 # A large block is first cut down to the extremes of 2√n groups of its draws. Those have the tail
 # index of the draws, and finding them costs little more than the minimum and maximum do.
-LEAST_GROUPED = 4096
+_LEAST_GROUPED = 4096
 
 
 @immutable
@@ -31,11 +31,12 @@ class Tails(Record):
     def of(cls, values: NDArray[Any], *, exactly: bool = False) -> Self:
         n = len(values)
         kept = _how_many(n)
-        if n < LEAST_GROUPED:
+        if n < _LEAST_GROUPED:
             lowest = highest = np.sort(values)
         elif exactly:
-            parted = np.partition(values, [kept, n - kept])
-            lowest, highest = np.sort(parted[:kept]), np.sort(parted[-kept:])
+            # NumPy is several times as quick at one place as at two.
+            lowest = np.sort(np.partition(values, kept)[:kept])
+            highest = np.sort(np.partition(values, n - kept)[-kept:])
         else:
             count = 2 * math.isqrt(n)
             groups, rest = values[n % count :].reshape(-1, count), values[: n % count]
@@ -61,6 +62,8 @@ class Tails(Record):
 
 
 def _merged(one: NDArray[np.float64], other: NDArray[np.float64]) -> NDArray[np.float64]:
+    if not (len(one) and len(other)):
+        return one if len(one) else other
     both = np.concatenate([one, other])
     both.sort(kind="stable")  # which merges two sorted runs in one pass
     return both

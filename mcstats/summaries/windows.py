@@ -1,7 +1,7 @@
-"""The draws near one quantile, in memory that grows only as √n."""
+"""The draws near a quantile, in memory that grows only as √n."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from mcstats.runtime.arrays import Floats
 from mcstats.storage.records import Record
 from mcstats.summaries.counts import Counts
 from mcstats.summaries.moments import Moments
@@ -53,11 +54,13 @@ class Window(Record):
     #: The side, 1 or -1, on which the draws beyond the window are summed in `tail`; or 0.
     side: int = 0
     tail: Moments | None = None
+    #: The higher levels that it serves too, for as long as their draws overlap.
+    others: tuple[float, ...] = ()
 
     @classmethod
-    def around(cls, level: float, side: int = 0) -> Self:
+    def around(cls, level: float, side: int = 0, others: Sequence[float] = ()) -> Self:
         nothing = Counts(np.empty(0), np.empty(0, int))
-        return cls(level, 0, 0, -math.inf, math.inf, nothing, (), side)
+        return cls(level, 0, 0, -math.inf, math.inf, nothing, (), side, None, tuple(others))
 
     @classmethod
     def over(cls, counts: Counts) -> Self:
@@ -98,12 +101,30 @@ class Window(Record):
         """With nothing pending, and nothing kept that cannot matter again."""
         return self._narrowed if self.pending else self
 
+    def parted(self) -> list[Self]:
+        """A window for each stretch of its levels whose draws still overlap."""
+        if self.pending or not self.others:
+            return [self]
+        lowest, highest = self._wanted_ranks()
+        gaps = np.flatnonzero(lowest[1:] > highest[:-1]) + 1
+        if not len(gaps):
+            return [self]
+        stretches = (x.tolist() for x in np.split(np.array([self.level, *self.others]), gaps))
+        return [replace(self, level=x[0], others=tuple(x[1:]))._narrowed for x in stretches]
+
+    def _wanted_ranks(self) -> tuple[Floats, Floats]:
+        levels = np.array([self.level, *self.others])
+        reach = _REACH * np.sqrt(self.n * levels * (1 - levels)) + _SPARE_RANKS
+        return self.n * levels - reach, self.n * levels + reach
+
     @cached_property
     def _narrowed(self) -> Self:
-        inside = self.inside.merge(Counts.of(np.concatenate(self.pending)))
+        inside = self.inside
+        if self.pending:
+            inside = inside.merge(Counts.of(np.concatenate(self.pending)))
         reached = self.below + np.cumsum(inside.counts)
-        reach = _REACH * math.sqrt(self.n * self.level * (1 - self.level)) + _SPARE_RANKS
-        wanted = self.n * self.level + np.array([-reach, reach])
+        lowest, highest = self._wanted_ranks()
+        wanted = lowest.min(), highest.max()
         first, last = reached.searchsorted(wanted).clip(0, len(reached) - 1).tolist()
         shed = {1: slice(last + 1, None), -1: slice(first), 0: slice(0)}[self.side]
         return replace(
@@ -154,6 +175,14 @@ class Window(Record):
     def _reached(self) -> NDArray[np.int64]:
         """How many draws are under each kept value, and then up to the last."""
         return np.cumsum(np.append(self.below, self.inside.counts))
+
+
+def windows_for(sides: Mapping[float, int]) -> list[Window]:
+    """For these levels, each with the side on which its tail is summed, or 0."""
+    found = [Window.around(level, side) for level, side in sides.items() if side]
+    if plain := sorted(level for level, side in sides.items() if not side):
+        found.append(Window.around(plain[0], others=plain[1:]))
+    return found
 
 
 def _joined(moments: Moments | None, values: NDArray[Any], counts: Any = None) -> Moments | None:

@@ -55,7 +55,7 @@ def _usual_game(args: Namespace) -> tuple[mc.Game, dict[str, Any], list[str]]:
     settings = {"coins": args.coins, "pot": args.pot, "players": args.players}
     game = mc.get_sampler("dicecoin", **settings, engine=args.engine)
     note = "These rules are too large for tables, so every die is rolled (--engine rolls)."
-    return game, settings, [note] * (game.engine != args.engine)
+    return game, settings, ([note] if game.engine != args.engine else [])
 
 
 def _own_game(args: Namespace) -> tuple[mc.Game, dict[str, Any], list[str]]:
@@ -68,7 +68,8 @@ def _own_game(args: Namespace) -> tuple[mc.Game, dict[str, Any], list[str]]:
     except mc.SamplerError:
         raise
     except ValueError as error:
-        raise ValueError(f"{needed}{' from the options given' * bool(settings)}: {error}") from None
+        given = " from the options given" if settings else ""
+        raise ValueError(f"{needed}{given}: {error}") from None
     if not isinstance(game, mc.Game):
         raise ValueError(needed)
     return game, settings, []

@@ -170,4 +170,4 @@ class Rules:
         if square in self.chance_squares or any(card.take_chance for card in cards):
             cards += self.chance_cards
         ways = [(x.name, x.leads(square, len(self.names))) for x in cards if not x.take_chance]
-        return ways + [("Go To Jail", self.jail)] * (square == self.go_to_jail)
+        return ways + ([("Go To Jail", self.jail)] if square == self.go_to_jail else [])

@@ -48,7 +48,7 @@ def board(rules: Rules, squares: list[Square]) -> mc.Figure:
         "The board, from Go at the bottom right, with each square's share of the landings. Green "
         f"is more than an even share of {even:.1%}, and purple is less. A square is left white if "
         "it cannot be told from even. The stripes are the colour groups."
-    ) + " Jail, in gold, is off the scale." * is_off_scale
+    ) + (" Jail, in gold, is off the scale." if is_off_scale else "")
     with matplotlib.style.context("default"):
         figure = Figure(figsize=(7, 7))
         ax = figure.add_axes((0, 0, 1, 1))
@@ -94,7 +94,7 @@ def _draw_square(ax: Axes, square: Square, side: int, fill: Any, stripe: str | N
         va="center",
         size=7.5 if along else 10,
         linespacing=1.05,
-        rotation=90 * (along > 0 and edge % 2 == 0),
+        rotation=90 if along > 0 and edge % 2 == 0 else 0,
         color="white" if sum(to_rgb(fill)) < 1.45 else "black",
     )
 

@@ -92,7 +92,7 @@ def test_a_distribution_is_a_model(command):
         ("run models.py:gappy", 1, "--missing omit"),
         ("run", 2, "give a TARGET"),
         ("run models.py:run --exec x{seed}", 2, "not both"),
-        ("run models.py:run --timeout 3", 2, "for a program"),
+        ("run models.py:run --timeout 3", 2, "--exec or --external"),
         ("run dicecoin --seeded", 2, "for a function"),
         ("run --exec x{seed}{load}", 2, "load"),
         ("run --exec x{seed} --timeout 0", 2, "--timeout must be above 0"),

@@ -58,7 +58,7 @@ def test_the_finished_draws_are_saved(by, code, exists, tmp_path, capsys):
     name = "d-unfinished-1.csv" if exists else "d.csv"
     assert name in capsys.readouterr().err
     expected = mc.sample(lambda rng: rng.normal(), 150, seed=1)
-    pd.testing.assert_frame_equal(pd.read_csv(name).head(147), expected.head(147))
+    pd.testing.assert_frame_equal(pd.read_csv(name), expected)
     assert not exists or (tmp_path / "d.csv").read_text() == "an earlier run"
 
 

@@ -62,7 +62,7 @@ def test_analyze_judges_each_groups_statistics_by_their_own_tolerances(command):
     found = command(line, code=3)
     waits = pd.read_csv("runs.csv").query("plan == 'a'")["wait"]
     quantile = found["outputs"]["wait, plan = a 90%"]
-    assert quantile["value"] == pytest.approx(np.quantile(waits, 0.9, method="inverted_cdf"))
+    assert quantile["value"] == pytest.approx(np.quantile(waits, 0.9))
     assert quantile["n_needed"] > 1000 > found["outputs"]["wait, plan = a mean"]["n_needed"]
     assert command(f"{line} --tol 'wait 90%=0.5'")["converged"]
 

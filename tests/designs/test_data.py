@@ -110,7 +110,8 @@ def test_a_level_is_found_whatever_its_rounding():
     levels, x = np.linspace(0, 1, 11)[1:-1], np.arange(100.0)
     assert 0.6 not in levels
     found = mc.analyze({"x": x, "y": -x}, quantile=levels)
-    assert (found[0.6].value, found["y", 0.6].value, 0.61 in found) == (59, -40, False)
+    assert (found[0.6].value, found["y", 0.6].value) == pytest.approx((59.4, -39.6))
+    assert 0.61 not in found
     assert mc.describe(x, quantiles=levels).quantiles[0.6] == pytest.approx(59.4)
     with pytest.raises(KeyError):
         mc.describe(x).quantiles[0.6]

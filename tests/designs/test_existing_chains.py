@@ -108,7 +108,7 @@ def test_every_statistic_covers_on_chains_of_different_lengths():
         assert_rate_at_least(count, 100, 0.95)
     joined = np.concatenate(draws)
     assert (found.n, found.value) == (5501, pytest.approx(joined.mean()))
-    assert found["90%"].value == np.quantile(joined, 0.9, method="inverted_cdf")
+    assert found["90%"].value == pytest.approx(np.quantile(joined, 0.9), rel=1e-12)
 
 
 def test_ratios_derived_values_and_gaps_work():
@@ -122,7 +122,7 @@ def test_ratios_derived_values_and_gaps_work():
     )
     assert found.warnings == []
     assert found["x"].value == pytest.approx(np.nanmean(x))
-    assert found["x", "median"].value == np.quantile(x[x == x], 0.5, method="inverted_cdf")
+    assert found["x", "median"].value == pytest.approx(np.nanmedian(x), rel=1e-12)
     assert found["r"].value == pytest.approx((HEALTHY**2)[x == x].sum() / np.nansum(x))
     assert found["d"].standard_error == pytest.approx(2 * found["y"].standard_error)
 

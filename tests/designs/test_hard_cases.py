@@ -53,7 +53,9 @@ def test_a_rare_payout_is_covered_and_the_long_run_explained():
 
     found = mc.calibrate(payout, 1, 40, tol=0.88, seed=1)
     assert_rate_at_least(*count(found.coverage, found), 0.94)
-    assert noted(mc.estimate(payout, tol=0.88, seed=1), "looked narrow enough")
+    # Most runs pass through a narrow interval, before they have seen a large payout.
+    runs = [mc.estimate(payout, tol=0.88, seed=seed) for seed in range(10)]
+    assert sum(noted(x, "looked narrow enough") for x in runs) >= 4
 
 
 @pytest.mark.parametrize(

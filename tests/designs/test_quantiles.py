@@ -15,7 +15,7 @@ from tests.support import assert_rate_at_least, exponential, never_called, queue
 def test_at_a_fixed_n_the_interval_is_scipys(level):
     result = mc.estimate(exponential, n=300_000, quantile=level, seed=1)
     draws = mc.sample(exponential, 300_000, seed=1)["value"]
-    assert result.value == np.quantile(draws, level, method="inverted_cdf")
+    assert result.value == pytest.approx(np.quantile(draws, level), rel=1e-12)
     assert (result.low, result.high) == tuple(
         stats.quantile_test(draws, p=level).confidence_interval()
     )

@@ -91,7 +91,7 @@ def test_a_comparison_names_only_the_rival_at_fault(index):
     if index == 4:
         rivals = {k: lambda rng, f=f: {"x": f(rng)} for k, f in rivals.items()}
     found = mc.compare(rivals | {"bad": own_generators()[index]}, n=500, seed=1)
-    assert [x.split()[0] for x in found.warnings if "rng" in x] == ["bad"]
+    assert [x.split()[0] for x in found.warnings if "rng" in x] == ["'bad'"]
 
 
 def from_seed_sequence(rng, size):

@@ -100,7 +100,7 @@ def test_a_fixed_n_that_cuts_a_block_goes_on_to_a_larger_one(path, sampler):
 def test_ctrl_c_carries_the_result_and_its_draws_are_not_made_again(path):
     with pytest.raises(KeyboardInterrupt) as caught:
         mc.estimate(Counted(8000), n=10_000, seed=1, checkpoint=path)
-    assert (caught.value.result.stop_reason, caught.value.result.n > 7000) == ("interrupted", True)
+    assert (caught.value.result.stop_reason, caught.value.result.n) == ("interrupted", 7999)
     resumed = mc.estimate(model := Counted(), n=10_000, checkpoint=path)
     assert resumed == mc.estimate(Counted(), n=10_000, seed=1)
     assert model.draws <= 10_000 - caught.value.result.n + 64

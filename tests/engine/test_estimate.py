@@ -63,7 +63,7 @@ def test_the_recorded_seed_repeats_the_run_and_global_state_is_left_alone():
 
 
 @pytest.mark.parametrize(
-    ("sampler", "first", "growth"), [(scalar, 1024, 1.025), (exponential, 8192, 1.125)]
+    ("sampler", "first", "growth"), [(scalar, 1024, 1.0625), (exponential, 8192, 1.125)]
 )
 def test_a_run_looks_after_every_block_from_its_first_look(sampler, first, growth):
     looks = list(mc.iter_estimates(sampler, tol=0.02, seed=1))
@@ -96,7 +96,7 @@ def test_either_tolerance_is_enough():
 
 
 def test_min_n_and_max_n_bound_the_run():
-    assert 5000 <= mc.estimate(scalar, tol=1, min_n=5000, seed=1).n <= 5125
+    assert 5000 <= mc.estimate(scalar, tol=1, min_n=5000, seed=1).n <= 5000 * 1.0625
     assert mc.estimate(normal, tol=1, min_n=2000, seed=1).n == 2048
     capped = mc.estimate(normal, tol=0.02, max_n=3001, seed=1)
     assert (capped.n, capped.stop_reason, capped.converged) == (3001, "max_n", False)

@@ -1,5 +1,7 @@
+import math
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -84,7 +86,7 @@ def day(rng, nurses):
         ({"target": "cost"}, "mean of cost", 5, 98),
         ({"target": "wait"}, "mean of wait", 9, 60 / 9),
         ({"target": "first"}, "mean of first", 9, 5 + 60 / 9),
-        ({"target": "each", "ratios": {"each": ("cost", "seen")}}, "each", 5, 4.9),
+        ({"target": "each", "ratios": {"each": ("cost", "seen")}}, "ratio 'each'", 5, 4.9),
         ({"target": "wait", "statistics": "> 9"}, "probability that wait > 9", 9, np.exp(-1.35)),
         ({"target": "mood calm"}, "probability of mood calm", 1, 0),
     ],
@@ -182,7 +184,11 @@ TWO = {"a": never_called, "b": never_called}
         (TWO, {"min_n": 3}, "min_n must be at least 10"),
         (TWO | {"b": queue(0.5)}, {}, "'b' needs independent draws, not an mc.Chain"),
         (day, {"grid": {"nurses": [1, 2]}, "missing": "omit"}, "choose one with target"),
-        (noisy, {"grid": {"by": [1, 2]}, "statistics": "90%"}, "not a mean, a probability or"),
+        (
+            noisy,
+            {"grid": {"by": [1, 2]}, "statistics": "90%"},
+            "not a mean, a probability, a ratio or",
+        ),
         ({"a": normal, "b": lambda rng: None}, {"missing": "omit"}, "'b' has no value after"),
     ],
 )
@@ -200,3 +206,41 @@ def test_a_rare_risk_among_a_models_inputs_is_seen_before_the_choice():
     each = (mc.select_best(model, grid, best="min", indifference=5, seed=k) for k in range(12))
     # At 95%, five misses in twelve have a chance of 2e-4.
     assert sum(x.best == "insured=1" for x in each) >= 8
+
+
+def test_a_derived_value_is_ranked():
+    def fund(rng, risk):
+        return 1e6 + risk * rng.normal() + {1: 0.5, 2: 1.4, 4: 2.2}[risk]
+
+    sharpe = {"sharpe": lambda s: (s["mean"] - 1e6) / s["std"]}
+    found = mc.select_best(
+        fund, {"risk": [1, 2, 4]}, derived=sharpe, best="max", indifference=0.05, seed=1
+    )
+    assert (found.best, found.converged) == ("risk=2", True)
+    assert found.quantity == "derived value 'sharpe'"
+    assert_near(found["risk=2"], 0.7)
+
+
+def test_a_target_may_have_the_name_of_an_option():
+    options = {
+        "wait": lambda rng: {"wait": rng.normal(2), "cost": 0.0},
+        "go": lambda rng: {"wait": rng.normal(1), "cost": 9.0},
+    }
+    assert mc.select_best(options, target="wait", best="min", indifference=0.1, seed=1).best == "go"
+
+
+def test_an_option_that_has_dropped_out_cannot_end_the_run_on_workers():
+    calls = []
+
+    def fragile(rng):
+        calls.append(1)
+        return 1 / (len(calls) <= dropped_at) + 50 + rng.normal()
+
+    options = {"a": lambda rng: rng.normal(0.02, 3), "b": lambda rng: -rng.normal(), "c": fragile}
+    asked, dropped_at = {"best": "min", "indifference": 0.1, "min_n": 50, "seed": 1}, math.inf
+    alone = mc.select_best(options, **asked)
+    dropped_at = alone["c"].n
+    assert dropped_at < alone["a"].n
+    calls.clear()
+    with ThreadPoolExecutor(1) as worker:  # which is handed work ahead, in order
+        assert mc.select_best(options, workers=worker, **asked) == alone

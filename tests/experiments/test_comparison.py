@@ -1,8 +1,18 @@
+import math
+
 import numpy as np
 import pytest
 
 import mcstats as mc
-from tests.support import assert_near, assert_rate_at_least, covers, exponential, normal, queue
+from tests.support import (
+    assert_near,
+    assert_rate_at_least,
+    covers,
+    draws_counted,
+    exponential,
+    normal,
+    queue,
+)
 
 
 def scaled(mean):
@@ -73,9 +83,9 @@ def test_several_outputs_games_chains_and_integrands_compare():
 
 def test_a_failure_names_its_sampler_and_replays():
     samplers = {"a": lambda rng: 1.0, "b": lambda rng: 1 / int(rng.random() > 0.01)}
-    with pytest.raises(mc.SamplerError, match=r"ZeroDivisionError.*in 'b'") as caught:
+    with pytest.raises(mc.SamplerError, match=r"'b' raised ZeroDivisionError") as caught:
         mc.compare(samplers, n=5000, seed=1)
-    with pytest.raises(mc.SamplerError, match="in 'b'"):
+    with pytest.raises(mc.SamplerError, match="'b' raised"):
         eval(str(caught.value).partition("Replay it with ")[2])
 
 
@@ -108,3 +118,54 @@ def test_rivals_that_spawn_different_numbers_of_generators_stay_in_step():
     found = mc.compare({"a": spawning(1), "b": spawning(3)}, n=2000, seed=1)
     assert (found.value, found.std) == (0, 0)
     assert len(set(seen)) == len(seen)  # and no generator serves two draws
+
+
+def served(mean):
+    """A cost that follows a service time, whose own mean is known."""
+
+    @mc.vectorized
+    def day(rng, size):
+        service = rng.exponential(mean, size)
+        return {"cost": service**1.2 + rng.normal(0, 0.01, size), "service": service}
+
+    return day
+
+
+def test_each_rival_may_have_its_own_mean_for_a_control():
+    rivals, truth = {"a": served(1), "b": served(2)}, (2**1.2 - 1) * math.gamma(2.2)
+    known = {("a", "service"): 1, ("b", "service"): 2}
+    plain = mc.compare(rivals, target="cost", n=5000, seed=1)
+    found = mc.compare(rivals, controls=known, n=5000, seed=1)
+    assert (found.targets, found.converged) == (["b cost"], True)
+    assert_near(found, truth)
+    assert found.half_width < plain.half_width / 4
+    with pytest.raises(ValueError, match="'b service' is said to have the mean 1"):
+        mc.compare(rivals, controls={"service": 1}, n=5000, seed=1)
+
+
+def test_bounds_are_those_of_each_rival_and_give_a_guaranteed_difference():
+    rivals = {"a": lambda rng: rng.random() < 0.6, "b": lambda rng: rng.random() < 0.5}
+    found = mc.compare(rivals, bounds=(0, 1), tol=0.02, seed=1)
+    assert (found.method, found.verdicts) == ("betting confidence sequence", {"b": "lower"})
+    assert_near(found, -0.1)
+    # Here the difference is within its own range, and only the draws are not.
+    with pytest.raises(mc.SamplerError, match=r"for 'a value', outside bounds=\(0, 1\)"):
+        mc.compare({"a": lambda rng: 1 + rng.random() / 100, "b": rivals["b"]}, bounds=(0, 1), n=50)
+
+
+def test_a_difference_has_one_key_however_it_was_asked_for():
+    rivals = {"a": served(1), "b, alone": served(2)}
+    for asked in ({}, {"target": "cost"}, {"statistics": "mean"}, {"statistics": {"cost": "mean"}}):
+        found = mc.compare(rivals, n=100, seed=1, **asked)
+        picked = found["b, alone", "cost", "mean"]
+        assert picked is found["b, alone", "cost"] is found["b, alone cost"]
+        assert (picked.rival, picked.output, picked.statistic_name) == ("b, alone", "cost", "mean")
+
+
+def test_a_comparison_makes_no_draw_twice_and_replays_each_rival():
+    rivals = {"a": lambda rng: {"x": rng.random()}, "b": lambda rng: {"x": 2 * rng.random()}}
+    with draws_counted() as made:
+        mc.compare(rivals, n=100, seed=1)
+    assert sum(made) == 200
+    replayed = mc.replay(rivals, seed=1, draw=7)
+    assert replayed["b"]["x"] == 2 * replayed["a"]["x"]

@@ -7,7 +7,7 @@ from scipy import stats
 
 import mcstats as mc
 from benchmarks.decisions import decided
-from mcstats.statistics.intervals import event_reading
+from mcstats.statistics.intervals import binomial_interval
 from mcstats.stopping.threshold import for_event, level_at
 from tests.clinic import CLINIC, clinic_day
 from tests.support import (
@@ -41,7 +41,7 @@ def test_an_events_sequence_errs_no_more_than_it_claims_over_every_look():
     for n in range(1, 121):  # the exact law of the hits, among the runs that have not yet erred
         still = np.convolve(still, [1 - chance, chance])
         for hits in np.flatnonzero(still > 1e-9):
-            found = for_event(event_reading(hits, n, 0.8), n, chance, 0.8)
+            found = for_event(binomial_interval(hits, n, 0.8), n, chance, 0.8)
             if not found.low <= chance <= found.high:
                 wrong, still[hits] = wrong + still[hits], 0
     assert 0.002 < wrong <= 0.2
@@ -55,7 +55,7 @@ def test_it_gives_up_at_the_tolerance_with_the_threshold_inside():
 
 
 def test_a_clear_case_ends_at_the_first_look_with_no_warning():
-    for min_n, n in ((None, 8192), (32, 32)):
+    for min_n, n in ((None, 8192), (64, 64)):
         found = mc.decide(exponential, threshold=20, min_n=min_n, seed=1)
         assert (found.verdict, found.n, found.warnings) == ("below", n, [])
 

@@ -45,6 +45,21 @@ def scaled(by):
     return mc.vectorized(lambda rng, size: by * uniform(rng, size))
 
 
+def roll(by):
+    return lambda rng: {"pips": by * uniform(rng, None)}
+
+
+def pairs():
+    def doubled(rng, size):
+        return {name: x if name == "hit" else 2 * x * x for name, x in pair(rng, size).items()}
+
+    return {"a": pair, "b c": mc.vectorized(doubled)}
+
+
+def longer_day(rng):
+    return day(rng) | {"curve": uniform(rng, 5)}
+
+
 def day(rng):
     u = uniform(rng, 5)
     waits = mc.Observations(u[: int(4 * u[4])])
@@ -134,6 +149,21 @@ RUNS = {
     "compare-chains": lambda n, **more: mc.compare(
         {"a": chain(), "b": mc.Chain(lambda rng: 9.0, drift)}, tol=0.02, max_n=n, **more
     ),
+    "compare-in-turn": lambda n, **more: mc.compare({"a": roll(1), "b": roll(2)}, n=n, **more),
+    "compare-target": lambda n, **more: mc.compare(pairs(), target="y", tol=1e-4, max_n=n, **more),
+    "compare-statistics": lambda n, **more: mc.compare(
+        pairs(), statistics={"y": MANY}, ratios={"r": ("y", "u")}, n=n, **more
+    ),
+    "compare-forms": lambda n, **more: mc.compare(
+        {"a": day, "b": longer_day}, missing="omit", n=n, **more
+    ),
+    "compare-several-chains": lambda n, **more: mc.compare(
+        {"a": chain(), "b": mc.Chain(lambda rng: 9.0, drift)}, chains=2, n=2 * n, **more
+    ),
+    "sweep-in-step": lambda n, **more: mc.sweep(
+        roll, {"by": [1, 2]}, common_random_numbers=True, n=n, **more
+    ),
+    "spawning": estimated(lambda: lambda rng: uniform(rng.spawn(2)[1], None)),
     "sweep": lambda n, **more: mc.sweep(scaled, {"by": [1, 2]}, n=n, **more),
     "statistics": estimated(lambda: pair, statistics=MANY),
     "chain-statistics": estimated(chain, statistics=MANY),
@@ -142,16 +172,27 @@ RUNS = {
     "wide": estimated(lambda: lambda rng: dict(enumerate(uniform(rng, 8)))),
     "curve": estimated(lambda: lambda rng: uniform(rng, 12)),
     "seeded": estimated(lambda: mc.seeded(lambda seed: seed / 7)),
+    "program": lambda n, **more: mc.estimate(
+        mc.Program(["sh", "-c", "echo $(($0 % 100))", "{seed}"]), n=n // 4, **more
+    ),
     "game-literal": estimated(lambda: mc.Game(0, bet, engine="literal")),
     "model": estimated(formula, 8),
     "model-in-turn": estimated(lambda: formula(vectorized=False)),
     "sensitivity": lambda n, **more: mc.sensitivity(formula(), n=8 * n, **more),
     "rare-event": lambda n, **more: mc.rare_event(formula(), above=190, n=300 * n, **more),
     "choice": chosen,
+    "choice-of-ratios": lambda n, **more: mc.select_best(
+        {"a": pair, "b": pair, "c": mc.vectorized(lambda rng, n: pair(rng.spawn(1)[0], n))},
+        **{"best": "max", "indifference": 1e-4, "ratios": {"r": ("y", "u")}, "target": "r"},
+        max_n=3 * n,
+        **more,
+    ),
     "choice-with-gaps": chosen_with_gaps,
     "method-study": studied,
     "decision": lambda n, **more: mc.decide(scaled(1), threshold=0.5, max_n=n, **more),
 }
+#: The draws in the checkpoints of each format. A vectorised model's block ends at the last.
+SAVED_IN = {"checkpoint-1": 400, "checkpoint-2": 400, "checkpoint-3": 512}
 SAVED_AT = 400
 
 
@@ -179,7 +220,7 @@ def report_own_parts(out):
 
 def write_checkpoints(folder):
     for name, run in RUNS.items():
-        run(SAVED_AT, seed=1, checkpoint=folder / name)
+        run(max(SAVED_IN.values()), seed=1, checkpoint=folder / name)
 
 
 def write_results(folder):

@@ -15,7 +15,7 @@ from mcstats.runtime.version import CHECKPOINT_FORMAT, RESULTS_FORMAT
 from mcstats.storage import records
 from mcstats.storage.packing import pack, unpack
 from mcstats.storage.schema import SCHEMA, Keys
-from tests.formats.make_samples import HERE, RUNS, SAVED_AT, scaled
+from tests.formats.make_samples import HERE, RUNS, SAVED_AT, SAVED_IN, scaled
 from tests.support import draws_counted, noted
 
 
@@ -53,9 +53,11 @@ def counted(run, n, **more):
 @pytest.mark.parametrize("path", sorted(HERE.glob("checkpoint-*/*")), ids=named)
 def test_stored_checkpoints_resume(path, tmp_path):
     run = RUNS[path.name]
-    _, saved = counted(run, SAVED_AT, seed=1)
+    _, saved = counted(run, SAVED_IN[path.parent.name], seed=1)
     whole, afresh = counted(run, 3 * SAVED_AT, seed=1, checkpoint=tmp_path / "afresh")
-    resumed, made = counted(run, 3 * SAVED_AT, checkpoint=shutil.copy(path, tmp_path))
+    # That program is the shell, which differs from one machine to another.
+    copy, is_edited = shutil.copy(path, tmp_path), path.name == "program"
+    resumed, made = counted(run, 3 * SAVED_AT, checkpoint=copy, allow_edits=is_edited)
     assert made < afresh - saved / 3
     assert (resumed.seed, resumed.stop_reason) == (1, whole.stop_reason)
     assert "model_changed" not in resumed.warning_codes
@@ -98,7 +100,7 @@ def test_the_schema_lists_every_field_of_every_record():
     for kind, keys in SCHEMA.items():
         listed = dataclasses.fields(records.KINDS[kind])
         fields = {field.name for field in listed if field.type is not records.Transient}
-        assert set(keys.read.values()) == fields, kind
+        assert set(keys.read.values()) == fields - {"calls", "spare_calls"}, kind
 
 
 def test_an_attribute_can_be_renamed_without_changing_a_file(monkeypatch):

@@ -1,5 +1,6 @@
 """What the standard reports say."""
 
+import json
 import pickle
 
 import numpy as np
@@ -118,10 +119,11 @@ def test_a_comparison_names_the_quantity_and_leads_with_the_largest(more, keywor
     assert "saving" not in words(found)
 
 
-def test_a_comparison_stored_without_its_quantities_keeps_them_apart():
+def test_a_comparison_of_the_first_release_keeps_its_quantities_apart(tmp_path):
     found = mc.compare({k: scaled(k, "cost") for k in (1, 2, 3)}, n=50, seed=1)
-    old = type(found)(**vars(found) | {"compared": {}})
-    assert words(old) == words(found)
+    old = {k: x for k, x in found.to_dict().items() if k not in ("extras", "compared")}
+    (tmp_path / "results.json").write_text(json.dumps(old))
+    assert words(mc.load(tmp_path)) == words(found)
 
 
 def test_a_sweep_s_report_shows_every_target_with_its_error():

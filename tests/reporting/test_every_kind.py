@@ -88,7 +88,8 @@ def made(kind):
 
 def test_no_kind_of_result_is_left_out():
     def below(cls):
-        return {x for each in cls.__subclasses__() for x in (each.kind, *below(each))}
+        kinds = {each.kind for each in cls.__subclasses__() if hasattr(each, "kind")}
+        return kinds.union(*map(below, cls.__subclasses__()))
 
     assert below(mc.Fit.__base__) == {made(kind).kind for kind in KINDS}
 

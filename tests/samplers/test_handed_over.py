@@ -128,8 +128,8 @@ def test_a_short_list_and_a_coroutine_are_told_what_to_do():
     with pytest.raises(mc.SamplerError, match="return a tuple or a dict"):
         mc.estimate(lambda rng: [rng.random() < 0.3, rng.poisson(7)], n=9)
     assert noted(mc.estimate(lambda rng: [rng.random(), 2.5], n=9), "return a tuple or a dict")
-    with pytest.raises(mc.SamplerError, match=r"asyncio\.run"):
-        mc.estimate(later, n=9)
+    with pytest.raises(mc.SamplerError, match=r"mc\.external"):
+        mc.estimate(mc.seeded(later), n=9)
 
 
 def test_a_lazy_frame_and_a_seed_sequence_are_taken():

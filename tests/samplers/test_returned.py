@@ -182,11 +182,10 @@ def test_too_many_categories_are_refused_at_the_limit(is_vectorised):
     assert next(calls) < 1100
 
 
-def test_text_and_curves_need_independent_draws():
+def test_a_chain_cannot_give_text():
     chain = mc.Chain(lambda rng: 0, lambda rng, state, size: (0, ["a"] * size))
-    for model in (chain, mc.Integrand(np.exp, 3, "sobol")):
-        with pytest.raises(ValueError, match="need independent draws"):
-            mc.estimate(model, n=256)
+    with pytest.raises(ValueError, match="need independent draws"):
+        mc.estimate(chain, n=256)
 
 
 def test_a_distribution_and_a_registered_name_are_samplers():

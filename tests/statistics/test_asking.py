@@ -41,10 +41,10 @@ def test_a_sole_outputs_statistics_go_by_their_own_names():
     assert found["99.9%"].quantile == 0.999
 
 
-def test_the_older_keywords_keep_their_names_and_gain_the_new_ones():
+def test_a_quantile_by_its_level_is_the_statistic_of_that_name():
     ratios = {"r": ("npv", "days")}
     found = mc.estimate(project, quantile=[0.1, 0.5], ratios=ratios, n=2000, seed=1)
-    assert list(found)[:3] == ["r", "npv 0.1", "npv 0.5"]
+    assert list(found)[:3] == ["r", "npv 10%", "npv median"]
     assert found["days", "median"] is found["days", 0.5]
 
 
@@ -62,7 +62,9 @@ def test_each_statistic_meets_the_most_specific_of_its_tolerances():
     assert found.targets == ["npv mean", "npv 10%", "npv 90%", "npv < 0"]
     for name, allowed in zip(found.targets, (3, 3, 1.5, 0.004), strict=True):
         x = found[name]
-        assert x.n_needed == math.ceil(found.n * (x.half_width / allowed) ** 2) <= found.n
+        # The allowance for skewness falls at another rate, but is a small part of the width.
+        assert x.n_needed == pytest.approx(found.n * (x.half_width / allowed) ** 2, rel=0.01)
+        assert x.n_needed <= found.n
     assert found.n_needed == found["npv", "< 0"].n_needed > 0.9 * found.n
     assert (found["days"].n_needed, found["days"].confidence_level) == (None, 0.95)
 

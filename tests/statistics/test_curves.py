@@ -174,7 +174,7 @@ def test_an_unbounded_band_is_stored_as_that(tmp_path):
     result = mc.estimate(walk, n=1, seed=1)
     loaded = mc.load(mc.report(result, tmp_path).parent)
     assert loaded.low.tolist() == [-np.inf] * 30
-    assert "too few draws for a band" in loaded.headline()
+    assert "no band can be given" in loaded.headline()
 
 
 @pytest.mark.parametrize(

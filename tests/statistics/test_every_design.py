@@ -61,7 +61,7 @@ def by_numpy(x):
         "mean": x.mean(),
         "> 2": np.mean(x > 2),
         "<= 0.5": np.mean(x <= 0.5),
-        "90%": high,
+        "90%": np.quantile(x, 0.9),
         "shortfall 90%": high + np.maximum(x - high, 0).mean() / 0.1,
         "shortfall 20%": low - np.maximum(low - x, 0).mean() / 0.2,
     }
@@ -232,7 +232,7 @@ def test_a_run_waits_for_the_variance_of_a_far_tail(design):
 @pytest.mark.parametrize("f", [np.log, np.zeros_like], ids=["varied", "constant"])
 def test_few_or_constant_draws_never_pass_for_a_narrow_interval(design, n, f):
     sampler = model(design, f)
-    if n >= sampler.fewest:
+    if n >= sampler.info.fewest:
         found = mc.estimate(sampler, statistics=["std", "99.9%", "shortfall 99.9%"], n=n, seed=1)
         is_exact = design == "iid" and n == 2048  # order statistics need no variance
         assert not found.converged

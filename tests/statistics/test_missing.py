@@ -113,7 +113,8 @@ def test_an_output_that_is_always_missing_says_so_and_holds_up_no_other(tmp_path
     assert result.n < 2000
     assert (result["never"].n, result.warning_codes) == (0, ["always_missing"])
     assert math.isnan(result["never"].value)
-    assert result.headline().startswith("The mean of x is 0.5")
+    assert result.headline().startswith("The mean of x is 0.")
+    assert_near(result, 0.5)
     assert mc.load(mc.report(result, tmp_path).parent)["never"].n_missing == result.n
 
 

@@ -20,7 +20,7 @@ def test_the_figures_are_those_of_all_patients_with_errors_clustered_by_day():
         )
         assert result[name].value == pytest.approx(fit.params[0])
         assert result[name].standard_error == pytest.approx(fit.bse[0], rel=1e-4)
-    assert result["95%"].value == np.quantile(waits, 0.95, method="inverted_cdf")
+    assert result["95%"].value == pytest.approx(np.quantile(waits, 0.95), rel=1e-12)
     assert result["std"].value == pytest.approx(waits.std(ddof=1), rel=1e-3)
     assert (result["mean"].n, result["mean"].n_observations) == (800, len(waits))
     assert result["mean"].std == pytest.approx(waits.std(ddof=1))
@@ -42,7 +42,7 @@ def test_a_quantiles_error_comes_from_the_days():
 
     alone = mc.estimate(lambda rng: rng.normal(), quantile=0.9, n=3000, seed=1)
     pooled = mc.estimate(copies, quantile=0.9, n=3000, seed=1)
-    assert pooled.value == alone.value
+    assert pooled.value == pytest.approx(alone.value, rel=1e-12)
     assert pooled.half_width == pytest.approx(alone.half_width, rel=0.25)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import mcstats as mc
+from mcstats.samplers.calls import Calls
 from studies.dicecoin import dicecoin, rules
 from tests.support import (
     FALSE_ALARM,
@@ -66,7 +67,7 @@ def test_the_engines_agree_with_the_law_of_a_large_pot():
     law = games[0].exact()
     for game in games:
         # In one block, as each waits for its longest game, and these are very long.
-        drawn = game.draw(np.random.default_rng(1), 20_000, 20_000)
+        drawn = game.draw(np.random.default_rng(1), 20_000, 20_000, Calls())
         cycles, losers = drawn.values()
         assert_near(mc.analyze(cycles), law.mean)
         for code, player in enumerate(losers.names):

@@ -14,8 +14,8 @@ from mcstats.results.estimates import Estimate, RetainedSample
 from mcstats.runtime import checks
 from mcstats.runtime.arrays import Floats
 from mcstats.runtime.errors import raised
+from mcstats.runtime.seeds import Purpose, stream
 from mcstats.runtime.signatures import accepts, parameters_of
-from mcstats.runtime.streams import Purpose, stream
 from mcstats.summaries.counts import Counts
 
 # A function of the user's own needs every value in memory, not just the counts.

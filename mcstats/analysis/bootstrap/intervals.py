@@ -15,7 +15,7 @@ from mcstats.results.base import Interval
 from mcstats.runtime import checks
 from mcstats.runtime.arrays import Floats
 from mcstats.runtime.keywords import can_set
-from mcstats.runtime.streams import Purpose, Seed, resolve_seed, stream
+from mcstats.runtime.seeds import Purpose, Seed, resolve_seed, stream
 from mcstats.runtime.warning_codes import Coded, code_of
 from mcstats.runtime.workers import Workers
 from mcstats.statistics.ranked import LEAST_IN_TAIL

@@ -26,7 +26,8 @@ def standard_errors(
         return errors, []
     unit = np.where(size > 0, size, 1)  # so that squares cannot overflow
     note = f"The standard errors are the spread of the fits to {len(refits):,} resamples."
-    note += " With so few they are rough." * (len(refits) < _FEW_RESAMPLES)
+    if len(refits) < _FEW_RESAMPLES:
+        note += " With so few they are rough."
     return unit * (refits / unit).std(axis=0, ddof=1), [note]
 
 

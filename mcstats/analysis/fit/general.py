@@ -16,7 +16,7 @@ from mcstats.runtime.arrays import Floats
 from mcstats.runtime.errors import OutOfTime
 from mcstats.runtime.keywords import can_set
 from mcstats.runtime.text import listing
-from mcstats.samplers.base import check_clock
+from mcstats.samplers.calls import check_clock
 from mcstats.summaries.counts import Counts
 
 UNSCALED = "This class has no loc or scale of SciPy's. To fit those too, give the family's name."
@@ -72,7 +72,7 @@ class GeneralFitting(Fitting):
         if not held or is_discrete(self.scipy):
             return suited, []
         kept = " and ".join(f"{name} at {x:g}" for name, x in held.items())
-        advice = f" To fit more, give fixed={dict.fromkeys(held)}." * can_set("fixed")
+        advice = f" To fit more, give fixed={dict.fromkeys(held)}." if can_set("fixed") else ""
         return suited, [f"The fit held {kept}.{advice}"]
 
     def to_values(self, x: Floats, near: Member | None = None) -> Member:

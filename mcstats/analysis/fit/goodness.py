@@ -11,7 +11,7 @@ from mcstats.analysis.fit.general import UNSCALED
 from mcstats.analysis.fit.laws import CannotFit
 from mcstats.analysis.fit.results import Fit, Ranking
 from mcstats.analysis.fit.tester import Tester
-from mcstats.runtime.streams import Seed
+from mcstats.runtime.seeds import Seed
 from mcstats.runtime.workers import Workers, open_pool
 
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from mcstats.analysis.fit.distances import TESTS, TINY
 from mcstats.analysis.fit.laws import is_new_style
+from mcstats.naming.parser import SOLE_OUTPUT
 from mcstats.results.base import BaseResult
 from mcstats.results.tables import Table
 from mcstats.runtime.arrays import Floats
 from mcstats.runtime.text import listing, significant
-from mcstats.samplers.columns import SOLE_OUTPUT
 from mcstats.storage.records import Transient
 
 #: How the name of a two-sample test starts.

@@ -21,7 +21,7 @@ from mcstats.runtime import checks
 from mcstats.runtime.arrays import Floats
 from mcstats.runtime.errors import OutOfTime, SamplerError, raised
 from mcstats.runtime.keywords import can_set
-from mcstats.runtime.streams import Seed, resolve_seed
+from mcstats.runtime.seeds import Seed, resolve_seed
 from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Workers
 from mcstats.storage.records import Transient

@@ -10,7 +10,7 @@ from mcstats.analysis.fit import distances, tails
 from mcstats.analysis.fit.results import SECOND_SAMPLE, Fit, plotted_ranks
 from mcstats.analysis.resampling import checked_resamples, resample
 from mcstats.runtime.arrays import Floats
-from mcstats.runtime.streams import Seed, resolve_seed
+from mcstats.runtime.seeds import Seed, resolve_seed
 from mcstats.runtime.warning_codes import Coded
 from mcstats.runtime.workers import Workers
 from mcstats.summaries.counts import Counts

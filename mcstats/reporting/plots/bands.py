@@ -7,7 +7,7 @@ import numpy as np
 from mcstats.analysis.warm_up import WarmUp
 from mcstats.reporting.plots import style
 from mcstats.results.curves import Curve
-from mcstats.results.estimates import subject
+from mcstats.results.estimates import label_of
 from mcstats.runtime.text import short_percent
 from mcstats.samplers.columns import of_name
 
@@ -26,9 +26,7 @@ def curve(result: Curve, *, along: str | None = None, ax: "Axes | None" = None) 
     """
     if not isinstance(result, Curve):
         raise ValueError('only a curve has a band: pass one, as in result["queue"]')
-    ax = style.axes(
-        ax, along or result.x_name or _along(result.x), subject(result).removeprefix("The ")
-    )
+    ax = style.axes(ax, along or result.x_name or _along(result.x), label_of(result))
     order = result.x.argsort()
     x, value, low, high = (y[order] for y in (result.x, result.value, result.low, result.high))
     label = f"{short_percent(result.confidence_level)} band for the whole curve"

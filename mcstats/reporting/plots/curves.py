@@ -9,7 +9,7 @@ import numpy as np
 from mcstats.experiments.sample_size import SampleSize
 from mcstats.experiments.sweep_results import Sweep, estimates_of, longest_axis, names_in, values_in
 from mcstats.reporting.plots import style
-from mcstats.results.estimates import subject
+from mcstats.results.estimates import label_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -58,10 +58,10 @@ def sweep(
             )
             label = ", ".join(f"{k}={point.parameters[k]}" for k in others)
             lines.setdefault(label, []).append((x, found.value, found.low, found.high, truth))
-            measured = subject(found).removeprefix("The ")
+            measured = label_of(found)
     if not lines:
         raise ValueError(
-            f"no point of the sweep has an estimate{f' {name!r}' * bool(name)} to draw"
+            f"no point of the sweep has an estimate{f' {name!r}' if name else ''} to draw"
         )
 
     ax = style.axes(ax, along, measured)
@@ -71,7 +71,7 @@ def sweep(
     for index, ((label, rows), colour, marker) in enumerate(marks):
         x, value, low, high, truth = np.array(sorted(rows)).T
         # Side by side, so that one line's intervals do not hide another's.
-        inches = 0.04 * (index - (len(lines) - 1) / 2) * (len(lines) <= _MOST_IN_LEGEND)
+        inches = 0.04 * (index - (len(lines) - 1) / 2) if len(lines) <= _MOST_IN_LEGEND else 0.0
         aside = ax.transData + ScaledTranslation(inches, 0, ax.figure.dpi_scale_trans)
         bars = ax.vlines(x, low, high, color=colour)
         joined = "-" if is_numeric and exact is None else "none"

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from mcstats.analysis import data as samples
 from mcstats.analysis.ecdf import Ecdf
 from mcstats.analysis.ecdf import ecdf as find_ecdf
+from mcstats.naming.statistics import MEAN
 from mcstats.reporting.laws import TabulatedLaw
 from mcstats.reporting.plots import style
-from mcstats.results.estimates import Estimate, Result, output_of
-from mcstats.results.names import parsed
+from mcstats.results.estimates import Estimate, Result
 from mcstats.runtime.text import percent, rounded, significant
 from mcstats.summaries.counts import Counts
 
@@ -81,7 +81,7 @@ def histogram(
         chances = -np.diff(TabulatedLaw.over(law, counts).sf(edges - 0.5 if whole else edges))
         ax.plot(edges[:-1] + width / 2, chances, ".", color=style.VERMILION, ms=4, label="exact")
     if marks is None and isinstance(data, Result):
-        marks = marks_of(data, output_of(data))
+        marks = marks_of(data, data.key.output)
     _draw_marks(ax, marks or {}, edges[0], edges[-1])
     if law is not None or marks:
         style.legend(ax)
@@ -92,8 +92,8 @@ def marks_of(result: Result, output: str) -> dict[str, float]:
     """Where an output's statistics lie among its draws, if any but the mean was asked for."""
     marks, kinds = {}, set()
     for x in result.outputs.values():
-        name = parsed(x.statistic_name or "")
-        if x.output == output and name and name.kind not in ("variance", "std"):
+        name = x.key.statistic
+        if x.output == output and name and (name == MEAN or name.is_event or name.is_ranked):
             value = rounded(x.value, x.half_width)
             label = f"P({name}) = {value}" if name.is_event else f"{name}: {value}"
             if math.isfinite(x.value):

@@ -8,7 +8,7 @@ import numpy as np
 from mcstats.reporting.plots import style
 from mcstats.results.base import Interval, as_row
 from mcstats.results.decisions import Decision
-from mcstats.results.estimates import Estimate, Result, subject
+from mcstats.results.estimates import Estimate, Result, label_of
 from mcstats.runtime.text import percent
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def convergence(result: Result, *, exact: float | None = None, ax: "Axes | None"
     looks = [look for look in result.history if look[0] < result.n]
     rows = np.array([*looks, (result.n, lead.value, lead.low, lead.high)], float)
     n, value, low, high = np.where(np.isfinite(rows), rows, np.nan).T
-    what = subject(lead).removeprefix("The ")
+    what = label_of(lead)
     if compared := getattr(result, "compared", {}).get(result.name):
         what = f"difference in {compared[1]}"
     ax = style.axes(ax, f"{result.unit} (log scale)", what)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mcstats.analysis.fit.results import SECOND_SAMPLE, Fit, Ranking
+from mcstats.naming.parser import SOLE_OUTPUT
 from mcstats.reporting.plots import style
-from mcstats.samplers.columns import SOLE_OUTPUT
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

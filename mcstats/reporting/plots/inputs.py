@@ -7,7 +7,7 @@ import numpy as np
 from mcstats.analysis.tornado import LEAST_EXPLAINED, tornado_of
 from mcstats.reporting.plots import style
 from mcstats.results.drivers import RareEvent, Sensitivity, named
-from mcstats.results.estimates import Result, output_of
+from mcstats.results.estimates import Result
 from mcstats.runtime.text import percent
 from mcstats.samplers.rare.replicates import EDGES
 
@@ -28,7 +28,7 @@ def tornado(result: Result, *, of: str | None = None, ax: "Axes | None" = None) 
     >>> model = mc.Model(lambda strength, load: strength - load, inputs, vectorized=True)
     >>> ax = mc.plots.tornado(mc.estimate(model, n=2000, seed=1))
     """
-    output = output_of(result) if of is None else of
+    output = result.key.output if of is None else of
     inputs = getattr(result, "inputs", None)
     if inputs is None or (found := tornado_of(inputs, output)) is None:
         raise ValueError(f"a tornado needs a run of an mc.Model, in which {output!r} varied")
@@ -39,7 +39,7 @@ def tornado(result: Result, *, of: str | None = None, ax: "Axes | None" = None) 
     ax.hlines(range(len(names)), low, high, color="black", linewidth=1)
     ax.axvline(0, color=style.GREY, linewidth=1)
     ax.set_xlim(np.array([-1.05, 1.05]) * max(1, np.abs(value).max()))
-    doubt = ": too little to rank the inputs" * (found.explained < LEAST_EXPLAINED)
+    doubt = ": too little to rank the inputs" if found.explained < LEAST_EXPLAINED else ""
     if found.hidden and not doubt:
         doubt = f" in rank, but understates {style.literal(found.hidden)}"
     ax.set_title(

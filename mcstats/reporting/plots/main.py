@@ -29,7 +29,7 @@ from mcstats.results.base import BaseResult, Interval
 from mcstats.results.curves import Curve, CurveResult
 from mcstats.results.decisions import Choice, Decision
 from mcstats.results.drivers import RareEvent, Sensitivity
-from mcstats.results.estimates import Estimate, Result, holding_draws, is_category, subject
+from mcstats.results.estimates import Estimate, Result, holding_draws, is_category, label_of
 from mcstats.results.methods import MethodStudy
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def _comparison(result: Comparison, *, ax: Any) -> Any:
 
 def _interval(result: Interval, *, ax: Any) -> Any:
     is_estimate = isinstance(result, Estimate)
-    ax = style.axes(ax, subject(result).removeprefix("The ") if is_estimate else result.name, "")  # type: ignore[arg-type]
+    ax = style.axes(ax, label_of(result) if is_estimate else result.name, "")  # type: ignore[arg-type]
     if isinstance(result, Calibration):
         ax.axvline(result.nominal, **style.REFERENCE, label="claimed")
     draw_rows(ax, [result])

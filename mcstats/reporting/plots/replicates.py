@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mcstats.experiments.replicate_results import ReplicateStudy
+from mcstats.naming.parser import SOLE_OUTPUT
 from mcstats.reporting.plots import style
 from mcstats.runtime.text import percent
-from mcstats.samplers.columns import SOLE_OUTPUT
 from mcstats.statistics.intervals import normal_quantile
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mcstats.analysis.data import as_sample
 from mcstats.reporting.plots import style
-from mcstats.results.estimates import Estimate, Trace, holding_draws, output_of
+from mcstats.results.estimates import Estimate, Trace, holding_draws
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,7 +31,7 @@ def trace(result: Estimate, *, ax: "Axes | None" = None) -> "Axes":
         raise ValueError("only a Chain, or data analysed as correlated, has a trace")
     traces = output.traces or [output.trace]
     size = traces[0].size
-    averaged = output_of(output) + (f", mean of each {size:,}" if size > 1 else "")
+    averaged = output.key.output + (f", mean of each {size:,}" if size > 1 else "")
     ax = style.axes(ax, "step", averaged)
     if len(traces) > len(style.COLOURS):
         furthest = _furthest(traces)

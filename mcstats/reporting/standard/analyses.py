@@ -60,7 +60,8 @@ def of_fits(result: Fit | Ranking) -> list[Section]:
         f"under 0.05 is evidence against a match. Each is from {best.n_resamples:,} resamples."
     )
     has_aic = any(not math.isnan(fit.aic) for fit in fits)
-    caption += " A lower AIC is a better fit, allowing for the number of parameters." * has_aic
+    if has_aic:
+        caption += " A lower AIC is a better fit, allowing for the number of parameters."
     parts: list[Any] = [result.to_table().with_caption(caption)]
     if errors := best.standard_errors:
         rows = [(name, best.params[name], error) for name, error in errors.items()]

@@ -35,10 +35,11 @@ def of_comparison(result: Comparison) -> list[Section]:
             )
             label = f"difference in {quantity}"
             parts.append(rows_of_intervals(label, drawn, caption))
-    spread = ["std"] * ("statistics" not in result.settings)
+    spread = ["std"] if "statistics" not in result.settings else []
     own = interval_table(list(result.means.values()), *spread).with_caption(
         f"Each option's own figures. {ends_of(result)} Two of these may overlap even where their "
-        "difference is clear." + " Std is the standard deviation of single outcomes." * bool(spread)
+        "difference is clear."
+        + (" Std is the standard deviation of single outcomes." if spread else "")
     )
     return [
         Section("Differences", parts),
@@ -55,7 +56,7 @@ def _table(result: Comparison, quantity: str, names: list[str]) -> Table:
         (rival_of(result, x), verdicts[x], *(getattr(as_row(result[x]), k) for k in figures))
         for x in names
     ]
-    order = ", with the largest difference first" * (len(names) > 1)
+    order = ", with the largest difference first" if len(names) > 1 else ""
     caption = f"The {quantity} for each option, less that for {result.baseline}{order}."
     if isinstance(result[names[0]], Curve):
         caption += " It is taken at the point where the two curves lie furthest apart."
@@ -70,7 +71,8 @@ def _method(result: Comparison) -> list[Any]:
         "that luck largely cancels in a difference. An option is called higher or lower only if "
         "the whole interval for its difference lies on that side of zero."
     )
-    text += f" With {level} confidence, the intervals hold all at once." * result.joint
+    if result.joint:
+        text += f" With {level} confidence, the intervals hold all at once."
     if len(result.history) < 2:
         return [text]
     lead = f"{rival_of(result, result.name)} and {result.baseline}"

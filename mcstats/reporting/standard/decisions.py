@@ -41,7 +41,7 @@ def of_decision(result: Decision) -> list[Section]:
 
 def of_choice(result: Choice) -> list[Section]:
     count = min(len(result.estimates), MOST_OPTIONS_DRAWN)
-    cut = f" Only the last {count} are drawn." * (count < len(result.estimates))
+    cut = f" Only the last {count} are drawn." if count < len(result.estimates) else ""
     height = 1.5 + 0.25 * count
     shown = f"Each option's {result.quantity}. Those that lasted longest are at the top.{cut}"
     caution = (

@@ -45,9 +45,8 @@ def of_sweep(result: Sweep) -> list[Section]:
     if sections:
         lead = next(x for x in estimates_of(result, names_in(result)[0]) if x is not None)
         caption += f" The value is {quantity(lead)}."
-    caption += " They share their random numbers, and so tend to err in the same direction." * (
-        "common_random_numbers" in result.settings
-    )
+    if "common_random_numbers" in result.settings:
+        caption += " They share their random numbers, and so tend to err in the same direction."
     whole: list[Any] = [result.to_table().with_caption(caption)]
     if "threshold" not in result.settings or not sections:
         return [*sections, Section("Sweep", whole)]

@@ -52,7 +52,8 @@ def _tornado(output: str, found: Tornado, is_correlated: bool) -> list[Any]:
             f"The input that moves {what} most is {lead}: as it rises, {what} "
             f"{'rises' if size > 0 else 'falls'}. The chart {explained}."
         )
-    text += " Each bar holds the other inputs fixed, even correlated ones." * is_correlated
+    if is_correlated:
+        text += " Each bar holds the other inputs fixed, even correlated ones."
     caption = (
         f"A tornado chart of {what}, from the first {found.n:,} evaluations. A bar is the change "
         "in its rank for a change in that input's, both in standard deviations. The lines are "
@@ -150,5 +151,6 @@ def _method_of(result: RareEvent) -> str:
 
 
 def _rows(plot: str, caption: str, count: int, options: dict[str, Any] | None = None) -> Figure:
-    caption += f" Only the largest {MOST_BARS} are drawn." * (count > MOST_BARS)
+    if count > MOST_BARS:
+        caption += f" Only the largest {MOST_BARS} are drawn."
     return Figure(plot, caption, options=options or {}, height=1.5 + 0.35 * min(count, MOST_BARS))

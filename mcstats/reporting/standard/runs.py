@@ -17,7 +17,7 @@ from mcstats.reporting.standard.inputs import of_inputs
 from mcstats.reporting.standard.phrases import quantity, values_of
 from mcstats.results.base import as_row, remarks
 from mcstats.results.curves import Curve
-from mcstats.results.estimates import Estimate, Result, is_category, output_of, subject
+from mcstats.results.estimates import Estimate, Result, is_category, subject
 from mcstats.results.tables import Table
 from mcstats.runtime.text import listing, percent, short_percent, significant
 from mcstats.samplers.columns import of_name
@@ -34,8 +34,8 @@ def of_run(result: Result) -> list[Section]:
         parts.append(_on_exact(result, exact))
     parts += [_on_intervals(result), _on_methods(result), *_figures(result, truths)]
     drawn = [output for output in result.outputs.values() if output.draws is not None]
-    targeted = {output_of(result.outputs[name]) for name in result.targets}
-    drawn.sort(key=lambda x: output_of(x) not in targeted)
+    targeted = {result.outputs[name].key.output for name in result.targets}
+    drawn.sort(key=lambda x: x.key.output not in targeted)
     if len(drawn) > MOST_OUTPUTS_DRAWN:
         parts.append(f"Only the first {MOST_OUTPUTS_DRAWN} outputs are drawn below.")
     return [
@@ -56,9 +56,8 @@ def of_curves(result: Result) -> list[Section]:
         )
         table, step = x.to_table(), -(-len(x.x) // _MOST_POINTS_LISTED)
         listed = f"{subject(x)} at each point x, and the ends of the band."
-        listed += f" It has one point in every {step:,}, and results.json has them all." * (
-            step > 1
-        )
+        if step > 1:
+            listed += f" It has one point in every {step:,}, and results.json has them all."
         parts = [
             Figure("curve", caption, output=x.name),
             Table(table.columns, table.rows[::step], listed),
@@ -71,7 +70,8 @@ def rows_of_intervals(
     label: str, names: list[str], caption: str, truths: Mapping[str, float] | None = None
 ) -> Figure:
     shown = names[:MOST_ROWS_DRAWN]
-    caption += f" Only the first {len(shown)} are drawn." * (shown != names)
+    if shown != names:
+        caption += f" Only the first {len(shown)} are drawn."
     options: dict[str, Any] = {"names": shown, "label": label}
     if truths:
         options["exact"] = {name: truths[name] for name in shown if name in truths}
@@ -114,7 +114,7 @@ def _estimates(result: Result, truths: Mapping[str, float]) -> Table:
 
 def _figures(result: Result, truths: Mapping[str, float]) -> list[Figure]:
     lead, figures = as_row(result[result.name]), []
-    beside = ", beside the exact value" * bool(truths)
+    beside = ", beside the exact value" if truths else ""
     if len(result.history) > 1 and not math.isnan(lead.value):
         options = {"exact": truths[lead.name]} if lead.name in truths else {}
         caption = f"The estimate of {quantity(lead)}, and its interval, as the run went on."
@@ -125,7 +125,7 @@ def _figures(result: Result, truths: Mapping[str, float]) -> list[Figure]:
     groups: dict[str, list[str]] = {}
     for x in result.outputs.values():
         if is_category(x):
-            groups.setdefault(f"value of {output_of(x)}".removesuffix(" of value"), []).append(
+            groups.setdefault(f"value of {x.key.output}".removesuffix(" of value"), []).append(
                 x.name
             )
         elif result.engine and x.statistic == "probability" and x.statistic_name is None:
@@ -139,7 +139,7 @@ def _figures(result: Result, truths: Mapping[str, float]) -> list[Figure]:
 def _on_exact(result: Result, exact: Exact) -> str:
     source = (
         "The exact values come from solving the rules as a Markov chain of "
-        f"{exact.n_states:,} state{'s' * (exact.n_states > 1)}, with no simulation."
+        f"{exact.n_states:,} state{'s' if exact.n_states > 1 else ''}, with no simulation."
     )
     if (truth := exact.values.get(result.name)) is not None:
         source += f" By that, {quantity(result)} is {significant(truth, 7)}."
@@ -147,9 +147,8 @@ def _on_exact(result: Result, exact: Exact) -> str:
         return f"{source} Each exact value is inside its interval."
     often = short_percent(1 - result.confidence_level)
     chance = f" By chance, an interval does that in up to {often} of runs."
-    return f"{source} The interval misses for {listing(missed)}." + chance * (
-        not exact.warnings(result)
-    )
+    misses = f"{source} The interval misses for {listing(missed)}."
+    return misses if exact.warnings(result) else misses + chance
 
 
 def _on_intervals(result: Result) -> str:
@@ -171,11 +170,13 @@ def _on_methods(result: Result) -> str:
 
 
 def _distribution(result: Result, output: Estimate, law: TabulatedLaw | None) -> Section:
-    described, name = describe(output), output_of(output)
+    described, name = describe(output), output.key.output
     single = "outcomes" if output.n_observations is None else "observations"
     values, marks = values_of(name, f"single {single}"), marks_of(result, name)
     beside, with_law = (", beside the exact law", {"law": law}) if law else ("", {})
-    caption = f"A histogram of {values}{beside}." + " The lines mark the estimates." * bool(marks)
+    caption = f"A histogram of {values}{beside}."
+    if marks:
+        caption += " The lines mark the estimates."
     options = with_law | ({"marks": marks} if marks else {})
     table = described.to_table().with_caption(
         f"A summary of {values}. A percentage is that percentile."
@@ -222,5 +223,5 @@ def _beside_law(output: Estimate, law: TabulatedLaw) -> Table:
     k = law.x[1:][np.diff(law.x) == 1][:_MOST_POINTS_LISTED].astype(int)
     columns = k, seen(k) - seen(k - 1), law.sf(k - 1) - law.sf(k), seen(k), 1 - law.sf(k)
     names = ["k", "P(X = k)", "exact P(X = k)", "P(X ≤ k)", "exact P(X ≤ k)"]
-    caption = f"The chance that the number of {output_of(output)}, X, is k, and is at most k."
+    caption = f"The chance that the number of {output.key.output}, X, is k, and is at most k."
     return Table(names, zip(*(x.tolist() for x in columns), strict=True), caption)

@@ -1,13 +1,14 @@
 """An event in the space of the inputs' independent normal scores."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.runtime.arrays import Floats
-from mcstats.samplers.base import check_clock
+from mcstats.samplers.calls import Calls
 from mcstats.samplers.response import Response
 
 #: The height of a point at which the model raised an error or gave NaN. It passes no level.
@@ -39,13 +40,17 @@ class Event:
     def dim(self) -> int:
         return self.response.model.dim
 
+    def tabulated(self) -> Self:
+        model = self.response.model.tabulated()
+        return replace(self, response=replace(self.response, model=model))
+
 
 @dataclass
 class Evaluator:
     """Evaluates an event's model, and keeps count."""
 
     event: Event
-    deadline: float | None = None
+    calls: Calls
     most: float = math.inf
 
     count: int = 0
@@ -59,8 +64,9 @@ class Evaluator:
         points = scores.reshape(-1, self.event.dim).clip(-MOST_SCORE, MOST_SCORE)
         if self.count + len(points) > self.most:
             raise OutOfEvaluations
-        check_clock(self.deadline)
-        values = self.event.response.where_defined(points, self.deadline)
+        if self.event.response.model.vectorized:
+            self.calls.check_clock()
+        values = self.event.response.where_defined(points, self.calls)
         heights = np.where(np.isnan(values), UNDEFINED, self.event.side * values)
         self.count += len(points)
         if undefined := list(points[heights == UNDEFINED]):

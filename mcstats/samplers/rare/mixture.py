@@ -6,9 +6,11 @@ No variance is under 1, since a narrower normal would give a few of its draws hu
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp, softmax
 
@@ -21,8 +23,7 @@ _MOST_CLUSTERS, _EM_STEPS, _NEW_SHARE = 24, 4, 0.1
 class Normal:
     """It has these `variances` along a few orthonormal `axes`, and `rest` in every other direction.
 
-    A full covariance would be too noisy with many inputs. Products are by `einsum`, and not by
-    BLAS, whose last digits may depend on its threads.
+    A full covariance would be too noisy with many inputs.
     """
 
     centre: Floats
@@ -58,21 +59,53 @@ class Normal:
             variances=1 + share * (self.variances - 1),
         )
 
-    def from_standard(self, scores: Floats) -> Floats:
-        along = np.einsum("nd,ad->na", scores, self.axes)
-        stretch = np.sqrt(self.variances) - math.sqrt(self.rest)
-        stretched = np.einsum("na,ad->nd", along * stretch, self.axes)
-        return np.asarray(self.centre + math.sqrt(self.rest) * scores + stretched)
 
-    def log_density(self, points: Floats) -> Floats:
-        """Less the constant that all normals of this dimension share."""
-        deviations = points - self.centre
-        along = np.einsum("nd,ad->na", deviations, self.axes)
-        squares = np.einsum("nd,nd->n", deviations, deviations) / self.rest
-        squares += np.sum(along**2 * (1 / self.variances - 1 / self.rest), axis=1)
-        log_determinant = len(self.centre) * math.log(self.rest)
-        log_determinant += np.log(self.variances / self.rest).sum()
-        return np.asarray(-(squares + log_determinant) / 2)
+class _Stacked(NamedTuple):
+    """Several normals as arrays, with a row for each.
+
+    Products are by `einsum`, and not by BLAS, whose last digits may depend on its threads.
+    """
+
+    centres: Floats
+    rests: Floats
+    #: Every normal's axes, with their variances, and the row of the normal that each belongs to.
+    axes: Floats
+    variances: Floats
+    owners: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, normals: Sequence[Normal]) -> Self:
+        return cls(
+            np.array([x.centre for x in normals]),
+            np.array([x.rest for x in normals]),
+            np.concatenate([x.axes for x in normals]),
+            np.concatenate([x.variances for x in normals]),
+            np.repeat(np.arange(len(normals)), [len(x.axes) for x in normals]),
+        )
+
+    def from_standard(self, scores: Floats, picked: NDArray[np.intp]) -> Floats:
+        """Each row of `scores` as a draw from the normal that was `picked` for it."""
+        points = self.centres[picked] + np.sqrt(self.rests)[picked, None] * scores
+        stretches = np.sqrt(self.variances) - np.sqrt(self.rests[self.owners])
+        along = np.einsum("nd,ad->na", scores, self.axes)
+        along *= np.where(picked[:, None] == self.owners, stretches, 0)
+        return np.asarray(points + np.einsum("na,ad->nd", along, self.axes))
+
+    def log_densities(self, points: Floats) -> Floats:
+        """A row for each normal, less the constant that all of this dimension share."""
+        centres, rests, axes, variances, owners = self
+        squares = np.einsum("kd,nd->kn", -2 * centres, points)
+        squares += np.einsum("nd,nd->n", points, points)
+        squares += np.einsum("kd,kd->k", centres, centres)[:, None]
+        squares /= rests[:, None]
+        along = np.einsum("ad,nd->an", axes, points)
+        along -= np.einsum("ad,ad->a", axes, centres[owners])[:, None]
+        along *= along * (1 / variances - 1 / rests[owners])[:, None]
+        for owner, own in zip(owners, along, strict=True):
+            squares[owner] += own
+        log_determinants = centres.shape[1] * np.log(rests)
+        log_determinants += np.bincount(owners, np.log(variances / rests[owners]), len(rests))
+        return np.asarray(-(squares + log_determinants[:, None]) / 2)
 
 
 @dataclass(frozen=True)
@@ -92,15 +125,12 @@ class Mixture:
 
     def draw(self, rng: np.random.Generator, size: int) -> Floats:
         picked = rng.choice(len(self.normals), size, p=self.shares)
-        points = rng.standard_normal((size, len(self.normals[0].centre)))
-        for place, normal in enumerate(self.normals):
-            points[picked == place] = normal.from_standard(points[picked == place])
-        return points
+        scores = rng.standard_normal((size, len(self.normals[0].centre)))
+        return self._stacked.from_standard(scores, picked)
 
     def log_terms(self, points: Floats) -> Floats:
         """A row for each normal: the log of its share times its density."""
-        densities = np.array([x.log_density(points) for x in self.normals])
-        return np.asarray(densities + np.log(self.shares)[:, None])
+        return np.asarray(self._stacked.log_densities(points) + np.log(self.shares)[:, None])
 
     def log_weights(self, points: Floats) -> Floats:
         """The log of the standard normal density over this one."""
@@ -111,6 +141,10 @@ class Mixture:
     def responsibilities(self, points: Floats) -> Floats:
         """A row for each normal: the chance that each point came from it."""
         return np.asarray(softmax(self.log_terms(points), axis=0))
+
+    @cached_property
+    def _stacked(self) -> _Stacked:
+        return _Stacked.of(self.normals)
 
 
 def effective_size(weights: Floats) -> float:

@@ -83,6 +83,7 @@ class Pilot:
         if size < LEAST_SIZE or len(failures) >= max(_COMMON * size, _LEAST_FAILURES):
             return Splitting(plan, self.levels, size)
 
+        evaluator.event = event.tabulated()
         reached = self.levels.climb(evaluator, rng, scores, heights)
         # The levels may have followed a way that never fails, so the probe has its turn anyway.
         chance = 1e-9 if self.levels.problem else self.levels.chance * len(reached) / size
@@ -96,7 +97,7 @@ class Pilot:
             return None
         self.relative_variance = regions.relative_variance(reached, chance)
         ways = Ways.found(evaluator, regions.mixture, failures)
-        plan = replace(plan, shown=self._unusual(failures), ways=ways)
+        plan = replace(plan, event=evaluator.event, shown=self._unusual(failures), ways=ways)
         return self._chosen(plan, regions, regions.cap(reached, chance), method)
 
     def _chosen(self, plan: Plan, regions: Regions, cap: float, method: str | None) -> Replicator:
@@ -113,12 +114,12 @@ class Pilot:
 
     def _first_heights(self, scores: Floats) -> Floats:
         evaluator, event = self.evaluator, self.evaluator.event
-        self.output, first = event.response.at_scores(scores[:STRICT], evaluator.deadline)
+        self.output, first = event.response.at_scores(scores[:STRICT], evaluator.calls)
         evaluator.count, evaluator.highest = STRICT, float(np.max(event.side * first))
         rest = evaluator.heights(scores[STRICT:]) if len(scores) > STRICT else first[:0]
         if np.count_nonzero(rest == UNDEFINED) > _MOST_UNDEFINED * len(scores):
             # These are ordinary inputs, so the model's own error is raised.
-            event.response.at_scores(scores[STRICT:][rest == UNDEFINED][:1], evaluator.deadline)
+            event.response.at_scores(scores[STRICT:][rest == UNDEFINED][:1], evaluator.calls)
         return np.concatenate([event.side * first, rest])
 
     def _unusual(self, failures: Floats) -> list[int]:

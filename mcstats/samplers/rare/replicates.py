@@ -1,16 +1,18 @@
 """What both methods draw: replicates, each an unbiased estimate of the event's probability."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mcstats.runtime.arrays import Floats
-from mcstats.runtime.streams import Schedule
+from mcstats.runtime.seeds import Schedule
 from mcstats.samplers.base import StatelessSampler
+from mcstats.samplers.calls import Calls
 from mcstats.samplers.columns import Curves, Draws
+from mcstats.samplers.info import SamplerInfo
 from mcstats.samplers.rare.event import MOST_SCORE, Evaluator, Event
 from mcstats.samplers.rare.ways import Ways
 
@@ -71,8 +73,8 @@ class Replicator(StatelessSampler):
     """Each draw is a replicate, which starts from so many `points`."""
 
     unit = "replicates"
-    is_replayable = False
     method: str
+    is_adaptive = False
 
     def __init__(self, plan: Plan, points: int) -> None:
         self.plan, self.points, self.model = plan, points, plan.event.response.model
@@ -84,11 +86,9 @@ class Replicator(StatelessSampler):
     def fill(self, batch: Batch, evaluator: Evaluator, rng: np.random.Generator) -> None:
         """Add to each of the batch's replicates."""
 
-    def draw(
-        self, rng: np.random.Generator, size: int, keep: int, deadline: float | None = None
-    ) -> Draws:
+    def draw(self, rng: np.random.Generator, size: int, keep: int, calls: Calls) -> Draws:
         batch = Batch(self.plan, keep)
-        self.fill(batch, Evaluator(self.plan.event, deadline), rng)
+        self.fill(batch, Evaluator(self.plan.event, calls), rng)
         return batch.as_draws()
 
     @property
@@ -103,8 +103,12 @@ class Replicator(StatelessSampler):
         return self.model.definition
 
     @property
-    def question(self) -> dict[str, Any]:
-        return {"pilot": self.plan.pilot_size, "method": self.method}
-
-    def is_auxiliary(self, name: str) -> bool:
-        return name != PROBABILITY
+    def info(self) -> SamplerInfo:
+        question = {"pilot": self.plan.pilot_size, "method": self.method}
+        return replace(
+            super().info,
+            question=question,
+            replayed_as=None,
+            calls_per_draw=self.model.calls_per_draw * self.cost,
+            is_adaptive=self.is_adaptive,
+        )

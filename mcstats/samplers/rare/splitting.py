@@ -75,6 +75,7 @@ class Splitting(Replicator):
         super().__init__(plan, particles)
         self.levels, self.partner = levels, partner
         self.method = SPLITTING if levels.heights else PLAIN
+        self.is_adaptive = bool(levels.heights)
         self._moves = particles - particles // CHAIN_LENGTH
         self.cost += len(levels.heights) * self._moves + (partner.cost if partner else 0)
 

@@ -26,7 +26,8 @@ _ACTIONS = [
 
 
 def title(run: Run) -> str:
-    return f"How long does a game of Dice and Coin last{', by changed rules' * bool(run.source)}?"
+    rules = ", by changed rules" if run.source else ""
+    return f"How long does a game of Dice and Coin last{rules}?"
 
 
 def how_played(result: mc.Result) -> str:
@@ -101,7 +102,8 @@ def choosing_n(run: Run, study: mc.ReplicateStudy, cut_down: bool) -> mc.Section
     parts: list[Any] = [
         f"To choose n, the mean was estimated {count} separate times at each of several "
         "sizes. Each such estimate is called a replicate. How far they scatter shows what "
-        "precision each size buys." + " Larger sizes would have taken too long." * cut_down,
+        "precision each size buys."
+        + (" Larger sizes would have taken too long." if cut_down else ""),
         mc.Table(
             columns,
             rows,
@@ -226,4 +228,4 @@ def _two_digits(value: float) -> str:
 
 
 def _coins(count: int) -> str:
-    return f"{count:,} coin" + "s" * (count != 1)
+    return "1 coin" if count == 1 else f"{count:,} coins"

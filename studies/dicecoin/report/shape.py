@@ -78,9 +78,10 @@ def _chances(run: Run, seen: mc.Ecdf) -> mc.Table:
     columns |= {"exact P(X ≤ k)": run.law.cdf(k)} if run.law else {}
     caption = (
         f"The chance that a game lasts exactly k {run.unit}, and at most k, as simulated"
-        f"{' and as solved exactly' * bool(run.law)}."
+        f"{' and as solved exactly' if run.law else ''}."
     )
-    caption += f" Beyond {every[-1]:,}, only some lengths are listed." * (step > 1)
+    if step > 1:
+        caption += f" Beyond {every[-1]:,}, only some lengths are listed."
     return mc.Table(columns, zip(*(x.tolist() for x in columns.values()), strict=True), caption)
 
 
@@ -202,7 +203,7 @@ def conclusion(run: Run, ranking: mc.Ranking | None) -> mc.Section:
     parts = [
         f"{run.headline()} {run.beside_exact()}",
         f"That interval is for the average. Single games vary: nine in ten last from {low:,.0f} to "
-        f"{high:,.0f} {run.unit}." + f" {_likeliest(run)}" * (len(_endings(run)) > 1),
+        f"{high:,.0f} {run.unit}." + (f" {_likeliest(run)}" if len(_endings(run)) > 1 else ""),
     ]
     if ranking is not None and not (best := ranking[0]).failure:
         verdict = "fits as far as these games can tell" if best.pvalue > 0.05 else "is not exact"

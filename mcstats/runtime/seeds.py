@@ -5,9 +5,12 @@ runs it. That is why one seed gives one result.
 """
 
 import secrets
-from collections.abc import Iterator
+import struct
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import chain, count, repeat
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +39,15 @@ MAIN_SERIES: tuple[int, ...] = (Purpose.ESTIMATE,)
 #: The draws before a run's first look: a vectorised model's are cheap, so it makes more.
 FIRST_LOOK, VECTORIZED_FIRST_LOOK = 1024, 8192
 
+#: So many of a run's draws have a generator state each, if the model is called once for each.
+#: Setting one takes longer than a quick model's draw, so later ones share it in such groups.
+EARLY_DRAWS, LATER_GRAIN = 8192, 16
+
+# The size of an SFC64's state.
+_WORDS = 4
+
+#: Puts a generator in the state of the draw that has this number and these words.
+Restart = Callable[[int, Any], np.random.Generator]
 #: A generator, or a seed sequence, stands for one whole number that is drawn from it.
 Seed = int | np.random.Generator | np.random.SeedSequence | None
 
@@ -59,7 +71,16 @@ def derived_seed(seed: int, *key: int) -> int:
 
 def stream(seed: int, *key: int) -> np.random.Generator:
     """The generator at one place in a run. SFC64 is the fastest that NumPy recommends."""
-    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=key)))
+    return np.random.Generator(np.random.SFC64(_seed_sequence(seed, key)))
+
+
+def _seed_sequence(seed: int, key: tuple[int, ...]) -> np.random.SeedSequence:
+    """``SeedSequence(seed, spawn_key=key)``, which is twice as quick if given its 32-bit words."""
+    try:
+        words = struct.pack(f"<Q8x{len(key)}I", seed, *key)
+    except struct.error:  # a number takes more words
+        return np.random.SeedSequence(seed, spawn_key=key)
+    return np.random.SeedSequence(np.frombuffer(words, "<u4").astype(np.uint32, copy=False))
 
 
 @immutable
@@ -72,8 +93,64 @@ class Block:
     size: int
     keep: int
 
+    @property
+    def is_early(self) -> bool:
+        return self.series == MAIN_SERIES and self.start < EARLY_DRAWS
+
+    def part(self, offset: int, count: int) -> "Block":
+        return Block(self.series, self.index, self.start + offset, count, count)
+
     def rng(self, seed: int) -> np.random.Generator:
-        return stream(seed, *self.series, self.index)
+        return self._generator(stream(seed, *self.series, self.index))
+
+    def rng_for_each_draw(self, seed: int, grain: int) -> Iterator[np.random.Generator]:
+        """One generator, in a state that depends on the draw's number alone.
+
+        That holds for one draw in every `grain`, from the block's first. The others go on from it.
+        """
+        seeds = _DrawSeeds(seed, spawn_key=(*self.series, 0))
+        bits = np.random.SFC64(seeds)
+        rng = self._generator(np.random.Generator(bits))
+        # Setting a state is some twenty times as quick as seeding a new generator.
+        state: Any = bits.state
+        table = np.random.PCG64(seeds).advance(_WORDS * self.start)
+        words = table.random_raw((self.keep, _WORDS))[::grain]
+        if self.start == 0:  # by which a checkpoint of an earlier release knows its model
+            words[0] = state["state"]["state"]
+
+        def restart(number: int, own_words: Any) -> np.random.Generator:
+            seeds.move_to(number)
+            state["state"]["state"] = own_words
+            bits.state = state
+            return rng
+
+        firsts = map(self._restarts(restart), count(self.start, grain), words)
+        return firsts if grain == 1 else chain.from_iterable(map(repeat, firsts, repeat(grain)))
+
+    def _generator(self, rng: np.random.Generator) -> np.random.Generator:
+        return rng
+
+    def _restarts(self, restart: Restart) -> Restart:
+        return restart
+
+
+class _DrawSeeds(np.random.SeedSequence):
+    """Its children, which ``rng.spawn`` hands out, depend on the number of the draw."""
+
+    _of_draw: np.random.SeedSequence | None = None
+
+    def move_to(self, number: int) -> None:
+        self._number, self._of_draw = number, None
+
+    @property
+    def n_children_spawned(self) -> int:  # type: ignore[override]
+        return self._of_draw.n_children_spawned if self._of_draw else 0
+
+    def spawn(self, n_children: int) -> list[Any]:
+        if self._of_draw is None:
+            key = (*self.spawn_key[:-1], self._number)
+            self._of_draw = np.random.SeedSequence(self.entropy, spawn_key=key)
+        return self._of_draw.spawn(n_children)
 
 
 @dataclass(frozen=True)
@@ -90,17 +167,24 @@ class Schedule:
     multiple: int = 1
     #: Until there are this many draws, each block doubles their number.
     doubling_until: int = 0
+    #: Before the usual first look, it multiplies their number by this instead.
+    early_growth: int = 2
     #: In a very long run blocks grow on to this, more slowly, so that one can feed more workers.
     eventually: int = 0
+    #: A block ends at this many draws.
+    landmark: int = 0
 
     def size_after(self, draws: int) -> int:
         if draws < self.doubling_until:
-            size = min(draws, self.doubling_until - draws)
+            early = min((self.early_growth - 1) * draws, FIRST_LOOK - draws)
+            size = min(max(draws, early), self.doubling_until - draws)
         else:
             size = draws // self.parts
         size = min(max(size, self.first), self.largest)
         if self.eventually:
             size = max(size, min(draws // 128, self.eventually))
+        if draws < self.landmark:
+            size = min(size, self.landmark - draws)
         return size - size % self.multiple
 
     def blocks(

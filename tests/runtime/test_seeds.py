@@ -1,9 +1,10 @@
 from itertools import pairwise
 
 import numpy as np
+import pytest
 
 import mcstats as mc
-from mcstats.runtime.streams import Schedule, resolve_seed, stream
+from mcstats.runtime.seeds import Schedule, resolve_seed, stream
 
 
 def test_blocks_tile_the_run_and_do_not_depend_on_its_length():
@@ -27,7 +28,7 @@ def test_fresh_seeds_differ_and_survive_json():
     assert max(seeds) < 2**53
 
 
-def test_a_vectorised_model_doubles_its_draws_to_its_first_look_and_then_adds_an_eighth():
+def test_a_vectorised_model_takes_a_few_blocks_to_its_first_look_and_then_adds_an_eighth():
     sizes = []
 
     def model(rng, size):
@@ -35,5 +36,15 @@ def test_a_vectorised_model_doubles_its_draws_to_its_first_look_and_then_adds_an
         return rng.random(size)
 
     looks = [x.n for x in mc.iter_estimates(mc.vectorized(model), tol=0.005, seed=1)]
-    assert np.cumsum(sizes)[:11].tolist() == [2**k for k in range(3, 14)]
+    assert np.cumsum(sizes)[:7].tolist() == [8, 64, 512, 1024, 2048, 4096, 8192]
     assert looks[:3] == [8192, 9216, 10368]
+
+
+@pytest.mark.parametrize(
+    ("seed", "key"), [(0, (0,)), (2**53, (7, 3, 1)), (2**70, (1,)), (5, (2**40,))]
+)
+def test_a_stream_is_numpys_own_at_that_key(seed, key):
+    ours = stream(seed, *key)
+    numpys = np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=key)))
+    assert ours.random() == numpys.random()
+    assert ours.spawn(1)[0].random() == numpys.spawn(1)[0].random()

@@ -1,0 +1,1 @@
+"""What an estimate is of, and how a user says which one is meant."""
