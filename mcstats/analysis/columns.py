@@ -132,8 +132,9 @@ def chain_hint(names: Collection[Any]) -> list[str]:
 
 
 def bookkeeping_note(names: Sequence[str]) -> list[str]:
-    text = f"Left out, as they only identify the draws or describe the sampler: {listing(names)}."
-    return [text] if names else []
+    if not names:
+        return []
+    return [f"Left out, as they only identify the draws or describe the sampler: {listing(names)}."]
 
 
 def _is_counter(values: NDArray[Any], rows_of_each: Sequence[Any]) -> bool:

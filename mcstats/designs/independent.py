@@ -48,8 +48,10 @@ class Independent(Design):
         return Tally(length_of(rows), columns, joint, raw=raw)
 
     def merge(self, total: Tally | None, block: Tally, needs: Needs) -> Tally:
-        if total and not (needs.quantiles or needs.joint or total.controls):  # the usual case
-            return Tally(total.n + block.n, merged(total.columns, block.columns))
+        if not (needs.quantiles or needs.joint or block.controls):  # the usual case
+            return (
+                Tally(total.n + block.n, merged(total.columns, block.columns)) if total else block
+            )
         before = total.windows if total else _empty_windows(needs)
         windows = {
             (output, part.level): part
@@ -155,8 +157,11 @@ def columns_of(rows: Rows, start: int, needs: Needs, first_draws: int) -> Mappin
 
         if stack := ColumnStack.of(rows, keep):
             return stack
-    summaries = {key: _summary(key, x, 0 if is_term(key) else keep) for key, x in rows.items()}
-    return {key: summary for key, summary in summaries.items() if summary}
+    found = {}
+    for key, column in rows.items():
+        if summary := _summary(key, column, 0 if is_term(key) else keep):
+            found[key] = summary
+    return found
 
 
 def _summary(key: ColumnKey, column: AnyColumn, keep: int) -> Any:

@@ -27,7 +27,7 @@ class Chance:
         self.sampler, self.info, self.seed = sampler, info, seed
         #: Whether the model uses a global generator; None until it has drawn.
         self.uses_globals: bool | None = None
-        self._is_seeding_checked = False
+        self._is_seeding_checked, self._seeds_itself = False, isinstance(sampler, Seeded)
         self._watch, self._own = global_generators.Watch(), None
         if on_worker and info.is_external:  # a worker that was forked has its parent's
             global_generators.seed_for(secrets.randbits(128))
@@ -70,18 +70,18 @@ class Chance:
 
     def _repeatably(self, block: Block, state: Any, calls: Calls) -> tuple[Draws, Any]:
         """The global generators are seeded for a first block, and after that only if needed."""
-        if isinstance(self.sampler, Seeded):  # which seeds them for each draw
+        if self._seeds_itself:  # for each draw
             return self._plainly(block, state, calls)
         if self._may_use_globals():
             with global_generators.lent(self.sampler):
                 if self._may_use_globals():  # another thread may just have found out
                     return self._seeded(block, state, calls)
-        (loans_ended, _), before = global_generators.loans(), self._watch.position()
+        loans_ended, before = global_generators.loans_ended(), self._watch.position()
         drawn = self._plainly(block, state, calls)
         if self._watch.position() == before or (calls.known and not calls.spent.calls):
             return drawn
         is_among_threads = threading.current_thread() is not threading.main_thread()
-        if is_among_threads and global_generators.loans()[1] > loans_ended:
+        if is_among_threads and global_generators.loans_begun() > loans_ended:
             return drawn  # another thread has had them meanwhile
         if self.info.is_stateful:  # the state before this block is gone
             self.uses_globals = True

@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from mcstats.engine.run import Run
 from mcstats.results.estimates import Estimate
 from mcstats.results.inputs import Inputs
@@ -20,10 +18,10 @@ _MOST_OUTPUTS = 8
 
 
 def described(model: Model) -> Inputs:
-    shares, rows = np.array([0.05, 0.5, 0.95]), []
+    rows: list[list[Any]] = []
     for name, given in model.inputs.items():
         if marginal := model.marginals.get(name):
-            rows.append([name, marginal.description, *marginal.at(shares).tolist()])
+            rows.append([name, marginal.description, *marginal.percentiles])
         else:
             rows.append([name, f"constant ({given})", None, None, None])
     table = Table(["input", "distribution", "5%", "median", "95%"], rows)

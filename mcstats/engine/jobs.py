@@ -59,18 +59,18 @@ class Job(Generic[T]):
 
     def joined(self, order: Order, shares: Mapping[Stream, Share]) -> Drawn[T]:
         source, block = self.source, order.block
-        draws = source.joined(block, {stream: x.draws for stream, x in shares.items()})
+        labels: set[str] = set()
+        parts, states, audits = {}, {}, []
+        for stream, share in shares.items():
+            parts[stream], states[stream] = share.draws, share.state
+            labels.update(share.labels)
+            if share.audit:
+                audits.append(share.audit)
+        draws = source.joined(block, parts)
         try:
             summary = self.summarise(draws, order)
         except DrawError as error:
             raise source.failure(block, error) from None
-        labels: set[str] = set()
-        states, audits = {}, []
-        for stream, share in shares.items():
-            states[stream] = share.state
-            labels.update(share.labels)
-            if share.audit:
-                audits.append(share.audit)
         position = source.position_of(draws, states, frozenset(labels))
         return Drawn(position, summary, side_by_side(audits) if audits else None)
 

@@ -71,7 +71,7 @@ class Source:
     def __reduce__(self) -> tuple[Any, ...]:
         return Source, (self.streams, self.seed, True)
 
-    @property
+    @cached_property
     def info(self) -> SamplerInfo:
         return self.streams.info
 

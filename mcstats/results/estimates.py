@@ -316,5 +316,5 @@ def by_sentence(remarks: Mapping[str, Iterable[str]]) -> list[str]:
 
 def run_warnings(result: Result) -> list[str]:
     """Those that are about the run as a whole, and not about one of its estimates."""
-    of_estimates = set(gathered(result.outputs))
+    of_estimates = set(gathered(result.outputs)) if result.warnings else ()
     return [x for x in result.warnings if x not in of_estimates]

@@ -32,7 +32,7 @@ class _Turn(NamedTuple):
 # Those who have the generators on loan. All but the last are waiting for the next.
 _turns: list[_Turn] = []
 _turn_ended = threading.Condition()
-_turns_begun = 0
+_turns_begun = _turns_ended = 0
 
 
 class Watch:
@@ -81,7 +81,7 @@ def drawn_from() -> tuple[bytes, ...]:
 @contextmanager
 def lent(model: object) -> Iterator[None]:
     """Have them to oneself for this `model`, and put them back as they were."""
-    global _turns_begun
+    global _turns_begun, _turns_ended
     turn = _Turn(threading.get_ident(), model)
     with _turn_ended:
         while _turns and not _gives_way(_turns[-1], turn):
@@ -96,13 +96,16 @@ def lent(model: object) -> Iterator[None]:
         np.random.set_state(numpys)  # noqa: NPY002
         with _turn_ended:
             _turns[:] = [x for x in _turns if x is not turn]
+            _turns_ended += 1
             _turn_ended.notify_all()
 
 
-def loans() -> tuple[int, int]:
-    """How many have ended, and how many have begun."""
-    with _turn_ended:
-        return _turns_begun - len(_turns), _turns_begun
+def loans_begun() -> int:
+    return _turns_begun
+
+
+def loans_ended() -> int:
+    return _turns_ended
 
 
 def _taken_from_numpy() -> Any:

@@ -77,10 +77,10 @@ def stream(seed: int, *key: int) -> np.random.Generator:
 def _seed_sequence(seed: int, key: tuple[int, ...]) -> np.random.SeedSequence:
     """``SeedSequence(seed, spawn_key=key)``, which is twice as quick if given its 32-bit words."""
     try:
-        words = struct.pack(f"<Q8x{len(key)}I", seed, *key)
+        words = struct.pack(f"=2I8x{len(key)}I", seed % 2**32, seed >> 32, *key)
     except struct.error:  # a number takes more words
         return np.random.SeedSequence(seed, spawn_key=key)
-    return np.random.SeedSequence(np.frombuffer(words, "<u4").astype(np.uint32, copy=False))
+    return np.random.SeedSequence(np.frombuffer(words, np.uint32))
 
 
 @immutable

@@ -41,6 +41,11 @@ class Marginal(ABC):
         """Its values at the percentiles of these standard normal ones."""
         return self.at(special.ndtr(scores))
 
+    @cached_property
+    def percentiles(self) -> list[float]:
+        """The 5th, 50th and 95th."""
+        return list(self.at(np.array([0.05, 0.5, 0.95])).tolist())
+
 
 class Resampled(Marginal):
     def __init__(self, values: NDArray[Any]) -> None:

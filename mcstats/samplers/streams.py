@@ -126,7 +126,7 @@ class Streams:
         name = "chain number" if "chain" in draws else "chain"
         return {name: Labels(codes, tuple(range(1, self.n_chains + 1))), **draws}
 
-    @property
+    @cached_property
     def first(self) -> Sampler:
         return next(iter(self.samplers.values()))
 

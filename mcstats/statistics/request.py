@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from mcstats.naming.keys import Key, Output
@@ -66,7 +66,8 @@ class Request:
                 "controls correct only means, and cannot be combined with other statistics alone: "
                 "add 'mean' to statistics"
             )
-        return replace(made, settings=made._settings(named, levels))
+        made.settings.update(made._settings(named, levels))
+        return made
 
     def check_queries(self, queries: Iterable[Query]) -> None:
         """Refuse one for a statistic that was not asked for. Outputs are not yet known."""

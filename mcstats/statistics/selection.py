@@ -50,7 +50,8 @@ class Estimand:
     def judged_by(self, is_target: bool, tolerance: Tolerance | None) -> "Estimand":
         if is_target == self.is_target and tolerance is self.tolerance:
             return self
-        return replace(self, is_target=is_target, tolerance=tolerance)
+        what = self.key, self.name, self.statistic
+        return Estimand(*what, is_target, tolerance, self.group, self.is_aside)
 
     @property
     def column(self) -> Output:

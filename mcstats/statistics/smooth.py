@@ -1,7 +1,7 @@
 """Smooth functions of means. Every design finds their intervals by the delta method."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -45,7 +45,7 @@ class Linear(NamedTuple):
     failure: Undefined | None = None
 
 
-class Smooth(Statistic, ABC):
+class Smooth(Statistic):  # not an ABC, whose isinstance is slow for every look
     """A subclass sets its `terms`, and says how their means combine."""
 
     terms: tuple[Term, ...]

@@ -76,6 +76,8 @@ def why_it_stopped(
     unit: str,
     reason: str | None,
 ) -> list[str]:
+    if reason in (None, "tolerance", "n"):
+        return []
     criteria = rule.criteria
     sentences: list[str] = []
     short_of = rule.goal if criteria.tolerances else f"it reached {criteria.cap:,}"

@@ -50,7 +50,8 @@ class Checkpoint:
         self._new_calls = bytearray()
         self._saved_at, self._save_took = -math.inf, 0.0
         self._failure: str | None = None
-        self._saving, self._reminder = threading.Lock(), threading.Timer(0, bool)
+        self._saving = threading.Lock()
+        self._reminder: threading.Timer | None = None
 
     def _read(self, file: CheckpointFile, model: str, seed: int | None) -> Contents:
         try:
@@ -105,7 +106,8 @@ class Checkpoint:
         self._saved_at = time.monotonic()
         try:
             with self._saving:
-                self._reminder.cancel()
+                if self._reminder:
+                    self._reminder.cancel()
                 self.runs |= {name: pack(run(), {}) for name, run in self._changed.items()}
                 self._file.save(self._contents, list(self._changed), bytes(self._new_calls))
                 self._changed, self._new_calls, self._failure = {}, bytearray(), None

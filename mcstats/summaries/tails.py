@@ -35,8 +35,10 @@ class Tails(Record):
             lowest = highest = np.sort(values)
         elif exactly:
             # NumPy is several times as quick at one place as at two.
-            lowest = np.sort(np.partition(values, kept)[:kept])
-            highest = np.sort(np.partition(values, n - kept)[-kept:])
+            parted = np.partition(values, kept)
+            lowest = np.sort(parted[:kept])
+            parted.partition(n - kept)
+            highest = np.sort(parted[-kept:])
         else:
             count = 2 * math.isqrt(n)
             groups, rest = values[n % count :].reshape(-1, count), values[: n % count]
