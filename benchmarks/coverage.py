@@ -16,6 +16,7 @@ from benchmarks import (
     models,
     outputs,
     peers,
+    shapes,
     statistics,
     tables,
 )
@@ -185,6 +186,7 @@ if __name__ == "__main__":
         defaults.SECTIONS
         + statistics.SECTIONS
         + outputs.SECTIONS
+        + shapes.SECTIONS
         + experiments.SECTIONS
         + several_chains.SECTIONS
         + inputs.SECTIONS

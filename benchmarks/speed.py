@@ -45,6 +45,7 @@ def speed() -> Rows:
         yield from _inputs()
         yield from _options()
         yield from _wide_models()
+        yield from _shapes()
         yield from _inference()
 
 
@@ -250,6 +251,28 @@ def _wide_models() -> Rows:
             yield _row(f"{name}, {n:,} draws", ours, "Python loop into an array", bare)
 
 
+def _shapes() -> Rows:
+    def walk(rng: np.random.Generator) -> Any:
+        return rng.normal(size=500).cumsum()
+
+    def by_hand() -> Any:
+        rng = fast_rng()
+        return np.quantile([walk(rng) for _ in range(20_000)], levels, axis=0)
+
+    levels = [0.1, 0.5, 0.9]
+    ours, bare = seconds(partial(mc.estimate, walk, quantile=levels, n=20_000, seed=1), by_hand)
+    work = "three quantiles of a curve of 500 points, 20,000 draws"
+    yield _row(work, ours, "Python loop, and `np.quantile`", bare)
+
+    runs = np.repeat(np.arange(10_000), 100)
+    table = pd.DataFrame({"case": runs % 10, "seed": runs, "wait": fast_rng().random(10**6)})
+    ours, bare = seconds(
+        partial(mc.analyze, table, by="case", run="seed"),
+        lambda: table.groupby(["case", "seed"]).mean(),
+    )
+    yield _row("a million rows in 10,000 runs and 10 groups", ours, "pandas' `groupby`", bare)
+
+
 def _inference() -> Rows:
     games = mc.sample(mc.get_sampler("dicecoin"), 20_000, seed=1)["cycles"].to_numpy()
     for work, data in (
@@ -291,6 +314,10 @@ def memory() -> Rows:
     for draws in (20_000, 400_000):
         curves = f"import mcstats; mcstats.estimate(lambda rng: rng.random(1000), n={draws})"
         yield f"a curve of 1,000 points, {draws:,} draws", f"{peak_megabytes(curves):.0f} MB"
+    for draws in (20_000, 200_000):
+        asked = f"lambda rng: rng.random(500), quantile=[0.1, 0.5, 0.9], n={draws}"
+        peak = peak_megabytes(f"import mcstats; mcstats.estimate({asked})")
+        yield f"three quantiles of a curve of 500 points, {draws:,} draws", f"{peak:.0f} MB"
     for draws in (400_000, 1_200_000):
         model = "lambda rng: dict(enumerate(rng.random(100)))"
         wide = f"import mcstats; mcstats.estimate({model}, n={draws})"

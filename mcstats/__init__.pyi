@@ -13,12 +13,12 @@ from .analysis.fit.results import Ranking as Ranking
 from .analysis.fit.two_sample import two_sample_test as two_sample_test
 from .analysis.warm_up import WarmUp as WarmUp
 from .analysis.warm_up import warm_up as warm_up
-from .engine.analyze import analyze as analyze
 from .engine.estimate import estimate as estimate
 from .engine.estimate import iter_estimates as iter_estimates
 from .engine.replay import replay as replay
 from .engine.sample import sample as sample
 from .engine.sample import save_draws as save_draws
+from .experiments.analyses import analyze as analyze
 from .experiments.calibration import Calibration as Calibration
 from .experiments.calibration import calibrate as calibrate
 from .experiments.choices import select_best as select_best
@@ -69,5 +69,6 @@ from .samplers.registry import get_sampler as get_sampler
 from .samplers.registry import register as register
 from .samplers.returned import Observations as Observations
 from .samplers.seeded import seeded as seeded
+from .samplers.trajectory import Trajectory as Trajectory
 
 __version__: str

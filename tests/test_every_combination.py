@@ -22,6 +22,8 @@ def many(form, u, shift):
         return {"y": np.where(u[:, 0] < 0.3 + shift, "win", "lose").tolist()}
     if form == "observations":
         return {"y": [mc.Observations([x] * (1 + i % 3)) for i, x in enumerate(y)]}
+    if form == "weighted":  # under these weights, u[:, 0] has the density 2 u
+        return {"y": u[:, 0] ** 2 * 2 * (1 + shift), "w": u[:, 0]}
     if form == "gaps":
         y = np.where(u[:, 0] * 1000 % 1 < 0.2, np.nan, y)
     return {"y": y, "u": (u[:, 0] + 0.3) % 1}
@@ -68,6 +70,11 @@ OPTIONS = {
     "observations": ("observations", {}, 1, 1),
     "text": ("text", {"target": "y win"}, 0.3, 1),
     "curve": ("curve", {}, 1, 1),
+    "curve's event": ("curve", {"statistics": "> 9"}, 0, 0),
+    "curve's std": ("curve", {"statistics": "std"}, SPREAD, SPREAD),
+    "joined": ("numbers", {"derived": {"d": lambda s: s["u", "P80"] + s["y"]}}, 1.8, 1),
+    "weights": ("weighted", {"weights": "w"}, 1, 1),
+    "weighted quantile": ("weighted", {"weights": "w", "quantile": 0.5}, 1, 1),
 }
 SHIFT = 0.25
 
@@ -99,7 +106,7 @@ def select_best(make, n, **keywords):
 
 FUNCTIONS = {x.__name__: x for x in (estimate, decide, sweep, compare, select_best)}
 #: The keywords that it does not take, as its guarantee is of another kind.
-NOT_OF_CHOICES = ("controls", "bounds", "chains")
+NOT_OF_CHOICES = ("controls", "bounds", "chains", "weights", "weighted quantile")
 
 
 def refusal(function, sampler, option):
@@ -115,9 +122,11 @@ def refusal(function, sampler, option):
         return "needs independent draws"
     if option == "text" and sampler == "chain" and function != "compare":
         return "need independent draws"
-    if function == "select_best" and option in ("quantile", "curve"):
+    if option == "curve's std" and is_dependent:
+        return "needs independent draws"
+    if function == "select_best" and (option in ("quantile", "joined") or "curve" in option):
         return "only those can be ranked"
-    if function == "decide" and option == "curve":
+    if function == "decide" and "curve" in option:
         return "is a curve"
     return None
 
@@ -126,7 +135,7 @@ CELLS = [
     (function, sampler, option)
     for function, sampler, option in itertools.product(FUNCTIONS, SAMPLERS, OPTIONS)
     if not (function == "select_best" and option in NOT_OF_CHOICES)
-    if (sampler, option) != ("chain", "curve")  # a chain's vector is an output for each element
+    if not (sampler == "chain" and "curve" in option)  # its vector is an output for each element
 ]
 
 

@@ -36,6 +36,10 @@ class Columns(NamedTuple):
     chains: dict[str, int] | None = None
     #: What the sampler that made the data said against them.
     doubts: Sequence[str] = ()
+    #: The label of each draw, if the data came as runs. The values may then be of any form.
+    runs: Any = None
+    #: The column that is yet to weight the others.
+    weights: str | None = None
 
 
 def columns_of(data: Any, correlated: bool, chain: Hashable | None, has_gaps: bool) -> Columns:
@@ -85,7 +89,11 @@ def _columns_of(data: Any, correlated: bool, chain: Hashable | None, has_gaps: b
         return _without_bookkeeping(found._replace(chains={"chain 1": len(data)}))
     if any(hasattr(x, "dims") for x in named.values()):
         raise ValueError("xarray's data must have the dimensions 'chain' and 'draw', unstacked")
-    _require(correlated, "two-dimensional", "give a dict with one column for each output")
+    ways = (
+        "give a dict with one column for each output or, for runs × times, "
+        'pd.DataFrame(x).stack().rename_axis(["run", "time"]) with run="run" and time="time"'
+    )
+    _require(correlated, "two-dimensional", ways)
     return _joined(dict(x for pair in named.items() for x in _variables(*pair)), has_gaps)
 
 

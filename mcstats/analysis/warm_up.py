@@ -20,7 +20,7 @@ from mcstats.runtime.text import listing, significant
 from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.columns import of_name
 
-_FEWEST_POINTS = 10
+_FEWEST_POINTS, _FEWEST_FOR_RUNNING_MEAN = 10, 80
 _FEWEST_REPLICATIONS = 5
 # A start this many standard errors from the final level is dropped until the curve reaches it.
 _CLEARLY_OFF = 3
@@ -118,7 +118,8 @@ def warm_up(curve: Any, *, window: int | None = None) -> WarmUp:
     >>> round(found.level, 1), found.warnings
     (1.0, [])
     """
-    name, x, mean, first_error, replications = _mean_curve(curve)
+    name, x, mean, spread, replications = _mean_curve(curve)
+    first_error = float(spread[0]) / math.sqrt(replications)
     if len(present := np.flatnonzero(np.isfinite(mean))) < _FEWEST_POINTS:
         raise ValueError(f"warm_up needs at least {_FEWEST_POINTS} points, got {len(present)}")
     window = len(x) // 50 if window is None else checks.whole("window", window, 0, len(x) // 2)
@@ -128,7 +129,13 @@ def warm_up(curve: Any, *, window: int | None = None) -> WarmUp:
     warnings: list[str] = []
     slight = _SLIGHT * np.ptp(smoothed)
     is_flat = np.ptp(smoothed[len(x) // 2 :]) <= slight
-    if not is_flat and (2 * steps >= len(x) or _trend(filled[steps:]) > slight):
+    if _is_running_mean(filled, spread):
+        text = (
+            "The curve looks like a running mean, which lags far behind what it averages, so the "
+            "warm-up is not known: give the value at each time instead."
+        )
+        warnings.append(Coded("unsettled", text))
+    elif not is_flat and (2 * steps >= len(x) or _trend(filled[steps:]) > slight):
         text = "The curve is still drifting, so the warm-up is not known: simulate for longer."
         warnings.append(Coded("unsettled", text))
     if replications < _FEWEST_REPLICATIONS:
@@ -159,8 +166,8 @@ def _steps(mean: Floats, smoothed: Floats, first_error: float) -> int:
     return min(cautious, int(np.flatnonzero(away > near).max(initial=-1)) + 1)
 
 
-def _mean_curve(curve: Any) -> tuple[str, NDArray[Any], Floats, float, int]:
-    """Its name, points and mean, the first point's standard error, and the replications."""
+def _mean_curve(curve: Any) -> tuple[str, NDArray[Any], Floats, Floats, int]:
+    """Its name and points, the runs' mean and standard deviation at each, and the replications."""
     if isinstance(curve, Result):
         curves = {name: x for name, x in curve.outputs.items() if isinstance(x, Curve)}
         if len(curves) != 1:
@@ -168,7 +175,7 @@ def _mean_curve(curve: Any) -> tuple[str, NDArray[Any], Floats, float, int]:
             raise ValueError(f"warm_up needs one curve, and the result has {found}")
         (curve,) = curves.values()
     if isinstance(curve, Curve):
-        return curve.key.output, curve.x, curve.value, float(curve.standard_error[0]), curve.n
+        return curve.key.output, curve.x, curve.value, curve.standard_error * curve.n**0.5, curve.n
     if isinstance(curve, Estimate):
         raise ValueError(f"{curve.name!r} is not a curve: have the model return an array over time")
     wanted = "warm_up needs numbers, with a row for each replication and a column for each time"
@@ -184,8 +191,21 @@ def _mean_curve(curve: Any) -> tuple[str, NDArray[Any], Floats, float, int]:
     times, counts = np.asarray(getattr(curve, "columns", "")), (runs == runs).sum(axis=0)
     x = times if times.dtype.kind in "iuf" else np.arange(runs.shape[1])
     mean = np.nansum(runs, axis=0) / np.where(counts, counts, np.nan)
-    first_error = runs[:, 0].std() / math.sqrt(max(len(runs) - 1, 1))
-    return SOLE_OUTPUT, x, mean, float(first_error), len(runs)
+    spread = np.sqrt(np.nansum((runs - mean) ** 2, axis=0) / np.maximum(counts - 1, 1))
+    return SOLE_OUTPUT, x, mean, spread, len(runs)
+
+
+def _is_running_mean(mean: Floats, spread: Floats) -> bool:
+    """Whether its steps shrink as 1 / t, while the runs draw together only as 1 / √t."""
+    early, late = slice(len(mean) // 8, len(mean) // 4), slice(-(len(mean) // 4), None)
+    if len(mean) < _FEWEST_FOR_RUNNING_MEAN:
+        return False
+    # From the one stretch to the other, t grows nearly fivefold.
+    of_steps, of_spread = (
+        np.median(x[early]) / (np.median(x[late]) or math.inf)
+        for x in (np.abs(np.diff(mean, 2)), spread)
+    )
+    return bool(3 < of_steps < 8 and 1 < of_spread < of_steps / 1.3)
 
 
 def _x_name(curve: Any) -> str | None:

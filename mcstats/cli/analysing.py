@@ -1,23 +1,26 @@
 """``mcstats analyze``: a result for each column of a file, and for each group of its rows."""
 
-import os
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
-from mcstats.analysis.columns import columns_of
+import pandas as pd
+
+from mcstats.analysis.columns import Columns
+from mcstats.analysis.runs import arranged
 from mcstats.cli.command import Outcome
-from mcstats.cli.files import Rows, read_rows
+from mcstats.cli.files import Rows, check_files, read_rows
 from mcstats.cli.fitting import check_families, with_fits
 from mcstats.designs.ordered import dependence_note, sorted_note
 from mcstats.engine.analyze import analyzed
 from mcstats.engine.specification import Specification
 from mcstats.reporting.document import Figure, Section
-from mcstats.reporting.folder import previous_files
 from mcstats.reporting.standard import standard_sections
 from mcstats.reporting.standard.runs import MOST_OUTPUTS_DRAWN, on_series
+from mcstats.results.base import rows_of
+from mcstats.results.curves import Curve, without_draws
 from mcstats.results.estimates import Estimate, Result, gathered
 from mcstats.results.tables import Table
 from mcstats.runtime.seeds import resolve_seed
@@ -46,8 +49,10 @@ def analyze(args: Namespace) -> Outcome:
         tol=args.tol, rtol=args.rtol, statistics=args.statistics, quantile=args.quantile
     )
     check_families(args.fit, independent=not (args.correlated or args.chain))
-    _check_files(args)
+    check_files(args)
     data = read_rows(args)
+    if args.fit is not None and data.roles.named.keys() & {"time", "weights"}:
+        raise ValueError("--fit takes plain values, and not curves or weighted ones")
 
     parts = list(_parts(data, _estimands(specification, list(data.columns)), args))
     parts = _with_constants_noted(parts)
@@ -98,15 +103,6 @@ def _on_agreement(parts: list[_Part]) -> str:
     return f" The chains are not seen to disagree, and the largest R-hat is {max(r_hats):.3f}."
 
 
-def _check_files(args: Namespace) -> None:
-    if not args.files:
-        raise ValueError("give a FILE that exists, or - for standard input")
-    for file in filter(os.path.isfile, [] if args.no_report else args.files):
-        replaced = (args.out / name for name in previous_files(args.out))
-        if any(path.exists() and path.samefile(file) for path in replaced):
-            raise ValueError(f"the new report would replace {file}: choose another --out")
-
-
 def _estimands(specification: Specification, columns: list[str]) -> dict[str, list[Estimand]]:
     """What is asked of each column. Columns are analysed apart, as each has its own gaps."""
     found: dict[str, list[Estimand]] = {}
@@ -128,12 +124,13 @@ def _keywords(name: str, estimands: list[Estimand], args: Namespace) -> dict[str
 
 
 def _parts(data: Rows, estimands: dict[str, list[Estimand]], args: Namespace) -> Iterator[_Part]:
-    # A chain's rows from different groups make no one series.
-    everything = {} if data.groups and data.chains is not None else {(): slice(None)}
+    # A chain's or a curve's rows from different groups make no one series.
+    is_series = data.roles.chain is not None or data.roles.time is not None
+    everything = {} if data.groups and is_series else {(): slice(None)}
     series_tested = len(estimands) * max(len(data.groups), 1)
     for column, asked in estimands.items():
         for values, rows in (everything | data.groups).items():
-            own, group = data.columns[column].iloc[rows], ", ".join(values) or None
+            own, group = data.columns[column].iloc[rows], ", ".join(map(str, values)) or None
             gaps = own.isna().to_numpy()
             if args.missing == "raise" and gaps.any():
                 raise ValueError(
@@ -144,21 +141,28 @@ def _parts(data: Rows, estimands: dict[str, list[Estimand]], args: Namespace) ->
                 data.warnings.append(Coded("missing_values", empty))
                 continue
             name = ", ".join([column, *map("{} = {}".format, data.by, values)])
-            present = ~gaps if gaps.any() else slice(None)
-            table, chain = (
-                {name: own[present].to_numpy(bool if own.dtype.kind == "b" else None)},
-                None,
-            )
-            if data.chains is not None:
-                chain = f"the {name}" if data.chains.name == name else str(data.chains.name)
-                table[chain] = data.chains.to_numpy()[rows][present]
             keywords = _keywords(name, asked, args) | {"confidence_level": args.confidence}
             # Rows that come group by group are bound to resemble their neighbours.
             is_mixed = bool(data.groups) and group is None and args.correlated is None
             correlated = False if is_mixed else args.correlated
-            columns = columns_of(table, bool(correlated), chain, has_gaps=False)
+            try:
+                columns = _columns(data, own.rename(name), rows, correlated)
+            except ValueError as error:
+                raise ValueError(f"in the group {group!r}, {error}" if group else error) from None
+            keywords |= {"missing": "omit"} if data.roles.time is not None and gaps.any() else {}
             result = analyzed(columns, correlated, series_tested, keywords)
             yield _Part(column, group, int(gaps.sum()), result)
+
+
+def _columns(data: Rows, own: Any, rows: Any, correlated: bool | None) -> Columns:
+    """One column of these `rows`. Only a curve keeps its gaps, so that it keeps its times."""
+    gaps, is_curve = own.isna().to_numpy(), data.roles.time is not None
+    kept = ~gaps if gaps.any() and not is_curve else slice(None)
+    as_type = float if is_curve and gaps.any() else bool if own.dtype.kind == "b" else None
+    table = {own.name: own[kept].to_numpy(as_type)}
+    table |= {x: data.labels[x].array[rows][kept] for x in data.roles.named.values()}
+    is_plain = data.roles.run is None and data.roles.weights is None
+    return arranged(table if is_plain else pd.DataFrame(table), data.roles, correlated, is_curve)
 
 
 def _combined(parts: list[_Part], judged: list[_Part], data: Rows, args: Namespace) -> Result:
@@ -166,7 +170,7 @@ def _combined(parts: list[_Part], judged: list[_Part], data: Rows, args: Namespa
     for index, part in enumerate(parts):
         for name, x in part.result.outputs.items():
             is_drawn = index < MOST_OUTPUTS_DRAWN  # the rest would only swell results.json
-            outputs[name] = x if is_drawn else replace(x, draws=None, trace=None, traces=None)
+            outputs[name] = x if is_drawn else without_draws(x)
     lead = next(x.result for x in parts if x.result.targets)
     gaps = [
         Coded(
@@ -179,7 +183,7 @@ def _combined(parts: list[_Part], judged: list[_Part], data: Rows, args: Namespa
     ]
     is_meant = args.missing == "omit"
     omitted = [f"{x} Its estimate is conditional on the value being present." for x in gaps]
-    of_parts = lead.notes if len(parts) == 1 else _notes(parts)
+    of_parts = lead.notes if len(parts) == 1 else _notes(parts, data)
     short = any(x.result.stop_reason == "data" for x in judged)
     return replace(
         lead,
@@ -193,9 +197,13 @@ def _combined(parts: list[_Part], judged: list[_Part], data: Rows, args: Namespa
     )._judged()
 
 
-def _notes(parts: list[_Part]) -> list[str]:
+def _notes(parts: list[_Part], data: Rows) -> list[str]:
     """What the table of several parts does not show."""
     found = []
+    if any(x.result.n_observations for x in parts):
+        found.append("Each figure is for all the rows together. Its error comes from the n runs.")
+    if data.roles.weights is not None:
+        found.append(f"The figures are weighted by {data.roles.weights!r}.")
     for note in (dependence_note, sorted_note):
         if names := [x.result.name for x in parts if note("") in x.result.notes]:
             found.append(note(f" of {listing(names, 5)}"))
@@ -223,6 +231,7 @@ def _sufficiency(estimate: Estimate, result: Result) -> list[Any]:
 
 def _table(parts: list[_Part], has_tolerance: bool) -> Table:
     estimates = [(x, part) for part in parts for x in part.result.outputs.values()]
+    rows_of_each = [(row, x, part) for x, part in estimates for row in rows_of(x)]
     of_series = [
         name
         for name in ("dropped", "effective_n", "r_hat")
@@ -230,9 +239,9 @@ def _table(parts: list[_Part], has_tolerance: bool) -> Table:
     ]
     columns = ["name", "n", "missing", "value", "low", "high", "std", *of_series]
     rows = [
-        [part.missing if name == "missing" else getattr(x, name) for name in columns]
+        [part.missing if name == "missing" else getattr(row, name) for name in columns]
         + (_sufficiency(x, part.result) if has_tolerance else [])
-        for x, part in estimates
+        for row, x, part in rows_of_each
     ]
     if has_tolerance:
         columns += ["enough", "more_needed"]
@@ -279,7 +288,11 @@ def _group_figures(parts: list[_Part]) -> Iterator[Figure]:
     for column in list(dict.fromkeys(x.column for x in parts))[:MOST_OUTPUTS_DRAWN]:
         groups = [x.result for x in parts if x.column == column and x.group is not None]
         names = [x.name for x in groups]
-        if 0 < len(names) <= _MOST_GROUPS_DRAWN:
+        if groups and isinstance(groups[0], Curve):
+            what = f"{groups[0].statistic} of {column}"
+            caption = f"Each group's {what}, in a band that holds at every point at once."
+            yield Figure("overlay", caption, options={"names": names, "label": what})
+        elif 0 < len(names) <= _MOST_GROUPS_DRAWN:
             options = {"names": names, "label": f"{groups[0].statistic} of {column}"}
             caption = f"Each group's {groups[0].statistic} of {column}, in an interval of its own."
             yield Figure("intervals", caption, options=options, height=1.6 + 0.25 * len(names))

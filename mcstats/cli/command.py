@@ -197,7 +197,7 @@ def _check(args: argparse.Namespace) -> None:
         keywords = stopping_keywords(args)
         if any(keywords[name] is not None for name in ("tol", "rtol", "n")):
             Criteria.checked(**keywords)
-        elif getattr(args, "threshold", None) is None:
+        elif getattr(args, "threshold", None) is None and not getattr(args, "by", None):
             raise ValueError("say when to stop: give --tol or --rtol for a precision, or --n")
     if callable(args.out):
         args.out = args.out(args)

@@ -1,9 +1,8 @@
-"""The files of ``mcstats analyze`` as one table, with each row's group and chain."""
+"""The files of a command as one table, with each row's group, run and chain."""
 
 import os
 from argparse import Namespace
-from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +16,13 @@ from mcstats.analysis.columns import (
     identifies_runs,
     without_divergences,
 )
+from mcstats.analysis.groups import rows_by_group
+from mcstats.analysis.roles import Roles, check_unweighted, notes_on, run_column
+from mcstats.analysis.runs import run_bookkeeping
 from mcstats.reading.read import read_data
-from mcstats.reading.sheet import Options, Sheet
+from mcstats.reading.sheet import Options, Sheet, find_columns
+from mcstats.reporting.folder import previous_files
 from mcstats.runtime.text import listing
-
-MOST_GROUPS = 10_000
 
 
 @dataclass(frozen=True)
@@ -30,39 +31,39 @@ class Rows:
     columns: dict[str, "pd.Series[Any]"]
     #: The columns that group the rows, and the rows of each group by its values in those.
     by: list[str]
-    groups: dict[tuple[str, ...], Any]
-    #: Each row's chain, named for what tells them apart.
-    chains: "pd.Series[Any] | None"
+    groups: dict[tuple[Any, ...], Any]
+    roles: Roles
+    #: The columns that `by` and the `roles` name.
+    labels: dict[Any, "pd.Series[Any]"]
     notes: list[str]
     warnings: list[str]
 
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame({k: x.array for k, x in (self.labels | self.columns).items()})
+
+
+def check_files(args: Namespace) -> None:
+    if not args.files:
+        raise ValueError("give a FILE that exists, or - for standard input")
+    for file in filter(os.path.isfile, [] if args.no_report else args.files):
+        replaced = (args.out / name for name in previous_files(args.out))
+        if any(path.exists() and path.samefile(file) for path in replaced):
+            raise ValueError(f"the new report would replace {file}: choose another --out")
+
 
 def read_rows(args: Namespace) -> Rows:
-    paths = args.files
-    if len(set(map(os.path.realpath, paths))) < len(paths):
-        raise ValueError("a file is given twice, and would count twice")
-    settled = {x.name: getattr(args, x.name) for x in fields(Options)[2:]}
-    named = [*(args.by or ()), *filter(None, [args.chain])]
-    options = Options([args.column] if args.column is not None else [], named, **settled)
-    each = _by_name(paths, [read_data(path, options) for path in paths])
+    each = _read(args)
     (name, first), *others = each.items()
-    _check_copies(each)
-    for file, data in each.items():
-        if data.parts and data.parts not in data.labels and args.correlated is None:
-            raise ValueError(
-                f"{file} holds several tables or runs, which {data.parts!r} tells apart: give "
-                f"--by {data.parts} to analyse each, --chain {data.parts} if they are chains, "
-                "--correlated if they are one long run, or --independent to pool their rows"
-            )
-    for other, data in others:
-        if odd := set(first.numeric) ^ set(data.numeric) or set(first.labels) ^ set(data.labels):
-            raise ValueError(
-                f"the files must have the same columns, but {name} and {other} differ in "
-                f"{listing(sorted(odd))}: choose one with --column"
-            )
     frame = pd.concat([x.frame for x in each.values()]) if others else first.frame
-    by, notes = [*first.labels][: len(first.labels) - bool(args.chain)], _merged(each, "notes")
-    columns, chains = {x: frame[x] for x in first.numeric}, None
+    count = len(first.labels) - bool(args.chain) - bool(args.run)
+    if count < bool(args.by):
+        raise ValueError("--by, --run and --chain must name different columns")
+    by, notes = [*first.labels][:count], _merged(each, "notes")
+    roles, labels = _roles(each, frame, by, args)
+    labels |= {x: frame[x] for x in by}
+    columns = {x: frame[x] for x in first.numeric if x not in labels}
+    if not columns:
+        raise ValueError(f"{name} has no column of numbers but {listing(labels)}")
     if (
         len(columns) == len(frame.columns) > len(frame)
         and args.correlated
@@ -72,41 +73,119 @@ def read_rows(args: Namespace) -> Rows:
             f"{name} has more columns than rows. If each row is a chain, give each a file of its "
             "own"
         )
-    if texts := [
-        x
-        for x in frame
-        if x not in (*columns, *first.labels, first.parts) and frame[x].notna().any()
-    ]:
+    unused = (x for x in frame if x not in (*columns, *labels, *first.labels, first.parts))
+    if texts := [x for x in unused if frame[x].notna().any()]:
         notes.append(f"Left out as not numbers: {listing(texts)}.")
-    if args.chain or (others and args.correlated):
-        chains = _chains(each, frame[first.labels[-1]] if args.chain else None)
-    elif others:
-        notes.append(
-            f"The rows of the {len(each):,} files were pooled. If each file is one long run, "
-            "--correlated makes it a chain."
-        )
     left_out = []
-    if chains is not None or args.correlated:
-        labels = [x for x in (chains, *(frame[x] for x in by)) if x is not None]
-        rows = list(_rows_by_group(labels).values()) if labels else [slice(None)]
-        left_out = bookkeeping(
-            {k: x.to_numpy() for k, x in columns.items()}, rows, chains is not None
-        )
-        notes += chain_hint(() if labels else frame.columns)
+    if roles.chain is not None or (args.correlated and roles.run is None):
+        apart = [labels[x] for x in (roles.chain, *by) if x is not None]
+        rows = list(rows_by_group(apart).values()) if apart else [slice(None)]
+        values = {k: x.to_numpy() for k, x in columns.items()}
+        left_out = bookkeeping(values, rows, roles.chain is not None)
+        notes += chain_hint(() if apart else frame.columns)
+    elif args.column is None and roles.run is not None:
+        values = {k: x.to_numpy() for k, x in columns.items()}
+        left_out = run_bookkeeping(values, labels[roles.run].factorize()[0])
     elif args.column is None:
         # Each file, and each group, may number its runs afresh.
-        apart = by or list(filter(None, [first.parts]))
-        groups = _rows_by_group([first.frame[x] for x in apart]) if apart else {}
+        apart = [first.frame[x] for x in by or filter(None, [first.parts])]
+        groups = rows_by_group(apart) if apart else {}
         parts = [first.frame, *(first.frame.iloc[rows] for rows in list(groups.values())[:1])]
         left_out = [k for k in columns if any(identifies_runs(k, x[k].to_numpy()) for x in parts)]
         left_out = left_out if len(left_out) < len(columns) else []
         notes += chain_hint(() if by or args.correlated is False else frame.columns)
     columns = {k: x for k, x in columns.items() if k not in left_out}
-    notes += bookkeeping_note(left_out)
+    notes += bookkeeping_note(left_out) + notes_on(roles, list(columns))
     columns, diverged = without_divergences(columns)
-    groups = _rows_by_group([frame[x] for x in by]) if by else {}
+    groups = rows_by_group([frame[x] for x in by]) if by else {}
     title = f"{name} and {len(others):,} more" if others else name
-    return Rows(title, columns, by, groups, chains, notes, _merged(each, "warnings") + diverged)
+    warnings = _merged(each, "warnings") + diverged
+    return Rows(title, columns, by, groups, roles, labels, notes, warnings)
+
+
+def _read(args: Namespace) -> dict[str, Sheet]:
+    paths = args.files
+    if len(set(map(os.path.realpath, paths))) < len(paths):
+        raise ValueError("a file is given twice, and would count twice")
+    settled = {x.name: getattr(args, x.name) for x in fields(Options)[2:]}
+    named = [*(args.by or ()), *filter(None, [args.run, args.chain])]
+    wanted = [] if args.column is None else [args.column, *filter(None, [args.time, args.weights])]
+    options = Options(wanted, named, **settled)
+    each = _by_name(paths, [read_data(path, options) for path in paths])
+    (name, first), *others = each.items()
+    _check_copies(each)
+    for file, data in each.items():
+        if data.parts and data.parts not in data.labels and args.correlated is None:
+            raise ValueError(
+                f"{file} holds several tables or runs, which {data.parts!r} tells apart: give "
+                f"--by {data.parts} to analyse each, --run {data.parts} if they are runs, --chain "
+                f"{data.parts} if they are chains, --correlated if they are one long run, or "
+                "--independent to pool their rows"
+            )
+    for other, data in others:
+        if odd := set(first.numeric) ^ set(data.numeric) or set(first.labels) ^ set(data.labels):
+            raise ValueError(
+                f"the files must have the same columns, but {name} and {other} differ in "
+                f"{listing(sorted(odd))}: choose one with --column"
+            )
+    return each
+
+
+def _roles(
+    each: dict[str, Sheet], frame: pd.DataFrame, by: list[str], args: Namespace
+) -> tuple[Roles, dict[Any, "pd.Series[Any]"]]:
+    """Those that were named or that the files show, and the columns that play them."""
+    first = next(iter(each.values()))
+    time, weights = (_numeric(first, x) for x in (args.time, args.weights))
+    labels: dict[Any, pd.Series[Any]] = {x: frame[x] for x in (time, weights) if x is not None}
+    if weights is None and args.correlated is not False:
+        check_unweighted(list(_whole(first)))
+    roles = Roles(args.run, time, weights, args.chain)
+    if args.run and args.chain:
+        roles.check()
+    runs = frame[first.labels[-1]] if args.run or args.chain else None
+    if runs is None and args.correlated is not False:
+        runs = _numbered_runs(each, [*by, *labels, *([] if args.column is None else first.numeric)])
+        if args.correlated and runs is not None and runs.nunique() >= len(first.frame):
+            runs = None  # it numbers the steps
+    if len(each) > 1 and (runs is not None or args.correlated is not False):
+        # One seed is one run wherever it stands, and groups may share their runs across files.
+        is_shared = runs is not None and (by or "seed" in str(runs.name).lower())
+        runs = runs if is_shared and not args.chain else _in_files(each, runs)
+    is_guess = not (args.run or args.chain)
+    if runs is None or (is_guess and time is None and runs.is_unique):
+        roles = replace(roles, run=None)
+    else:
+        label = "the file" if runs.name == "file" and is_guess and "file" in frame else runs.name
+        labels[label] = runs
+        is_chain = args.chain or (args.correlated and time is None)
+        roles = Roles(None if is_chain else label, time, weights, label if is_chain else None)
+        roles = replace(roles, is_guess=is_guess and not is_chain)
+    roles.check()
+    return roles, labels
+
+
+def _numeric(sheet: Sheet, wanted: str | None) -> str | None:
+    if wanted is None:
+        return None
+    name = find_columns(list(_whole(sheet).columns), [wanted])[0]
+    if name not in sheet.numeric:
+        raise ValueError(f"the column {name!r} must hold numbers, and have no other role")
+    return name
+
+
+def _whole(sheet: Sheet) -> pd.DataFrame:
+    return sheet.frame if sheet.whole is None else sheet.whole
+
+
+def _numbered_runs(each: dict[str, Sheet], taken: list[str]) -> "pd.Series[Any] | None":
+    """Any column of run numbers, even one that was not asked for."""
+    wholes = list(map(_whole, each.values()))
+    free = [x for x in wholes[0] if x not in taken and all(x in whole for whole in wholes)]
+    if wholes[0].shape[1] < 2 or (name := run_column(wholes[0], free)) is None:
+        return None
+    found: pd.Series[Any] = pd.concat([_whole(x)[name].loc[x.frame.index] for x in each.values()])
+    return found
 
 
 def _check_copies(each: dict[str, Sheet]) -> None:
@@ -139,29 +218,13 @@ def _merged(each: dict[str, Sheet], what: str) -> list[str]:
     ]
 
 
-def _chains(each: dict[str, Sheet], column: "pd.Series[Any] | None") -> "pd.Series[Any]":
+def _in_files(each: dict[str, Sheet], column: "pd.Series[Any] | None") -> "pd.Series[Any]":
+    """Each row's file, after its value in the `column`, as each file may number its runs afresh."""
     files = pd.Series(
         np.repeat(np.array(list(each), object), [len(x.frame) for x in each.values()])
     )
     if column is None:
         return files.rename("file")
     if column.isna().any():
-        raise ValueError(f"every row needs a value of {column.name!r}, to say which chain it is in")
-    labels = column.astype(str).reset_index(drop=True)
-    return (labels + " of " + files).rename(str(column.name)) if len(each) > 1 else labels
-
-
-def _rows_by_group(columns: "list[pd.Series[Any]]") -> dict[tuple[str, ...], Any]:
-    labels = [x.astype(object).map(str, "ignore").fillna("").to_numpy() for x in columns]
-    found = pd.Series(labels[0]).groupby(labels, sort=False).indices
-    if len(found) > MOST_GROUPS:
-        raise ValueError(f"the rows make {len(found):,} groups, and the limit is {MOST_GROUPS:,}")
-    rows = {key if isinstance(key, tuple) else (key,): x for key, x in found.items()}
-    keys = sorted(rows, key=lambda key: rows[key][0])
-    for place in reversed(range(len(columns))):
-        names = list(dict.fromkeys(key[place] for key in keys))
-        with suppress(ValueError):  # numbers go in their order, and other names as they came
-            names = sorted(names, key=float)
-        order = {name: index for index, name in enumerate(names)}
-        keys.sort(key=lambda key: order[key[place]])
-    return {tuple(str(x) or "(blank)" for x in key): rows[key] for key in keys}
+        raise ValueError(f"every row needs a value of {column.name!r}, to say which run it is in")
+    return (column.astype(str).reset_index(drop=True) + " of " + files).rename(str(column.name))

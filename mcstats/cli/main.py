@@ -25,6 +25,7 @@ EXAMPLES = {
     "compare": [
         "compare model.py:old model.py:new --tol 0.01",
         "compare dicecoin --vary pot=2,4 --tol 0.05",
+        "compare runs.csv --by scenario --run seed",
     ],
     "sweep": [
         "sweep dicecoin --grid coins=1..8 --grid pot=0,2 --rtol 0.01",
@@ -38,6 +39,7 @@ EXAMPLES = {
     "rare-event": ["rare-event beam.py:model --below 0 --rtol 0.1"],
     "analyze": [
         "analyze runs.csv --column wait --by scenario --tol 0.1",
+        "analyze steps.csv --run seed --time step --statistics 10% median 90%",
         "analyze chain_1.csv chain_2.csv --correlated --rtol 0.01",
     ],
     "report": ["report reports/wait/results.json"],
@@ -121,7 +123,7 @@ def _replicates(parser: argparse.ArgumentParser) -> None:
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:
-    _add_models(parser, "the first is the baseline")
+    _add_models(parser, "the first is the baseline; or with --by, a FILE")
     parser.add_argument(
         "--vary",
         type=_name_and_text,
@@ -132,6 +134,9 @@ def _compare(parser: argparse.ArgumentParser) -> None:
     _add_quantile(parser)
     _add_target(parser)
     _add_chains(parser)
+    _add_rows(parser, "compare each group of rows that share these columns with the first")
+    _add_reading(parser)
+    parser.set_defaults(files=[], chain=None)
     options.add_stopping_options(parser, None)
     options.add_worker_options(parser)
     options.add_output_options(parser, "reports/comparison")
@@ -203,27 +208,43 @@ def _analyze(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     explained = "text, xlsx, Parquet, .npy or JSON; - for standard input"
     add("files", nargs="*", action="extend", default=[], metavar="FILE", help=explained)
-    add(
-        "--column",
-        metavar="NAME",
-        help="the one to analyse, or A,B (default: every numeric column)",
-    )
-    explained = "also analyse each group of rows that share these columns"
-    add("--by", nargs="+", action=_Columns, metavar="NAME", help=explained)
-    order = parser.add_mutually_exclusive_group()
-    explained = "each file is one long run, or chain, in order (default: test the order)"
-    order.add_argument("--correlated", action="store_true", default=None, help=explained)
-    explained = "the rows are independent runs, whatever their order"
-    order.add_argument(
-        "--independent", action="store_false", default=None, dest="correlated", help=explained
-    )
+    _add_rows(parser, "also analyse each group of rows that share these columns")
     add("--chain", metavar="NAME", help="the column that says which chain a row is from")
     options.add_named_tolerances(parser, "say whether there are enough runs for this half-width")
     add_statistics(parser, ratios=False, joint=False)
     _add_quantile(parser)
     _add_missing(parser, None, "what to do with empty cells (default: omit them, and warn)")
     _add_fit(parser)
+    _add_reading(parser)
+    options.add_output_options(parser, lambda args: _folder(_file_name(args)))
+
+
+def _add_rows(parser: argparse.ArgumentParser, by: str) -> None:
+    group = parser.add_argument_group("the rows of a FILE")
+    add = group.add_argument
+    explained = "the one to analyse, or A,B (default: every numeric column)"
+    add("--column", metavar="NAME", help=explained)
+    add("--by", nargs="+", action=_Columns, metavar="NAME", help=by)
+    explained = "the column that says which run a row is from (default: run numbers, or the files)"
+    add("--run", metavar="NAME", help=explained)
+    add("--time", metavar="NAME", help="the column of times, which makes each run a curve")
+    _add_weights(group, "column")
+    order = group.add_mutually_exclusive_group()
+    explained = "each file is one long run, or chain, in order (default: test the order)"
+    order.add_argument("--correlated", action="store_true", default=None, help=explained)
+    explained = "the rows are independent runs, whatever their order, files and run numbers"
+    order.add_argument(
+        "--independent", action="store_false", default=None, dest="correlated", help=explained
+    )
+
+
+def _add_weights(group: Any, what: str) -> None:
+    group.add_argument("--weights", metavar="NAME", help=f"the {what} that weights the others")
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("where the file is ambiguous").add_argument
+    add("--across", action=argparse.BooleanOptionalAction, help="whether each column is a run")
     add("--sep", help="between cells: a character, tab, space or none")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add(
@@ -235,7 +256,6 @@ def _analyze(parser: argparse.ArgumentParser) -> None:
     add("--encoding", metavar="NAME", help="of text that is not Unicode or Windows-1252")
     add("--sheet", metavar="NAME", help="of a workbook")
     add("--keep-totals", action="store_true", help="count last rows that look like totals")
-    options.add_output_options(parser, lambda args: _folder(_file_name(args)))
 
 
 def _report(parser: argparse.ArgumentParser) -> None:
@@ -300,6 +320,7 @@ def _add_question(parser: argparse.ArgumentParser) -> Any:
     add_statistics(group)
     _add_quantile(group)
     _add_target(group)
+    _add_weights(group, "output")
     group.add_argument(
         "--bounds",
         type=float,

@@ -4,6 +4,7 @@ import itertools
 import re
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -67,6 +68,10 @@ def replicates(args: Namespace) -> Outcome:
 
 
 def compare(args: Namespace) -> Outcome:
+    if args.by:
+        return _compare_groups(args)
+    if any(getattr(args, x) is not None for x in ("run", "time", "column", "across", "correlated")):
+        raise ValueError("to compare the rows of a FILE, give --by: the column that groups them")
     models = _models(args)
     name, listed = args.vary or (None, None)
     if name in dict(args.set):
@@ -86,6 +91,27 @@ def compare(args: Namespace) -> Outcome:
     keywords = estimating.run_keywords(args) | _what(args)
     result = estimating.so_far(comparison.compare, samplers, **keywords)
     return Outcome(result, summary=[result.to_table()])
+
+
+def _compare_groups(args: Namespace) -> Outcome:
+    from mcstats.cli.files import check_files, read_rows
+
+    if args.exec or args.vary or args.set:
+        raise ValueError("--by is for the rows of a FILE, and not for a model")
+    args.files = [*args.models, *args.files]
+    check_files(args)
+    data = read_rows(args)
+    keywords = {
+        k: getattr(args, k) for k in ("tol", "rtol", "n", "max_n", "max_time", "correlated")
+    }
+    keywords |= _what(args) | data.roles.named | {"confidence_level": args.confidence}
+    if data.roles.chain is not None:
+        raise ValueError("chains that already exist cannot be compared: give --run for each")
+    result = comparison.compare(data.table(), by=data.by, **keywords)
+    result = replace(
+        result, notes=data.notes + result.notes, warnings=data.warnings + result.warnings
+    )
+    return Outcome(result._judged(), summary=[result.to_table()])
 
 
 def sweep(args: Namespace) -> Outcome:
@@ -193,5 +219,6 @@ def _labelled_programs(args: Namespace) -> dict[str, Target]:
 
 def _what(args: Namespace) -> dict[str, Any]:
     """The keywords for what to estimate, of those that the subcommand has."""
-    names = ("statistics", "quantile", "ratios", "target", "joint", "bounds", "missing", "min_n")
-    return {name: getattr(args, name) for name in (*names, "chains", "threshold") if name in args}
+    names = ["statistics", "quantile", "ratios", "target", "joint", "bounds", "missing", "min_n"]
+    names += ["weights", "chains", "threshold"]
+    return {name: getattr(args, name) for name in names if name in args}

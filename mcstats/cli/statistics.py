@@ -6,7 +6,7 @@ from typing import Any
 
 from mcstats.naming.parser import Query, checked_statistic
 
-_OF_ONE = re.compile(r"(.*?[^<>])=(.*)")  # and not the = of >= or <=
+_OF_ONE = re.compile(r"([^=]*?[^<>=])=(?!=[^=])(.*)")  # and not the = of >=, <= or ==
 
 
 def add_statistics(group: Any, *, ratios: bool = True, joint: bool = True) -> None:
@@ -57,7 +57,7 @@ class _Statistics(argparse.Action):
         found = getattr(namespace, self.dest)
         for word in words:
             if "," not in word and not _OF_ONE.fullmatch(word):
-                query = Query.parse(word)  # such as "wait > 2", as --target has it
+                query = Query.parse(word).as_percentile  # such as "wait > 2", as --target has it
                 if query.names and query.statistic:
                     word = f"{query.names[0]}={query.statistic}"
             of_one = _OF_ONE.fullmatch(word)

@@ -14,7 +14,7 @@ from mcstats.designs.tally import Needs, Tally, merged
 from mcstats.naming.keys import Output
 from mcstats.samplers.columns import AnyColumn, Curves, Labels, as_arrays, every, length_of
 from mcstats.statistics.base import ColumnKey, Rows, is_difference
-from mcstats.statistics.curves import CurveMean, with_spread_of
+from mcstats.statistics.curves import OfCurve, with_spread_of
 from mcstats.statistics.intervals import ConfidenceInterval, t_interval
 from mcstats.statistics.quantile import Quantile
 from mcstats.statistics.ranked import Ranked
@@ -47,14 +47,14 @@ class Antithetic(Design):
             length_of(rows),
             columns_of(firsts, start // 2, needs, FIRST_DRAWS),
             units=self.pairs.summarise(means, start // 2, _unranked(needs)),
-            raw=unshared(rows, needs.ranked),
+            raw=unshared(rows, needs.in_order),
         )
 
     def merge(self, total: Tally | None, block: Tally, needs: Needs) -> Tally:
         return Tally(
             block.n + (total.n if total else 0),
             merged(total.columns, block.columns) if total else block.columns,
-            sketches=sketched(total, block, needs.ranked, needs, size=2),  # no batch splits a pair
+            sketches=sketched(total, block, needs.in_order, needs, size=2),  # to split no pair
             units=self.pairs.merge(total and total.units, block.units, _unranked(needs)),
         )
 
@@ -67,9 +67,9 @@ class Antithetic(Design):
             parts.append(Moments.of(np.zeros(1), np.array([lacking])))
         return mean_interval(reduce(Moments.merge, parts), level, self.sequential)
 
-    def curve(self, total: Tally, statistic: CurveMean, level: float) -> ConfidenceInterval:
+    def curve(self, total: Tally, statistic: OfCurve, level: float) -> ConfidenceInterval:
         found = self.pairs.curve(total.units, statistic, level)
-        return with_spread_of(total.columns[statistic.outputs[0]], found)
+        return with_spread_of(total.columns[statistic.key], found)
 
     def delta_method(
         self, total: Tally, statistic: Smooth, level: float, bound: Bound

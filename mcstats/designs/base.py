@@ -13,22 +13,25 @@ from numpy.typing import NDArray
 from mcstats.designs import diagnostics
 from mcstats.designs.tally import Needs, Tally
 from mcstats.naming.keys import Output
+from mcstats.results.curves import Fan
 from mcstats.results.estimates import RetainedSample
+from mcstats.runtime.arrays import Floats
 from mcstats.runtime.seeds import FIRST_LOOK, VECTORIZED_FIRST_LOOK
 from mcstats.runtime.text import about
 from mcstats.samplers.columns import AnyColumn, Curves, Draws, missing_in
 from mcstats.samplers.info import SamplerInfo
 from mcstats.statistics.across import Differences
 from mcstats.statistics.base import ColumnKey, MomentCondition, Rows, Statistic, is_difference
-from mcstats.statistics.curves import CurveMean
-from mcstats.statistics.differences import RankedDifference
-from mcstats.statistics.intervals import ConfidenceInterval, absent, binomial_interval
+from mcstats.statistics.curve_quantiles import CurveQuantile
+from mcstats.statistics.curves import CurveDifference, OfCurve
+from mcstats.statistics.intervals import ConfidenceInterval, absent, binomial_interval, unbounded
+from mcstats.statistics.joined import Joined
 from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.pooled import Pooled
 from mcstats.statistics.ranked import Ranked
 from mcstats.statistics.request import Request
 from mcstats.statistics.selection import Selection
-from mcstats.statistics.smooth import Linear, Mean, Ratio, Smooth
+from mcstats.statistics.smooth import Linear, Mean, Means, Ratio, Smooth
 from mcstats.summaries.column import Column
 from mcstats.summaries.counts import Counts
 from mcstats.summaries.moments import Moments
@@ -99,32 +102,52 @@ class Design(ABC):
     def trials(self, total: Tally) -> int:
         """How many independent chances an event has had to happen."""
 
+    def unit_means(self, total: Tally, key: ColumnKey) -> Floats:
+        """Of a column that is paired, in the units of an `Influence`'s series."""
+        found: Floats = total.sketches[key].means(np.positive)[0]
+        return found
+
     def interval(self, total: Tally, statistic: Statistic, level: float) -> ConfidenceInterval:
         """Any statistic's interval. Called at every look, so it must be quick."""
+        found = self._interval(total, statistic, level)
+        if self.method_prefix:
+            return found.replaced(method=self.method_prefix + found.method)
+        return found
+
+    def _interval(self, total: Tally, statistic: Statistic, level: float) -> ConfidenceInterval:
         if total.is_ragged and not all(map(total.values, statistic.outputs)):
             return absent(statistic.label)
         if isinstance(statistic, Smooth):
             found = self._smooth(total, statistic, level)
             if not found.is_probability and self.is_probability(total, statistic):
                 found = self._as_probability(total, statistic, found, level)
-        elif isinstance(statistic, Ranked):
-            found = self.ranked(total, statistic, level)
-        elif isinstance(statistic, CurveMean):
-            found = self.curve(total, statistic, level)
-        else:
-            assert isinstance(statistic, RankedDifference)
-            found = statistic.interval(
-                partial(self.ranked, total),
-                lambda part: self.influence(total, part, level).series(),
-                min(total.n, *map(total.values, statistic.outputs)),
-                level,
-            )
-        if self.method_prefix:
-            return found.replaced(method=self.method_prefix + found.method)
-        return found
+            return found
+        if isinstance(statistic, Ranked):
+            return self.ranked(total, statistic, level)
+        if isinstance(statistic, OfCurve):
+            return self.curve(total, statistic, level)
+        read = partial(self._interval, total)
+        if isinstance(statistic, CurveDifference):
+            return statistic.interval(read, level)
+        assert isinstance(statistic, Joined)
+        n = min(total.n, *map(total.values, statistic.outputs))
+        return statistic.interval(read, lambda x: self._influences(total, x, level), n, level)
 
-    def curve(self, total: Tally, statistic: CurveMean, level: float) -> ConfidenceInterval:
-        return statistic.interval(total.columns[statistic.outputs[0]], level, self.sequential)
+    def _influences(self, total: Tally, statistic: Statistic, level: float) -> Floats:
+        """Numbers, one for each unit, whose mean errs as the statistic does but for a factor."""
+        if isinstance(statistic, Ranked):
+            return self.influence(total, statistic, level).series()
+        assert isinstance(statistic, Smooth)
+        terms = np.array([self.unit_means(total, key) for key in statistic.keys])
+        means = Means(terms.mean(axis=1).tolist(), lambda _: 0.0, math.inf, lambda *_: None)
+        return np.asarray(np.nan_to_num(statistic.linearise(means).gradient) @ terms)
+
+    def curve(self, total: Tally, statistic: OfCurve, level: float) -> ConfidenceInterval:
+        curve = total.columns.get(statistic.key)
+        # An earlier release kept only a curve's moments, so its checkpoint lacks the rest at first.
+        if curve is None or (isinstance(statistic, CurveQuantile) and not total.curve_windows):
+            return unbounded(statistic.label, math.nan)
+        return statistic.interval(curve, total.curve_windows, level, self.sequential)
 
     def checked(
         self, total: Tally, statistic: Statistic, found: ConfidenceInterval
@@ -289,12 +312,19 @@ class Design(ABC):
             for output in statistic.outputs:
                 if output not in of_outputs:
                     of_outputs[output] = self.output_warnings(total, output)
+                    if weights := total.weights.get(output):
+                        of_outputs[output] += diagnostics.weight_warnings(weights, self.tail_leeway)
                 warnings += of_outputs[output]
             yield Inspection(list(dict.fromkeys(warnings)), self.fields(total, statistic, interval))
 
     def _tail_warnings(self, total: Tally, condition: MomentCondition, is_mean: bool) -> list[str]:
         column = self.tail_sample(total, condition.output, is_mean)
-        return diagnostics.tail_warnings(column, condition, self.tail_leeway) if column else []
+        found = diagnostics.tail_warnings(column, condition, self.tail_leeway) if column else []
+        weights = total.weights.get(condition.output)
+        if found and weights and total.n >= diagnostics.LEAST_FOR_TAIL_INDEX:
+            # Importance sampling may make a heavy tail on purpose, which its weights then undo.
+            return diagnostics.tail_warnings(weights.products, condition, self.tail_leeway)
+        return found
 
     def tail_sample(self, total: Tally, output: Output, is_mean: bool) -> Column | None:
         """The draws by which to judge how heavy an output's tails are."""
@@ -317,6 +347,9 @@ class Design(ABC):
     ) -> dict[str, Any]:
         """The fields that hold an output's draws, for figures and fits."""
         column = total.columns.get(output)
+        if interval.band:
+            paths = total.columns[output].first
+            return {"fan": Fan.of(paths)} if paths else {}
         unit = "observations" if output in total.observations else "draws"
         return {"draws": retained_sample(column, unit)} if isinstance(column, Column) else {}
 

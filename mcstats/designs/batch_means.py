@@ -102,7 +102,7 @@ class BatchMeans(Design):
             if len(values := values_of(column)):
                 before = columns.get(key) or Batches.empty()
                 columns[key] = before.add(values, 1 if is_term(key) else recent, size)
-        sketches = sketched(chain, block, needs.ranked, needs, size)
+        sketches = sketched(chain, block, needs.in_order, needs, size)
         return Tally(block.n + (chain.n if chain else 0), columns, sketches=sketches)
 
     def warm_up(self, series: Series) -> int:
@@ -204,7 +204,11 @@ class BatchMeans(Design):
         value = float(np.dot(means, [x.window(first).n / window.n for x, first in parts]))
         mean = self.of_series("mean", value, series, settled, level)
         mean = mean if excess.sign_only else _of_extremes(mean)
-        return Influence(window, mean, lambda: np.concatenate(series))
+        return Influence(window, mean, lambda: _step_by_step(series))
+
+    def unit_means(self, total: Tally, key: ColumnKey) -> Floats:
+        sketches = (x.sketches[key] for x in chains_of(total))
+        return _step_by_step([x.means(np.positive, x.full // 2)[0] for x in sketches])
 
     def settled(
         self, total: Tally, keys: Sequence[ColumnKey]
@@ -289,6 +293,12 @@ def weighted(terms: Sequence[Series], weights: Sequence[float]) -> Series:
         np.asarray(sum(w * x for w, x in zip(weights, chain, strict=True)))
         for chain in zip(*terms, strict=True)
     ]
+
+
+def _step_by_step(series: Series) -> Floats:
+    """The chains take turns, so that two statistics' last batches match whatever their warm-ups."""
+    length = min(map(len, series))
+    return np.array([x[len(x) - length :] for x in series]).T.ravel()
 
 
 def _of_extremes(found: ConfidenceInterval) -> ConfidenceInterval:

@@ -11,6 +11,7 @@ from mcstats.statistics.intervals import FEW_STEPS
 from mcstats.summaries.column import Column
 from mcstats.summaries.moments import scale_for
 from mcstats.summaries.tails import MOST_KEPT
+from mcstats.summaries.weights import Weights
 
 # With fewer draws than this off the median, Hill's index falls below 2 for light tails too:
 # for an exponential, in about 5% of runs at 256 draws, and under 0.1% at 1,000.
@@ -19,6 +20,9 @@ _LEAST_EXCEEDANCES = 8
 # The index that a moment of each order needs. The fourth's is less than theory's 4, as Hill's index
 # runs low for a light tail.
 _LEAST_INDEX = {2: 2.0, 4: 3.3}
+
+# Weights are too uneven if they leave fewer effective draws than this, and than this share of all.
+_LEAST_EFFECTIVE, _LEAST_EFFECTIVE_SHARE = 100, 0.25
 
 # Independent draws pass this many standard errors about once in 100,000 runs.
 _CORRELATION_Z = 4.4
@@ -87,6 +91,21 @@ def tail_warnings(column: Column, condition: MomentCondition, leeway: float) -> 
         f"below {condition.order} {at_stake}"
     )
     return [Coded("heavy_tail", text)]
+
+
+def weight_warnings(weights: Weights, leeway: float) -> list[str]:
+    n, effective = weights.sums.moments.n, weights.effective_n
+    if effective < min(_LEAST_EFFECTIVE, _LEAST_EFFECTIVE_SHARE * n):
+        sign = f"the {n:,} draws are worth only {effective:.0f} of equal weight"
+    elif (index := tail_index(weights.sums, 1, leeway)) < _LEAST_INDEX[2]:
+        sign = f"their tail's index is about {index:.2g}, so their variance may be infinite"
+    else:
+        return []
+    text = (
+        f"The weights are so uneven that a few draws decide the answer: {sign}. For importance "
+        "sampling, make some of the draws from the true distribution, which bounds the weights."
+    )
+    return [Coded("uneven_weights", text)]
 
 
 def correlation_warnings(column: Column) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mcstats.designs import diagnostics
 from mcstats.designs.base import Bound, Design, Influence
-from mcstats.designs.sketching import sketched, unshared
+from mcstats.designs.sketching import curve_windows, sketched, unshared
 from mcstats.designs.tally import Needs, Tally, merged
 from mcstats.naming.keys import Key, Output
 from mcstats.naming.parser import owner_of
@@ -43,12 +43,12 @@ class Independent(Design):
 
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:
         columns = columns_of(rows, start, needs, self.first_draws)
-        raw = unshared(rows, needs.ranked) if needs.ranked else {}
+        raw = unshared(rows, needs.in_order) if needs.in_order else {}
         joint = joint_moments(rows, needs.joint) if needs.joint else {}
         return Tally(length_of(rows), columns, joint, raw=raw)
 
     def merge(self, total: Tally | None, block: Tally, needs: Needs) -> Tally:
-        if not (needs.quantiles or needs.joint or block.controls):  # the usual case
+        if not (needs.in_order or needs.joint or block.controls):  # the usual case
             return (
                 Tally(total.n + block.n, merged(total.columns, block.columns)) if total else block
             )
@@ -59,16 +59,20 @@ class Independent(Design):
             if output in needs.ranked  # one that was missing at first may turn out to be text
             for part in window.add(values_of(block.raw[output])).parted()
         }
-        batched = [x for x in needs.ranked if x in needs.paired or x in needs.observed]
+        batched = [x for x in needs.in_order if x in needs.paired or x in needs.observed]
         sketches = sketched(total, block, batched, needs)
+        of_curves = curve_windows(total, block, needs)
         if total is None:
-            return replace(block, windows=windows, sketches=sketches, raw={})
+            return replace(
+                block, windows=windows, curve_windows=of_curves, sketches=sketches, raw={}
+            )
         return Tally(
             total.n + block.n,
             merged(total.columns, block.columns),
             merged(total.joint, block.joint),
             total.controls and block.controls and total.controls.merge(block.controls),
             windows,
+            of_curves,
             sketches,
         )
 
@@ -159,12 +163,12 @@ def columns_of(rows: Rows, start: int, needs: Needs, first_draws: int) -> Mappin
             return stack
     found = {}
     for key, column in rows.items():
-        if summary := _summary(key, column, 0 if is_term(key) else keep):
+        if summary := _summary(key, column, 0 if is_term(key) else keep, start):
             found[key] = summary
     return found
 
 
-def _summary(key: ColumnKey, column: AnyColumn, keep: int) -> Any:
+def _summary(key: ColumnKey, column: AnyColumn, keep: int, start: int) -> Any:
     if isinstance(column, np.ndarray):
         return Column.of(column, keep) if len(column) else None
     if isinstance(column, Labels):
@@ -172,7 +176,7 @@ def _summary(key: ColumnKey, column: AnyColumn, keep: int) -> Any:
     if isinstance(column, Curves):
         from mcstats.summaries.arrays import CurveMoments
 
-        return CurveMoments.of(column)
+        return CurveMoments.of(column, start if keep > 0 and not is_difference(key) else None)
     return Column.of(column.values, keep) if len(column.values) else None
 
 

@@ -13,7 +13,7 @@ from mcstats.designs.tally import Needs, Tally
 from mcstats.designs.transients import existing_warm_up, level_shift
 from mcstats.runtime.keywords import in_command, option
 from mcstats.runtime.warning_codes import Caveat
-from mcstats.samplers.columns import values_of
+from mcstats.samplers.columns import is_weighted, values_of
 from mcstats.statistics.base import ColumnKey, Rows, Statistic
 from mcstats.statistics.intervals import ConfidenceInterval
 from mcstats.statistics.ranked import Ranked
@@ -57,7 +57,10 @@ class Ordered(Independent):
         found = super().influence(total, statistic, level)
         if statistic.output not in self.dependent or found.mean is None:
             return found
-        excess = statistic.influence(found.window)(values_of(total.units[statistic.output]))
+        column = total.units[statistic.output]
+        excess = statistic.influence(found.window)(values_of(column))
+        if is_weighted(column):  # their mean is a ratio of totals, and these are its linear part
+            excess = (excess - found.mean.value) * column.weights / column.weights.mean()
         return found._replace(mean=_widened(found.mean, excess, level))
 
     def fields(

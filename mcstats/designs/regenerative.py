@@ -56,7 +56,9 @@ class Shares(Selection):
     def mean(self, output: str) -> Smooth:
         return Rate(output) if output in self.model.totals else Share(output)
 
-    def part(self, formula: Formula, output: str, name: StatisticName, outputs: Outputs) -> Smooth:
+    def part(
+        self, formula: Formula, output: str, name: StatisticName, outputs: Outputs
+    ) -> Statistic:
         if name.kind != "mean":
             raise ValueError(f"derived {formula.name!r} reads a {str(name)!r}, but {_ONLY_SHARES}")
         return super().part(formula, output, name, outputs)
@@ -79,6 +81,8 @@ class Regenerative(Design):
             raise ValueError(
                 f"{_ONLY_SHARES}, but no {others[0]!r}: for that, write the model as an mc.Chain"
             )
+        if request.weights:
+            raise ValueError(f"{_ONLY_SHARES}, but no weights: write the model as an mc.Chain")
         return Shares(replace(request, omits=False), self.model)
 
     def summarise(self, rows: Rows, start: int, needs: Needs) -> Tally:

@@ -11,18 +11,26 @@ from numpy.typing import NDArray
 from mcstats.designs.base import Bound, Design, Influence, retained_sample
 from mcstats.designs.independent import (
     Independent,
+    batch_influence,
     columns_of,
     delta_interval,
     mean_interval,
     moments_of,
 )
+from mcstats.designs.sketching import sketched, unshared
 from mcstats.designs.tally import Needs, Tally, merged
 from mcstats.naming.keys import Output
-from mcstats.samplers.columns import Curves, as_arrays, every, length_of
+from mcstats.samplers.columns import (
+    Curves,
+    as_arrays,
+    every,
+    is_weighted,
+    length_of,
+)
 from mcstats.samplers.info import Dependence
 from mcstats.samplers.integrand import REPLICATES
 from mcstats.statistics.base import ColumnKey, Rows, column_of
-from mcstats.statistics.curves import CurveMean, with_spread_of
+from mcstats.statistics.curves import OfCurve, with_spread_of
 from mcstats.statistics.intervals import ConfidenceInterval, variance_error
 from mcstats.statistics.ranked import Ranked
 from mcstats.statistics.smooth import Linear, Smooth
@@ -46,33 +54,33 @@ class Sobol(Design):
             length_of(rows),
             columns_of(rows, start, needs, FIRST_DRAWS),
             units=ReplicateMeans(length_of(rows), means),
-            raw={
-                x: [every(column_of(rows, x), i, REPLICATES).copy() for i in range(REPLICATES)]
-                for x in needs.ranked
-            },
+            raw=_for_quantiles(rows, needs),
         )
 
     def merge(self, total: Tally | None, block: Tally, needs: Needs) -> Tally:
         windows = {}
+        whole = [k for k in needs.in_order if not isinstance(block.raw.get(k, []), list)]
+        sketches = sketched(total, block, whole, needs)
         for key, side in needs.quantiles.items():
+            if key[0] in sketches:
+                continue
             each = total.windows[key] if total else [Window.around(key[1], side)] * REPLICATES
             windows[key] = list(map(Window.add, each, block.raw[key[0]]))
         if total is None:
-            return replace(block, windows=windows, raw={})
+            return replace(block, windows=windows, sketches=sketches, raw={})
         columns, units = merged(total.columns, block.columns), total.units.merge(block.units)
-        return Tally(total.n + block.n, columns, windows=windows, units=units)
+        return Tally(total.n + block.n, columns, windows=windows, sketches=sketches, units=units)
 
     def mean(self, total: Tally, key: ColumnKey, level: float) -> ConfidenceInterval:
         replicates = Tally(REPLICATES, {key: Column.of(total.units.of(key), 0)})
         found = Independent(self.model, self.sequential).mean(replicates, key, level)
         return _guarded(found, [moments_of(total, key)])
 
-    def curve(self, total: Tally, statistic: CurveMean, level: float) -> ConfidenceInterval:
-        [output] = statistic.outputs
-        points = total.columns[output]
-        replicates = CurveMoments.of(Curves(points.x, total.units.of(output), 0, points.x_name))
-        found = with_spread_of(points, statistic.interval(replicates, level, self.sequential))
-        guard = statistic.interval(points, level, self.sequential).variance_error
+    def curve(self, total: Tally, statistic: OfCurve, level: float) -> ConfidenceInterval:
+        points, means = total.columns[statistic.key], total.units.of(statistic.key)
+        replicates = CurveMoments.of(Curves(points.x, means, 0, points.x_name))
+        found = with_spread_of(points, statistic.interval(replicates, {}, level, self.sequential))
+        guard = statistic.interval(points, {}, level, self.sequential).variance_error
         return found.replaced(variance_error=None if found.constant else guard, predictable=False)
 
     def delta_method(
@@ -84,6 +92,9 @@ class Sobol(Design):
         return _guarded(found, [moments_of(total, key) for key in keys]), linear
 
     def influence(self, total: Tally, statistic: Ranked, level: float) -> Influence:
+        if statistic.output in total.sketches:
+            # Batches of successive points are taken as independent, which is cautious.
+            return batch_influence(total, statistic, level, self.sequential)
         windows = [x.narrowed() for x in total.windows[statistic.output, statistic.level]]
         window = Window.pooled([x for x in windows if x.n])
         if math.isinf(statistic.quantile(window)):
@@ -100,6 +111,9 @@ class Sobol(Design):
         # The replicates may agree exactly, as in one dimension, though the points do vary.
         mean = mean.replaced(constant=points.minimum == points.maximum)
         return Influence(window, _guarded(mean, [points]), lambda: series)
+
+    def unit_means(self, total: Tally, key: ColumnKey) -> NDArray[Any]:
+        return super().unit_means(total, key) if total.sketches else np.asarray(total.units.of(key))
 
     def trials(self, total: Tally) -> int:
         return total.n
@@ -122,8 +136,18 @@ class Sobol(Design):
         self, total: Tally, output: Output, interval: ConfidenceInterval
     ) -> dict[str, Any]:
         if not isinstance(column := total.columns[output], Column):
-            return {}
+            return super().retained(total, output, interval)
         return {"draws": replace(retained_sample(column), balanced=True)}
+
+
+def _for_quantiles(rows: Rows, needs: Needs) -> dict[ColumnKey, Any]:
+    """Each replicate's draws, for its window. A window holds no weights, so those take a sketch."""
+    if any(is_weighted(column_of(rows, x)) for x in needs.ranked):
+        return unshared(rows, needs.in_order)
+    return {
+        x: [every(column_of(rows, x), i, REPLICATES).copy() for i in range(REPLICATES)]
+        for x in needs.ranked
+    }
 
 
 def _by_replicate(rows: NDArray[Any]) -> NDArray[Any]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -16,18 +16,22 @@ from mcstats.samplers.columns import (
     Draws,
     Labels,
     Observed,
+    Ragged,
     irregular,
     length_of,
     missing_in,
     values_of,
 )
 from mcstats.statistics.base import ColumnKey, Origins, Rows, Term, column_of, is_term
-from mcstats.statistics.differences import RankedDifference
+from mcstats.statistics.curve_quantiles import CurveQuantile
+from mcstats.statistics.curves import OfCurve
+from mcstats.statistics.joined import Joined
 from mcstats.statistics.ranked import Ranked
 from mcstats.statistics.selection import Estimand
 from mcstats.statistics.smooth import Mean, Smooth
 from mcstats.storage.records import Record
 from mcstats.summaries.regressions import Regressions
+from mcstats.summaries.weights import Weights
 from mcstats.summaries.windows import Window
 
 
@@ -46,7 +50,8 @@ class Tally(Record):
     controls: Regressions | None = None
     #: The draws near each quantile, by output and by the lowest level that they serve.
     windows: dict[tuple[Output, float], Any] = field(default_factory=dict)
-    sketches: dict[Output, Any] = field(default_factory=dict)
+    curve_windows: dict[tuple[Output, float], Any] = field(default_factory=dict)
+    sketches: dict[ColumnKey, Any] = field(default_factory=dict)
     bets: dict[ColumnKey, Any] = field(default_factory=dict)
     #: The summary of the independent units, where those are not single draws.
     units: Any = None
@@ -56,6 +61,8 @@ class Tally(Record):
     missing: dict[Output, int] = field(default_factory=dict)
     #: How many values there were of each output that is `Observations`.
     observations: dict[Output, int] = field(default_factory=dict)
+    #: Of those among them that are weighted.
+    weights: dict[Output, Weights] = field(default_factory=dict)
 
     def values(self, output: Output) -> int:
         """How many values an output has had."""
@@ -75,8 +82,14 @@ class Tally(Record):
             return self
         missing = {name: count for name, x in others.items() if (count := missing_in(x))}
         observations = {name: len(x.values) for name, x in others.items() if type(x) is Observed}
-        is_ragged = missing or observations
-        return replace(self, missing=missing, observations=observations) if is_ragged else self
+        if not (missing or observations):
+            return self
+        weights = {
+            name: Weights.of(x)
+            for name, x in others.items()
+            if isinstance(x, Ragged) and x.weights is not None
+        }
+        return replace(self, missing=missing, observations=observations, weights=weights)
 
     @property
     def is_ragged(self) -> bool:
@@ -87,7 +100,10 @@ class Tally(Record):
         for part in parts:
             missing.update(part.missing)
             observations.update(part.observations)
-        return replace(self, missing=dict(missing), observations=dict(observations))
+        weights = reduce(merged, (part.weights for part in parts))
+        return replace(
+            self, missing=dict(missing), observations=dict(observations), weights=weights
+        )
 
 
 @dataclass(frozen=True)
@@ -100,21 +116,26 @@ class Needs:
     joint: Mapping[int, Sequence[tuple[ColumnKey, ...]]] = field(default_factory=dict)
     #: Each quantile's output and level, with the side on which its tail is summed, or 0.
     quantiles: Mapping[tuple[Output, float], int] = field(default_factory=dict)
-    #: The outputs whose quantiles are compared with another's.
-    paired: Sequence[Output] = ()
+    #: The columns whose batches show how the parts of a `Joined` statistic are correlated.
+    paired: Sequence[ColumnKey] = ()
     estimands: Sequence[Estimand] = ()
     #: The outputs that are `Observations`.
     observed: Sequence[Output] = ()
     #: Whether any output may have gaps.
     omits: bool = False
+    #: The levels of each curve's quantiles.
+    curve_levels: Mapping[Output, Sequence[float]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, estimands: Sequence[Estimand], observed: Sequence[Output], omits: bool) -> Self:
         terms: dict[ColumnKey, Term] = {}
         joint: dict[int, dict[tuple[ColumnKey, ...], None]] = {}
         quantiles: dict[tuple[Output, float], int] = {}
-        paired: dict[Output, None] = {}
-        for statistic in (x.statistic for x in estimands):
+        curve_levels: dict[Output, list[float]] = {}
+        statistics = [x.statistic for x in estimands]
+        parts = [part for x in statistics if isinstance(x, Joined) for part in x.parts]
+        paired = [key for x in parts for key in (x.keys if isinstance(x, Smooth) else x.outputs)]
+        for statistic in statistics + parts:
             if isinstance(statistic, Smooth):
                 terms |= {term.key: term for term in statistic.terms if term.name}
                 if not isinstance(statistic, Mean):
@@ -122,17 +143,31 @@ class Needs:
             elif isinstance(statistic, Ranked):
                 key = statistic.output, statistic.level
                 quantiles[key] = statistic.side or quantiles.get(key, 0)
-            elif isinstance(statistic, RankedDifference):  # its parts are estimands too
-                paired |= dict.fromkeys(statistic.outputs)
+            elif isinstance(statistic, CurveQuantile):
+                curve_levels.setdefault(statistic.outputs[0], []).append(statistic.level)
+            elif isinstance(statistic, OfCurve):
+                terms |= {term.key: term for term in statistic.terms}
         stacks = {width: list(keys) for width, keys in joint.items()}
         return cls(
-            list(terms.values()), stacks, quantiles, list(paired), estimands, observed, omits
+            terms=list(terms.values()),
+            joint=stacks,
+            quantiles=quantiles,
+            paired=list(dict.fromkeys(paired)),
+            estimands=estimands,
+            observed=observed,
+            omits=omits,
+            curve_levels=curve_levels,
         )
 
     @cached_property
     def ranked(self) -> list[Output]:
         """The outputs of which any quantile is needed."""
         return list(dict.fromkeys(output for output, _ in self.quantiles))
+
+    @cached_property
+    def in_order(self) -> list[ColumnKey]:
+        """The columns whose summaries take their blocks raw."""
+        return list(dict.fromkeys([*self.ranked, *self.paired, *self.curve_levels]))
 
     def origins(self, draws: Draws) -> Origins:
         """Where centred terms are measured from, given a run's first block."""
@@ -146,6 +181,8 @@ class Needs:
         rows: Rows = {**draws}  # type: ignore[dict-item]
         for term in self.terms:
             rows[term.key] = column = term.of(draws, origins)
+            if isinstance(column, Curves):  # of events, with any gaps that the curve has
+                continue
             values = values_of(column)
             if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
                 offset, own = int(finite.argmin()), column_of(draws, term.output)

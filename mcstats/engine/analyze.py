@@ -1,8 +1,8 @@
-"""`analyze`: the result for output that already exists."""
+"""A run over output that already exists."""
 
 import dataclasses
 import gc
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import compress
 from typing import Any
@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcstats.analysis.columns import Columns, columns_of, identifies_runs
-from mcstats.analysis.data import is_frame
+from mcstats.analysis.columns import Columns, identifies_runs
 from mcstats.designs.order import are_dependent, are_sorted
 from mcstats.designs.ordered import Ordered, dependence_note, sorted_note
 from mcstats.engine.driver import Execution, execute
+from mcstats.engine.run import Plan
 from mcstats.engine.specification import Specification
 from mcstats.engine.wide import WideTable
 from mcstats.results.estimates import Result
@@ -22,11 +22,9 @@ from mcstats.runtime.arrays import Floats
 from mcstats.runtime.progress import SlowNotice
 from mcstats.runtime.seeds import Schedule
 from mcstats.runtime.text import listing
-from mcstats.samplers.columns import length_of
+from mcstats.samplers.columns import are_arrays, length_of
 from mcstats.samplers.data import Data
 from mcstats.samplers.streams import Streams
-from mcstats.statistics.request import Statistics, omits
-from mcstats.stopping.criteria import Tol
 from mcstats.stopping.precision import ExistingData
 
 # Growing blocks give the report its figure of convergence, but cost too much for a wide table.
@@ -40,73 +38,6 @@ _FEWEST_SORTED = 7
 _MOST_TESTED_AT_ONCE = 2**16
 
 
-def analyze(
-    data: Any,
-    correlated: bool | None = None,
-    *,
-    chain: Hashable | None = None,
-    tol: Tol = None,
-    rtol: Tol = None,
-    statistics: Statistics = None,
-    derived: Mapping[str, Callable[[Any], float]] | None = None,
-    quantile: float | Iterable[float] | None = None,
-    target: Hashable | Iterable[Hashable] | None = None,
-    confidence_level: float = 0.95,
-    joint: bool | None = None,
-    ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
-    missing: str = "raise",
-) -> Result:
-    """Estimate statistics of output that already exists, and say whether there is enough of it.
-
-    Parameters
-    ----------
-    data : array_like, dict of them, or table
-        One output, or several of the same length. Of a pandas, polars or Arrow table, the columns
-        of numbers are used, and a note names the rest. Several chains may be an array of chains ×
-        draws, a list of arrays of any lengths, a dict of either, a list of tables, or ArviZ's data.
-    correlated : bool, optional
-        Whether the values are a long run, or several, in which each depends on those before. Such
-        a run's warm-up is dropped. `chain` and ArviZ's data imply it. By default the rows' order
-        is tested: if it shows dependence, the interval is widened, and no row is dropped.
-    chain : str, optional
-        The column of a table that says which chain each row is from.
-    tol, rtol : float or dict, optional
-        If given, ``converged`` says whether the data meet it, and ``n_needed`` how many would.
-        The interval then stays valid if you add runs and ask again, until there are enough.
-    statistics, derived, quantile, target, confidence_level, joint, ratios, missing
-        As for `estimate`. Each interval stands alone, unless `joint` or `target` is given.
-
-    Examples
-    --------
-    >>> import mcstats as mc
-    >>> mc.analyze([4, 7, 13, 16]).value
-    10.0
-    >>> import numpy as np
-    >>> draws = np.random.default_rng(1).normal(size=(4, 1000))
-    >>> mc.analyze(draws, correlated=True).r_hat < 1.01
-    True
-    >>> draws[2] += 3
-    >>> mc.analyze(draws, correlated=True).warning_codes
-    ['chains_disagree']
-    """
-    if correlated is None and chain is None:
-        _refuse_several_tables(data)
-    columns = columns_of(data, bool(correlated), chain, omits(missing))
-    keywords = {
-        "tol": tol,
-        "rtol": rtol,
-        "statistics": statistics,
-        "derived": derived,
-        "quantile": quantile,
-        "target": target,
-        "confidence_level": confidence_level,
-        "joint": joint,
-        "ratios": ratios,
-        "missing": missing,
-    }
-    return analyzed(columns, correlated, len(columns.values), keywords)
-
-
 def analyzed(
     given: Columns, correlated: bool | None, series_tested: int, keywords: dict[str, Any]
 ) -> Result:
@@ -118,55 +49,64 @@ def analyzed(
 def _analyzed(
     given: Columns, correlated: bool | None, series_tested: int, keywords: dict[str, Any]
 ) -> Result:
-    columns, notes, chains, doubts = given
+    columns, notes, chains, n = given.values, given.notes, given.chains, length_of(given.values)
     correlated = True if chains is not None else correlated
     chains = chains if len(chains or ()) > 1 else None
-    n = len(next(iter(columns.values())))
-    has_tolerance = keywords["tol"] is not None or keywords["rtol"] is not None
-    specification = Specification.checked(**keywords, n=None if has_tolerance else n)
-    settings = {k: x for k, x in specification.settings.items() if k != "n"}
-    settings |= {} if correlated is None else {"correlated": bool(correlated)}
+    specification = specification_for(n, keywords | {"weights": given.weights})
+    settings: dict[str, Any] = {} if correlated is None else {"correlated": bool(correlated)}
     settings |= {"chains": len(chains)} if chains else {}
 
-    dependent, untested = _order(columns, series_tested) if correlated is None else ([], [])
+    dependent, untested = list[str](), list[str]()
+    if correlated is None and are_arrays(columns):
+        outputs = {k: x for k, x in columns.items() if k != given.weights}
+        dependent, untested = _order(outputs or columns, series_tested)
     if untested:
         notes = [*notes, sorted_note(f" of {listing(untested, 5)}" if len(columns) > 1 else "")]
     schedule = _WHOLE if len(columns) > _WIDE else _GROWING
     # A window would lose track of sorted data.
-    if chains or dependent or specification.request.has_ranks:
+    if chains or dependent or specification.request.has_ranks or not are_arrays(columns):
         schedule = Schedule(n, n)
     wide = None
-    is_of_plain_means = settings.keys() <= {"confidence_level", "correlated"}
-    if len(columns) > _VERY_WIDE and is_of_plain_means and not (correlated or dependent):
+    is_of_plain_means = specification.settings.keys() <= {"confidence_level", "n"}
+    is_of_plain_means &= are_arrays(columns) and not (correlated or dependent)
+    if len(columns) > _VERY_WIDE and is_of_plain_means:
         wide = WideTable(columns, specification.criteria.confidence_level)
         columns = wide.rest
-    data = Data(columns, bool(correlated), schedule, chains or {})
+    data = Data(columns, bool(correlated) and are_arrays(columns), schedule, chains or {})
+    data.unit = "values" if are_arrays(columns) else "runs"
     streams = Streams.of(data.omitting() if specification.request.omits else data)
     design = None
     if dependent:
-        design = Ordered(streams.info, has_tolerance, dependent=frozenset(dependent))
+        design = Ordered(streams.info, specification.is_sequential, dependent=frozenset(dependent))
         whose = f" of {listing(dependent, 5)}" if len(columns) > 1 else ""
         notes = [*notes, dependence_note(whose)]
-    # Whoever asks again after each batch of runs is stopping on the interval's width.
-    plan = specification.plan(streams, design)
-    rule = ExistingData(dataclasses.replace(plan.rule.criteria, cap=n), first_look=n)
-    plan = dataclasses.replace(plan, rule=rule, settings=settings, notes=(*plan.notes, *notes))
-    result = execute(plan, Execution(seed=0, notice=SlowNotice(is_said=True)))
+    plan = for_data(specification.plan(streams, design), n, settings, notes)
+    result = execute(plan, quietly())
     if wide:
         result = wide.completed(result)
-    if not doubts:
+    if not given.doubts:
         return result
-    return dataclasses.replace(result, warnings=[*doubts, *result.warnings])._judged()
+    return dataclasses.replace(result, warnings=[*given.doubts, *result.warnings])._judged()
 
 
-def _refuse_several_tables(data: Any) -> None:
-    """`read` records the column that tells a file's tables apart."""
-    parts = data.attrs.get("parts") if is_frame(data) else None
-    if parts is not None and parts in data and data[parts].nunique() > 1:
-        raise ValueError(
-            f"the rows are several tables or runs, which {parts!r} tells apart: take one at a "
-            f"time, give chain={parts!r} if they are chains, or correlated=False to pool them"
-        )
+def specification_for(n: int, keywords: dict[str, Any]) -> Specification:
+    """Whoever asks again after each batch of runs is stopping on the interval's width."""
+    has_tolerance = keywords.get("tol") is not None or keywords.get("rtol") is not None
+    return Specification.checked(**keywords, n=None if has_tolerance else n)
+
+
+def for_data(plan: Plan, n: int, settings: dict[str, Any], notes: list[str]) -> Plan:
+    """One that reads `n` draws that already exist, and records these further settings and notes."""
+    return dataclasses.replace(
+        plan,
+        rule=ExistingData(dataclasses.replace(plan.rule.criteria, cap=n), first_look=n),
+        settings={k: x for k, x in plan.settings.items() if k != "n"} | settings,
+        notes=(*plan.notes, *notes),
+    )
+
+
+def quietly() -> Execution:
+    return Execution(seed=0, notice=SlowNotice(is_said=True))
 
 
 def _order(columns: dict[str, NDArray[Any]], series_tested: int) -> tuple[list[str], list[str]]:

@@ -1,11 +1,13 @@
 """What a result says of the values that were missing, and of observations."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 from mcstats.designs.tally import Tally
 from mcstats.naming.keys import Output
 from mcstats.naming.parser import SOLE_OUTPUT
+from mcstats.runtime.text import about
 from mcstats.samplers.columns import of_name
 from mcstats.samplers.info import SamplerInfo
 from mcstats.statistics.selection import Estimand
@@ -21,8 +23,14 @@ def counts_of(estimand: Estimand, tally: Tally) -> dict[str, Any]:
     return {
         "n": min(tally.n if x in tally.observations else tally.values(x) for x in outputs),
         "n_missing": max(tally.missing.get(x, 0) for x in outputs),
-        "n_observations": tally.observations.get(outputs[0]) if len(outputs) == 1 else None,
+        "n_observations": _observations(tally, outputs[0]) if len(outputs) == 1 else None,
     }
+
+
+def _observations(tally: Tally, output: Output) -> int | None:
+    """None for an output whose draws are single values, though they are weighted."""
+    count = tally.observations.get(output)
+    return None if output in tally.weights and (count or 0) <= tally.n else count
 
 
 def notes_on_counts(tally: Tally, model: SamplerInfo, estimands: list[Estimand]) -> list[str]:
@@ -31,14 +39,21 @@ def notes_on_counts(tally: Tally, model: SamplerInfo, estimands: list[Estimand])
     notes = []
     shown = [x for x in tally.observations if any(x in k.statistic.outputs for k in estimands)]
     for output in shown[:_MOST_NOTED]:
-        count = tally.observations[output]
+        if (count := _observations(tally, output)) is None:
+            worth = about(math.ceil(tally.weights[output].effective_n))
+            notes.append(
+                f"The figures are weighted. By their weights, the {tally.n:,} {model.unit} are "
+                f"worth about {worth} equal ones."
+            )
+            continue
         whose = of_name(output, quoted=True)
+        how = ", each by its weight" if output in tally.weights else ""
         notes.append(
-            f"The figures{whose} are for all {count:,} observations together. Their errors come "
-            f"from the {tally.n:,} {model.unit}."
+            f"The figures{whose} are for all {count:,} observations together{how}. Their errors "
+            f"come from the {tally.n:,} {model.unit}."
         )
     gaps = {name: count for name, count in tally.missing.items() if tally.values(name)}
-    return notes + note_on_gaps(gaps)
+    return [*dict.fromkeys(notes), *note_on_gaps(gaps)]
 
 
 def note_on_gaps(gaps: Mapping[Output, int]) -> list[str]:

@@ -37,7 +37,8 @@ def comparable(column: AnyColumn) -> NDArray[np.float64]:
         checksums = [zlib.crc32(x.encode(errors="replace")) for x in column.names]
         return np.array([*checksums, -1], float).take(column.codes)
     if isinstance(column, Ragged):
-        return np.concatenate([column.counts, column.values], dtype=float)
+        weights = [] if column.weights is None else [column.weights]
+        return np.concatenate([column.counts, column.values, *weights], dtype=float)
     if isinstance(column, Curves):
         return np.asarray(np.nan_to_num(column.values).ravel(), float)
     return np.asarray(column.codes if isinstance(column, Labels) else column, float)

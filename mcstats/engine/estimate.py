@@ -29,6 +29,7 @@ def estimate(
     bounds: tuple[float, float] | None = None,
     ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
     controls: Mapping[str, float] | None = None,
+    weights: str | None = None,
     missing: str = "raise",
     chains: int | None = None,
     min_n: int | None = None,
@@ -57,12 +58,12 @@ def estimate(
         A fixed number of draws, in place of a tolerance.
     statistics : list or dict, optional
         What to estimate of every output, or a dict of each output's own; by default the mean. The
-        names are "mean", "median", "std", "variance", a quantile as "95%", a probability as
-        "> 240", ">= 240", "< 0" or "<= 0", and an expected shortfall as "shortfall 99%". Then
-        ``result["npv", "95%"]`` is one of them.
+        names are "mean", "median", "std", "variance", a quantile as "95%" or "P95", a probability
+        as "> 240", ">= 240", "< 0", "<= 0" or "== 5", and an expected shortfall as
+        "shortfall 99%". Then ``result["npv", "95%"]`` is one of them.
     derived : dict, optional
-        ``{name: function}`` estimates smooth functions of the outputs' means, probabilities,
-        variances and standard deviations, such as ``lambda s: s["gain"] / s["gain", "std"]``.
+        ``{name: function}`` estimates smooth functions of any of those statistics, such as
+        ``lambda s: s["gain"] / s["gain", "std"]`` or ``lambda s: s["P80"] - s["median"]``.
     quantile : float or list of float, optional
         Estimate these quantiles in place of the mean. Of several, ``result[0.99]`` has one.
     target : str or list of str, optional
@@ -80,6 +81,8 @@ def estimate(
         another. Ratios and derived values replace what they are made of among the default targets.
     controls : dict, optional
         ``{output: its known mean}``, to correct the other outputs' means by.
+    weights : str, optional
+        The output that weights the others, as in importance sampling. Only their ratios matter.
     missing : {"raise", "omit"}
         Whether NaN or None is an error, or leaves that output out of that draw. Its estimate is
         then conditional on its being present.
@@ -150,6 +153,7 @@ def estimate(
         bounds=bounds,
         ratios=ratios,
         controls=controls,
+        weights=weights,
         missing=missing,
         chains=chains,
         min_n=min_n,

@@ -13,6 +13,7 @@ from mcstats.naming.parser import owner_of
 from mcstats.runtime.errors import DrawError
 from mcstats.samplers.cells import MOST_CATEGORIES, too_many_categories
 from mcstats.samplers.columns import Draws, copied
+from mcstats.samplers.weights import weighted
 from mcstats.statistics.base import Origins, Rows, column_of
 from mcstats.statistics.intervals import ConfidenceInterval
 from mcstats.statistics.outputs import Outputs
@@ -65,16 +66,19 @@ class Estimator:
         return found
 
     def summarise(self, draws: Draws, order: Order, *, with_draws: bool = False) -> Summary:
+        given, weights = draws, self.selection.request.weights
+        if weights is not None:
+            draws = weighted(draws, weights)
         outputs = self.design.outputs(draws)
         needs = self.estimands(outputs).needs
         if outputs.counters:
             named = self._with_named(outputs).numeric
-            draws = draws | {name: column_of(draws, name) for name in named}
+            given = draws = draws | {name: column_of(draws, name) for name in named}
             outputs = outputs._replace(numeric=named)
         origins = needs.origins(draws) if order.origins is None else order.origins
         tally = self.design.summarise(needs.rows(draws, origins), order.block.start, needs)
         return Summary(
-            tally.counting(draws), outputs, origins, copied(draws) if with_draws else None
+            tally.counting(draws), outputs, origins, copied(given) if with_draws else None
         )
 
     def merge(self, total: Summary | None, block: Summary) -> Summary:
@@ -144,6 +148,11 @@ class Estimator:
     def check(self, total: Summary, intervals: Intervals) -> None:
         """Raise `ValueError` if the draws contradict the caller, or a function has no value."""
         self.design.check(total.tally)
+        for output, weights in total.tally.weights.items():
+            if not (weights.sums.moments.maximum or total.tally.missing):
+                name = self.selection.request.weights
+                whose = repr(name) if name else f"of {output!r}"
+                raise ValueError(f"the weights {whose} are all zero, in {total.tally.n:,} draws")
         if not (derived := self.selection.request.derived):
             return
         for x in self.estimands(total.outputs).needs.estimands:

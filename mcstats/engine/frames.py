@@ -39,7 +39,7 @@ def frames(blocks: Iterable[Draws]) -> Iterator["pd.DataFrame"]:
     gathered: list[Draws] = []
     rows = numbers = 0
     for draws in blocks:
-        gathered.append(draws)
+        gathered.append(draws | _weights_in(draws))
         rows += length_of(draws)
         numbers += sum(
             x.values.size if isinstance(x, Ragged | Curves) else len(x) for x in draws.values()
@@ -49,6 +49,14 @@ def frames(blocks: Iterable[Draws]) -> Iterator["pd.DataFrame"]:
             gathered, rows, numbers = [], 0, 0
     if gathered:
         yield _frame(gathered)
+
+
+def _weights_in(draws: Draws) -> Draws:
+    return {
+        f"{name}.weights": Observed(x.weights, x.counts, 0)
+        for name, x in draws.items()
+        if isinstance(x, Observed) and x.weights is not None
+    }
 
 
 def cells(column: AnyColumn) -> NDArray[Any]:

@@ -99,7 +99,8 @@ def estimates_of(
         if not x.is_target and x.column in total.outputs.bookkeeping:
             continue
         interval = (x.is_target and by_name.get(x.name)) or estimator.read(total, x)
-        std = design.std(tally, x.statistic, interval)
+        is_weighted = x.column in tally.weights and not interval.is_probability
+        std = math.nan if is_weighted else design.std(tally, x.statistic, interval)
         intervals[x] = interval if std == interval.std else interval.replaced(std=std)
     inspections = [Inspection([], {})] * len(intervals)
     if is_last:
@@ -111,6 +112,7 @@ def estimates_of(
     unshown = set(total.outputs.numeric) if is_last else set()
     for (x, interval), (warnings, fields) in zip(intervals.items(), inspections, strict=True):
         has_draws = x.key.stream is None or (x.is_mean and not x.is_aside)
+        has_draws &= x.column not in tally.weights  # they would be drawn without their weights
         if x.column in unshown and has_draws and not interval.is_absent:
             unshown.remove(x.column)
             fields = fields | design.retained(tally, x.column, interval)
@@ -139,7 +141,7 @@ def estimates_of(
         found[x.name] = _kind(Estimate, interval)(
             name=x.name,
             statistic=interval.statistic,
-            quantile=interval.quantile,
+            quantile=getattr(x.statistic, "level", None) if band else interval.quantile,
             output=x.group if isinstance(x.statistic, Category) else x.key.output,
             statistic_name=x.key.statistic and str(x.key.statistic),
             rival=x.key.stream,

@@ -102,7 +102,10 @@ class Specification:
         streams = rivals.samplers if rivals.info.is_paired else ()
 
         def outputs_in(query: Query) -> list[str]:
-            return [name for name in query.names if name not in streams]
+            other = query.as_percentile
+            follows_output = other.is_in_parts and not set(other.names).issubset(streams)
+            meant = other if follows_output or other.statistic in request.asked else query
+            return [name for name in meant.names if name not in streams]
 
         named = [x for x in request.statistics if x is not None]
         for query in (*(criteria.targets or ()), *criteria.named, *request.queries):
@@ -114,6 +117,7 @@ class Specification:
         if not (is_complete and named):
             return replace(rivals, labels=tuple(dict.fromkeys(named)))
         named += map(name_in_stream, request.control_means(rivals.info.rivals))
+        named += [] if request.weights is None else [request.weights]
         return replace(rivals, outputs=tuple(dict.fromkeys(named)))
 
     def plan(self, streams: Streams, design: Design | None = None) -> Plan:

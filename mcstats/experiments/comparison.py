@@ -1,32 +1,43 @@
 """`compare`: is B better than A?"""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from mcstats.analysis.data import in_pandas, is_frame
+from mcstats.analysis.roles import Roles, are_records
+from mcstats.engine.analyze import quietly
 from mcstats.engine.counts import note_on_gaps
 from mcstats.engine.driver import Execution, concluded
 from mcstats.engine.result import estimates_of
 from mcstats.engine.run import Run
 from mcstats.engine.specification import Specification
 from mcstats.experiments.comparison_results import Comparison
+from mcstats.experiments.data_comparison import apart, groups_in, in_pairs, share_their_runs
+from mcstats.experiments.rows import Rows
 from mcstats.naming.parser import SOLE_OUTPUT
 from mcstats.results.base import as_row
+from mcstats.results.curves import OF_CURVES
 from mcstats.results.estimates import Estimate, Result, gathered, quantity_of
+from mcstats.runtime.keywords import keyword
 from mcstats.runtime.seeds import Seed
 from mcstats.runtime.text import about, significant
 from mcstats.runtime.workers import Workers
 from mcstats.samplers.functions import SamplerLike
 from mcstats.samplers.rivals import Paired
-from mcstats.statistics.request import Statistics
+from mcstats.statistics.request import Statistics, omits
 from mcstats.stopping.criteria import Tol
 from mcstats.storage.checkpoints import PathLike
 
 
 def compare(
-    samplers: Mapping[str, SamplerLike],
+    samplers: Mapping[str, SamplerLike] | Any,
     *,
+    by: Hashable | Sequence[Hashable] | None = None,
+    run: Hashable | None = None,
+    time: Hashable | None = None,
+    correlated: bool | None = None,
     tol: Tol = None,
     rtol: Tol = None,
     n: int | None = None,
@@ -35,6 +46,7 @@ def compare(
     quantile: float | Iterable[float] | None = None,
     ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
     controls: Mapping[Hashable, float] | None = None,
+    weights: Hashable | None = None,
     bounds: tuple[float, float] | None = None,
     target: Hashable | Iterable[Hashable] | None = None,
     confidence_level: float = 0.95,
@@ -57,12 +69,15 @@ def compare(
 
     Parameters
     ----------
-    samplers : dict
-        Two or more, by name. They must have the same outputs.
+    samplers : dict, or table
+        Two or more, by name. They must have the same outputs. With `by`, rows that already exist.
+    by, run, time, correlated
+        As for `analyze`. Each group is compared with the first: in pairs if they share their
+        runs, and else as independent.
     tol, rtol : float or dict, optional
         The half-width to reach for each difference: absolute, or as a share of the difference. A
         dict's keys may name a sampler, an output, a statistic, or several of those in that order.
-    statistics, derived, quantile, ratios
+    statistics, derived, quantile, ratios, weights
         What to compare, as for `estimate`; by default the means. Each is found for every sampler,
         and the first's is subtracted.
     controls : dict, optional
@@ -85,29 +100,47 @@ def compare(
     >>> round(found["new"].value, 1), found.verdicts["new"], round(found.savings["new"])
     (-0.1, 'lower', 181)
     """
-    specification = Specification.checked(
-        tol=tol,
-        rtol=rtol,
-        n=n,
-        statistics=statistics,
-        derived=derived,
-        quantile=quantile,
-        ratios=ratios,
-        controls=controls,
-        bounds=bounds,
-        target=target,
-        confidence_level=confidence_level,
-        joint=joint,
-        missing=missing,
-        chains=chains,
-        min_n=min_n,
-        max_n=max_n,
-        max_time=max_time,
+    keywords = {
+        "tol": tol,
+        "rtol": rtol,
+        "statistics": statistics,
+        "derived": derived,
+        "quantile": quantile,
+        "ratios": ratios,
+        "controls": controls,
+        "bounds": bounds,
+        "target": target,
+        "confidence_level": confidence_level,
+        "joint": joint,
+        "missing": missing,
+    }
+    limits = {"n": n, "chains": chains, "min_n": min_n, "max_n": max_n, "max_time": max_time}
+    if by is not None:
+        _refuse("samplers, and not for rows that already exist", checkpoint=checkpoint, **limits)
+        rows = Rows.of(samplers, correlated, by, Roles(run, time, weights), omits(missing))
+        return _of_groups(rows, keywords)
+    if is_frame(in_pandas(samplers)) or are_records(samplers):
+        raise ValueError("to compare the rows of a table, give by: the column that groups them")
+    _refuse(
+        f"a table, whose groups {keyword('by')} names", run=run, time=time, correlated=correlated
     )
+    specification = Specification.checked(**keywords, **limits, weights=weights)
     execution = Execution(seed, workers, checkpoint, allow_edits, progress)
     paired = specification.picking(Paired.named(samplers, specification.request.omits))
     plan = specification.plan(specification.in_chains(paired, execution))
     return concluded(plan, execution, _comparison)
+
+
+def _refuse(meant_for: str, **keywords: object) -> None:
+    if given := [name for name, x in keywords.items() if x is not None]:
+        raise ValueError(f"{keyword(given[0])} is for {meant_for}")
+
+
+def _of_groups(rows: Rows, keywords: dict[str, Any]) -> Comparison:
+    groups = groups_in(rows)
+    if share_their_runs(groups):
+        return concluded(in_pairs(groups, rows, keywords), quietly(), _comparison)
+    return apart(groups, rows, keywords)
 
 
 def _comparison(result: Result, run: Run) -> Comparison:
@@ -125,7 +158,7 @@ def _comparison(result: Result, run: Run) -> Comparison:
     # Chains that are stuck in modes of their own may still agree on their differences.
     is_stuck = any("chains_disagree" in x.warning_codes for x in own.values())
     on_gaps = note_on_gaps({name: x.n_missing for name, x in own.items() if x.n_missing})
-    fields: dict[str, Any] = {k: x for k, x in vars(result).items() if k not in ("x", "x_name")} | {
+    fields: dict[str, Any] = {k: x for k, x in vars(result).items() if k not in OF_CURVES} | {
         **{k: getattr(row, k) for k in ("value", "low", "high", "standard_error", "std")},
         "statistic": "difference",
         "outputs": differences,

@@ -31,6 +31,7 @@ def decide(
     quantile: float | None = None,
     ratios: Mapping[str, tuple[Hashable, Hashable]] | None = None,
     controls: Mapping[str, float] | None = None,
+    weights: str | None = None,
     target: Hashable | None = None,
     confidence_level: float = 0.95,
     missing: str = "raise",
@@ -59,7 +60,7 @@ def decide(
         the threshold. Without either, it gives up at `max_n`, which is then 10**7 by default.
     n : int, optional
         A fixed number of draws instead. There is then one look, at an ordinary interval.
-    statistics, derived, quantile, ratios, controls, target
+    statistics, derived, quantile, ratios, controls, weights, target
         As for `estimate`. They must leave just one target; by default, the mean of the one output.
     min_n : int, optional
         The draws before the first look: by default 1,024, or 8,192 for a vectorised model.
@@ -90,6 +91,7 @@ def decide(
         quantile=quantile,
         ratios=ratios,
         controls=controls,
+        weights=weights,
         target=target,
         confidence_level=confidence_level,
         missing=missing,

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from mcstats.engine.driver import Execution
 from mcstats.experiments.grids import Combination, shown
 from mcstats.results.base import FINISHED, Costed
+from mcstats.results.curves import without_draws
 from mcstats.results.estimates import Estimate, Result
 from mcstats.runtime.errors import MODEL_ERRORS, Interrupted, SamplerError, raised
 from mcstats.runtime.warning_codes import Coded
@@ -55,7 +56,7 @@ def run_points(
             for each in combinations:
                 try:
                     points.append(
-                        _point(
+                        point_of(
                             each.labels, run(each, saved.seed, replace(shared, entry=each.entry))
                         )
                     )
@@ -69,9 +70,9 @@ def run_points(
         except KeyboardInterrupt as interrupt:
             interrupted = True
             if (partial := getattr(interrupt, "result", None)) is not None:
-                points.append(_point(each.labels, partial))
+                points.append(point_of(each.labels, partial))
     if not interrupted:
-        found = conclude(points, _stop_reason(points), saved.seed)
+        found = conclude(points, stop_reason_of(points), saved.seed)
         return saved.with_save_warning(_costed(found, points, of_failed))
     if not points:
         raise Interrupted(None)
@@ -90,14 +91,13 @@ def _costed(study: R, points: list[Point], of_failed: int) -> R:
     return replace(study, calls=calls + of_failed or None, spare_calls=spare)
 
 
-def _point(labels: dict[str, Any], result: Result) -> Point:
-    unkept: dict[str, Any] = {"draws": None, "trace": None, "traces": None}
-    outputs = {k: replace(x, **unkept) for k, x in result.outputs.items()}
+def point_of(labels: dict[str, Any], result: Result) -> Point:
+    outputs = {k: without_draws(x) for k, x in result.outputs.items()}
     lean = replace(result, outputs=outputs, history=[], inputs=None, solver=Transient())
-    return Point(labels, lean)
+    return Point(labels, without_draws(lean))
 
 
-def _stop_reason(points: list[Point]) -> str:
+def stop_reason_of(points: list[Point]) -> str:
     reasons = ["failed" if x.result is None else str(x.result.stop_reason) for x in points]
     return max(reasons, key=lambda reason: (reason == "failed", reason not in FINISHED))
 

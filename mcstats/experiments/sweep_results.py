@@ -23,7 +23,7 @@ _MOST_CROSSINGS = 3
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Sweep(Costed):
-    """What `sweep` finds.
+    """What `sweep` finds, or `analyze` of several groups.
 
     Attributes
     ----------
@@ -51,7 +51,7 @@ class Sweep(Costed):
     model: str
     points: list[Point]
     stop_reason: str
-    seed: int
+    seed: int | None
     settings: dict[str, Any]
 
     @property
@@ -118,8 +118,8 @@ def on_curves(points: Sequence[Point]) -> list[str]:
     if not names:
         return []
     return [
-        f"A curve is shown by its peak, which noise pushes outwards when there are few draws. Each "
-        f"point's result has the whole of {listing(names, 3)}."
+        f"In the table a curve is shown by its peak, which noise pushes outwards when there are "
+        f"few draws. The figure, and each point's result, have the whole of {listing(names, 3)}."
     ]
 
 

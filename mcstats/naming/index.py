@@ -61,7 +61,8 @@ class Index(Generic[K]):
         return (
             self._names.get(query.verbatim)
             or self._spellings.get(query.spelling)
-            or self._names.get(query.spelling, [])
+            or self._names.get(query.spelling)
+            or self._spellings.get(query.as_percentile.spelling, [])
         )
 
     def find(self, query: Query) -> list[K]:

@@ -13,9 +13,9 @@ from mcstats.naming.statistics import StatisticName
 T = TypeVar("T")
 
 KNOWN = (
-    "'mean', 'median', 'std', 'variance', a quantile or value at risk such as '95%', a "
-    "probability such as '> 240', '>= 240', '< 0' or '<= 0', and an expected shortfall such as "
-    "'shortfall 99%'"
+    "'mean', 'median', 'std', 'variance', a quantile or value at risk such as '95%' or 'P95', a "
+    "probability such as '> 240', '>= 240', '< 0', '<= 0' or '== 5', and an expected shortfall "
+    "such as 'shortfall 99%'"
 )
 
 #: The name of the output of a sampler that has only one.
@@ -25,10 +25,11 @@ COUNTER = "\0"
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
 _LEVEL = re.compile(rf"(shortfall\s*)?({_NUMBER})\s*%")
-_EVENT = re.compile(rf"([<>]=?)\s*({_NUMBER})")
+_EVENT = re.compile(rf"([<>]=?|==)\s*({_NUMBER})")
+_PERCENTILE = re.compile(r"(?<!\S)[Pp](\d+(?:\.\d+)?)$")
 _WORD = rf"mean|median|std|variance|(?:shortfall\s*)?{_NUMBER}\s*%"
 # Text such as "npv < 0", in two parts.
-_ENDING = re.compile(rf"(.*?)\s*((?<!\S)(?:{_WORD})|[<>]=?\s*{_NUMBER})")
+_ENDING = re.compile(rf"(.*?)\s*((?<!\S)(?:{_WORD})|(?:[<>]=?|==)\s*{_NUMBER})")
 
 
 @lru_cache(maxsize=4096)
@@ -49,11 +50,15 @@ def statistic_named(text: str) -> StatisticName | None:
 
 
 def checked_statistic(text: object) -> StatisticName:
-    if isinstance(text, str) and (name := statistic_named(text)):
+    if isinstance(text, str) and (name := statistic_named(_in_percent(text))):
         return name
-    if isinstance(text, str) and _LEVEL.fullmatch(text.strip()):
+    if isinstance(text, str) and _LEVEL.fullmatch(_in_percent(text)):
         raise ValueError(f"the level of {text!r} must be above 0% and below 100%")
     raise ValueError(f"no statistic is named {text!r}. The names are {KNOWN}")
+
+
+def _in_percent(text: str) -> str:
+    return _PERCENTILE.sub(r"\1%", text.strip())
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,6 +86,14 @@ class Query:
     @property
     def is_in_parts(self) -> bool:
         return isinstance(self.given, tuple)
+
+    @property
+    def as_percentile(self) -> "Query":
+        """With a last "P80" read as "80%". That comes second, as a player may be called P1."""
+        if self.statistic or not _PERCENTILE.search(self.names[-1]):
+            return self
+        last = _in_percent(self.names[-1])
+        return Query.parse((*self.names[:-1], last) if self.is_in_parts else last)
 
     @property
     def verbatim(self) -> str:

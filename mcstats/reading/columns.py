@@ -36,7 +36,7 @@ def numbers_in(sheet: Sheet, options: Options) -> Sheet:
     frame = sheet.frame if options.keep_totals else totals.without_labelled(sheet)
     if frame.empty:
         raise ValueError("it has no rows of data")
-    numeric = [x for x in names if x not in labels and _holds_numbers(frame[x])]
+    numeric = [x for x in names if x not in labels and holds_numbers(frame[x])]
     if not numeric:
         raise ValueError(f"none of its columns holds numbers: they are {listing(names)}")
     shown = wanted or [x for x in names if not _is_filler(x, frame)] or names
@@ -58,7 +58,7 @@ def numbers_in(sheet: Sheet, options: Options) -> Sheet:
         columns.setdefault(parts, frame.get(parts, pd.Categorical(numbers)))
     found = pd.DataFrame(columns, frame.index, copy=False)
     found = found if options.keep_totals else totals.without_unlabelled(found, chosen, sheet)
-    return replace(sheet, frame=found, numeric=chosen, labels=labels, parts=parts)
+    return replace(sheet, frame=found, numeric=chosen, labels=labels, parts=parts, whole=frame)
 
 
 def _sample(column: "pd.Series[Any]") -> list[Any]:
@@ -68,7 +68,7 @@ def _sample(column: "pd.Series[Any]") -> list[Any]:
     return [x.strip() if isinstance(x, str) else x for x in some if str(x).strip() not in MISSING]
 
 
-def _holds_numbers(column: "pd.Series[Any]") -> bool:
+def holds_numbers(column: "pd.Series[Any]") -> bool:
     cells = list(map(str, _sample(column)))
     return column.dtype.kind not in "mMc" and 0 < len(cells) <= 2 * sum(map(is_number, cells))
 

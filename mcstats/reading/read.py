@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from mcstats.reading.across import turned
 from mcstats.reading.columns import numbers_in
 from mcstats.reading.content import read_bytes
 from mcstats.reading.formats import read_sheet
@@ -23,6 +24,7 @@ def read(
     sheet: str | None = None,
     encoding: str | None = None,
     keep_totals: bool = False,
+    across: bool | None = None,
 ) -> pd.DataFrame:
     """The table in a file that a simulator or a spreadsheet wrote, or only these `columns` of it.
 
@@ -46,6 +48,9 @@ def read(
         Needed only if it is neither Unicode nor Windows-1252.
     keep_totals : bool
         Whether to count last rows that look like totals.
+    across : bool, optional
+        Whether each column is a run. If a column of text names the rows, each name becomes a
+        column. If none does, the runs follow one another, in the columns "run" and "value".
 
     Examples
     --------
@@ -59,7 +64,7 @@ def read(
     [2.5, 4.25]
     """
     wanted = [columns] if isinstance(columns, str) else list(map(str, columns or ()))
-    options = Options(wanted, (), sep, decimal, header_line, sheet, encoding, keep_totals)
+    options = Options(wanted, (), sep, decimal, header_line, sheet, encoding, keep_totals, across)
     data = read_data(os.fspath(path), options)
     if data.parts:
         data.warnings.append(f"Its rows are several tables, which {data.parts!r} tells apart.")
@@ -78,6 +83,6 @@ def read_data(path: str, options: Options) -> Sheet:
             from mcstats.reading.checkpoints import read_checkpoint
 
             return read_checkpoint(content, options)
-        return numbers_in(read_sheet(path, content, options), options)
+        return numbers_in(turned(read_sheet(path, content, options), options.across), options)
     except ValueError as error:
         raise ValueError(f"{'standard input' if path == '-' else path}: {error}") from None

@@ -32,6 +32,7 @@ class Options:
     sheet: str | None = None
     encoding: str | None = None
     keep_totals: bool = False
+    across: bool | None = None
 
     def __post_init__(self) -> None:
         if (sep := self.sep) is not None:
@@ -66,6 +67,8 @@ class Sheet:
     #: Where the header comes again under a title; and the column that tells such tables apart.
     breaks: list[int] = field(default_factory=list)
     parts: str | None = None
+    #: The cells as they were, with the columns that were not wanted.
+    whole: pd.DataFrame | None = None
 
 
 @contextmanager

@@ -204,6 +204,11 @@ def as_row(interval: Interval) -> Any:
     return getattr(interval, "peak", interval)
 
 
+def rows_of(interval: Interval) -> list[Any]:
+    """The interval itself or, for a curve, its lowest, highest and last points."""
+    return getattr(interval, "_rows", [interval])
+
+
 def in_words(interval: Interval, confidence_level: float | None = None) -> str:
     """Such as "17.541 ± 0.010 (95% interval 17.531 to 17.551)"."""
     if math.isnan(interval.value):
@@ -225,4 +230,5 @@ def in_words(interval: Interval, confidence_level: float | None = None) -> str:
 def interval_table(intervals: list[Any], *more: str) -> Table:
     """A row for each interval, with `more` of their attributes."""
     columns = ["name", "value", "low", "high", "half_width", "standard_error", *more]
-    return Table(columns, [[getattr(x, k) for k in columns] for x in map(as_row, intervals)])
+    rows = (row for x in intervals for row in rows_of(x))
+    return Table(columns, [[getattr(x, k) for k in columns] for x in rows])

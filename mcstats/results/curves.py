@@ -1,7 +1,9 @@
 """Estimates that are whole curves."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +13,44 @@ from mcstats.results.estimates import Estimate, Result, subject
 from mcstats.results.tables import Table
 from mcstats.runtime.arrays import Floats
 from mcstats.runtime.text import printable, rounded, short_percent
+from mcstats.storage.records import Record, when_read
+
+E = TypeVar("E", bound=Estimate)
+
+#: The fields that only a curve has.
+OF_CURVES = "x", "x_name", "fan"
+#: The percentiles of a fan chart.
+FAN = (5, 25, 50, 75, 95)
+_SAMPLE_PATHS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Fan(Record):
+    """How a run's first `n` paths spread: a few of them, and a row for each of `FAN`."""
+
+    kind = "fan"
+
+    n: int
+    paths: Floats
+    percentiles: Floats = when_read()  # noqa: RUF009
+
+    @classmethod
+    def of(cls, blocks: Sequence[NDArray[Any]]) -> Self:
+        paths = np.concatenate([x[:_SAMPLE_PATHS] for x in blocks[:_SAMPLE_PATHS]], dtype=float)
+        later: Any = partial(_percentiles, blocks)
+        return cls(sum(map(len, blocks)), paths[:_SAMPLE_PATHS], later)
+
+
+def _percentiles(blocks: Sequence[NDArray[Any]]) -> Floats:
+    paths = np.concatenate(blocks, dtype=float)
+    found, has_values = np.full((len(FAN), paths.shape[1]), np.nan), (paths == paths).any(axis=0)
+    found[:, has_values] = np.nanpercentile(paths[:, has_values], FAN, axis=0)
+    return found
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Curve(Estimate):
-    """The mean of a curve. The band from `low` to `high` holds at every point at once.
+    """A statistic of a curve. The band from `low` to `high` holds at every point at once.
 
     Attributes
     ----------
@@ -24,8 +59,11 @@ class Curve(Estimate):
     x_name : str or None
         The name of that index.
     peak : Estimate
-        The mean that is furthest from zero, in an interval as wide as the band is at its widest.
-        It stands for the curve in a table.
+        The value that is furthest from zero, in an interval as wide as the band is at its widest.
+        A tolerance applies to that.
+    fan : object or None
+        The spread of the first ``n`` single paths: a few ``paths``, and their 5th, 25th, 50th,
+        75th and 95th ``percentiles``. Only an output's first statistic has it.
 
     Examples
     --------
@@ -46,20 +84,31 @@ class Curve(Estimate):
     high: Floats  # type: ignore[assignment]
     standard_error: Floats  # type: ignore[assignment]
     std: Floats  # type: ignore[assignment]
+    fan: Fan | None = None
 
     @property
     def peak(self) -> Estimate:
         place, width = np.nanargmax(np.abs(self.value)), _widest(self)
         centre = self.low[place] / 2 + self.high[place] / 2 if np.isfinite(width) else 0.0
-        figures: dict[str, Any] = {x.name: getattr(self, x.name) for x in fields(Estimate)} | {
-            "name": f"{self.name} ({'largest gap' if self.statistic == 'difference' else 'peak'})",
-            "statistic": f"peak {self.statistic}",
-            "value": float(self.value[place]),
-            "low": float(centre - width),
-            "high": float(centre + width),
-            "standard_error": float(self.standard_error[place]),
-            "std": float(self.std[place]),
+        found = self._at(place, "largest gap" if self.statistic == "difference" else "peak")
+        low, high = float(centre - width), float(centre + width)
+        return replace(found, statistic=f"peak {self.statistic}", low=low, high=high)
+
+    @property
+    def _rows(self) -> list[Estimate]:
+        """What stands for it in a table."""
+        places = {
+            "lowest": np.nanargmin(self.value),
+            "highest": np.nanargmax(self.value),
+            "last": np.flatnonzero(~np.isnan(self.value))[-1],
         }
+        return [self._at(place, remark) for remark, place in places.items()]
+
+    def _at(self, place: Any, remark: str) -> Estimate:
+        figures: dict[str, Any] = {x.name: getattr(self, x.name) for x in fields(Estimate)}
+        for name in ("value", "low", "high", "standard_error", "std"):
+            figures[name] = float(figures[name][place])
+        figures["name"] = f"{self.name} ({remark})"
         return Estimate(**figures)
 
     def _finding(self) -> str:
@@ -87,6 +136,11 @@ class CurveResult(Curve, Result):
 
     def __repr__(self) -> str:
         return Result.__repr__(self)
+
+
+def without_draws(estimate: E) -> E:
+    held = ("draws", "trace", "traces", "fan")
+    return replace(estimate, **{x: None for x in held if hasattr(estimate, x)})  # type: ignore[arg-type]
 
 
 def in_a_band(curve: Curve, level: float) -> str:

@@ -54,6 +54,7 @@ Code = Literal[
     "ties",
     "undefined_output",
     "uneven_gaps",
+    "uneven_weights",
     "unsettled",
 ]
 
@@ -93,6 +94,7 @@ DOUBTS: dict[Code, str] = {
     "threshold_not_reached": "the threshold was not reached",
     "undefined_output": "the model is undefined too often",
     "uneven_gaps": "the options go missing at different rates",
+    "uneven_weights": "a few draws have most of the weight",
     "unsettled": "the series is too short, or has not settled",
 }
 

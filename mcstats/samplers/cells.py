@@ -24,6 +24,7 @@ from mcstats.samplers.columns import (
     steps,
 )
 from mcstats.samplers.returned import Indexed, Observations
+from mcstats.samplers.trajectory import Trajectory
 
 MOST_CATEGORIES = 1000
 MOST_POINTS = 100_000
@@ -123,16 +124,21 @@ def _categories(cells: list[str], places: Any, size: int, name: str) -> Categori
 def _observed(
     cells: list[Observations], places: Any, size: int, where: str, omits: bool
 ) -> Observed:
-    each, missing = [], size - len(cells)
+    each, weights, missing = [], [], size - len(cells)
+    is_weighted = any(cell.weights is not None for cell in cells)
     for offset, cell in enumerate(cells):
         is_present = _presence(cell.values) if omits else None
         values = cell.values if is_present is None else cell.values[is_present]
         missing += len(cell.values) - len(values)
         each.append(_within(values, f" among the observations{where}", offset, False))
+        if is_weighted:
+            own = np.ones(len(cell.values)) if cell.weights is None else cell.weights
+            weights.append(own if is_present is None else own[is_present])
     counts = np.zeros(size, np.int64)
     counts[places] = list(map(len, each))
     # An empty list counts as floats, and would make floats of the other draws' bools.
-    return Observed(np.concatenate([x for x in each if len(x)] or each), counts, missing)
+    found = Observed(np.concatenate([x for x in each if len(x)] or each), counts, missing)
+    return found.weighted(np.concatenate(weights)) if is_weighted else found
 
 
 def _curves(cells: list[Any], places: Any, size: int, where: str, omits: bool) -> Curves:
@@ -140,7 +146,8 @@ def _curves(cells: list[Any], places: Any, size: int, where: str, omits: bool) -
     if not 2 <= len(x) <= MOST_POINTS:
         raise DrawError(
             f"returned an array of length {len(x):,}{where}, but a curve has 2 to {MOST_POINTS:,} "
-            "points. Return one number as a number, and any number of them as mc.Observations"
+            "points. Return one number as a number, any number of them as mc.Observations, and a "
+            "path that may end early through mc.Trajectory"
         )
     rows = [cell.values if isinstance(cell, Indexed) else cell for cell in cells]
     values = np.concatenate(rows).reshape(len(rows), -1)
@@ -198,7 +205,9 @@ def _number(item: Any, offset: int, where: str) -> float:
             raise DrawError(f"returned a number too large for a float{where}", offset) from None
     if is_missing(item):
         raise DrawError(f"returned {item}{where}{_OMIT}", offset)
-    if isinstance(item, str):
+    if isinstance(item, Trajectory):
+        problem = f"an mc.Trajectory{where}: return its .at(times) or its .over(start, end)"
+    elif isinstance(item, str):
         problem = f"the text {reprlib.repr(item)}{where}, where a number was expected"
     elif _form(item) != NUMBER:
         problem = f"{_form(item)}{where}, where a number was expected (see mc.Observations)"

@@ -53,6 +53,8 @@ class Ragged(Record):
     counts: NDArray[np.integer[Any]]
     #: How many values were left out.
     missing: int
+    #: One for each value, above 0, unless all are alike.
+    weights: NDArray[np.float64] | None = None
 
     @classmethod
     def where(cls, is_present: NDArray[np.bool_], values: NDArray[Any]) -> Self:
@@ -66,8 +68,21 @@ class Ragged(Record):
         """The draw that each value is from."""
         return np.repeat(np.arange(len(self)), self.counts)
 
+    @property
+    def all_weights(self) -> NDArray[np.float64]:
+        return np.ones(len(self.values)) if self.weights is None else self.weights
+
     def totals(self) -> NDArray[np.float64]:
-        return np.bincount(self.owners, self.values, len(self)).astype(float, copy=False)
+        values = self.values if self.weights is None else self.values * self.weights
+        return np.bincount(self.owners, values, len(self)).astype(float, copy=False)
+
+    def weighted(self, by: NDArray[Any]) -> "Observed":
+        """With each value's weight multiplied `by` this. Those that then have none are dropped."""
+        weights = self.all_weights * by
+        if (kept := weights > 0).all():
+            return Observed(self.values, self.counts, self.missing, weights)
+        counts = np.bincount(self.owners[kept], minlength=len(self))
+        return Observed(self.values[kept], counts, self.missing, weights[kept])
 
 
 class Observed(Ragged):
@@ -101,6 +116,17 @@ _ARRAYS, _REGULAR = frozenset({np.ndarray}), frozenset({np.ndarray, Labels})
 def is_absent(column: AnyColumn) -> bool:
     """Whether every draw lacks it, so that its form is not known."""
     return type(column) is Ragged and not len(column.values)
+
+
+def is_weighted(column: AnyColumn) -> bool:
+    return isinstance(column, Ragged) and column.weights is not None
+
+
+def as_ragged(column: AnyColumn) -> Ragged:
+    """Of numbers, which may be one in each draw."""
+    if isinstance(column, Ragged):
+        return column
+    return Ragged(np.asarray(column), np.ones(len(column), np.int64), 0)
 
 
 def missing_in(column: AnyColumn) -> int:
@@ -149,8 +175,12 @@ def split(column: AnyColumn, lengths: Sequence[int]) -> list[AnyColumn]:
     cuts = np.cumsum(lengths)[:-1]
     if not isinstance(column, Ragged):
         return list(np.split(np.asarray(column), cuts))
-    values = np.split(column.values, column.counts.cumsum()[cuts - 1])
-    return [type(column)(*x, 0) for x in zip(values, np.split(column.counts, cuts), strict=True)]
+    places = np.split(np.arange(len(column.values)), column.counts.cumsum()[cuts - 1])
+    weights = column.weights
+    return [
+        type(column)(column.values[at], counts, 0, None if weights is None else weights[at])
+        for at, counts in zip(places, np.split(column.counts, cuts), strict=True)
+    ]
 
 
 def concatenated(parts: Sequence[AnyColumn]) -> AnyColumn:
@@ -165,10 +195,13 @@ def concatenated(parts: Sequence[AnyColumn]) -> AnyColumn:
         return replace(first, values=np.concatenate(rows), missing=sum(map(missing_in, parts)))
     if not any(isinstance(x, Ragged) for x in parts):
         return np.concatenate([np.asarray(x) for x in parts])
-    counts = [x.counts if isinstance(x, Ragged) else np.ones(len(x), np.int64) for x in parts]
+    counts = [as_ragged(x).counts for x in parts]
     values = [x for x in map(values_of, parts) if len(x)] or [np.empty(0)]
     form = Observed if any(isinstance(x, Observed) for x in parts) else Ragged
-    return form(np.concatenate(values), np.concatenate(counts), sum(map(missing_in, parts)))
+    found = form(np.concatenate(values), np.concatenate(counts), sum(map(missing_in, parts)))
+    if not any(map(is_weighted, parts)):
+        return found
+    return replace(found, weights=np.concatenate([as_ragged(x).all_weights for x in parts]))
 
 
 def end_to_end(parts: Sequence[Draws]) -> Draws:
@@ -258,8 +291,10 @@ def changed_form(name: Output, found: str, expected: str) -> str:
     where = for_output(name)
     return (
         f"returned {found}{where}, where earlier draws had {expected}. An output must keep its "
-        "form, and a curve its points. For any number of values in a draw, such as a day's "
-        "waits, return mc.Observations(values)"
+        "form, and a curve its points. For a path whose times differ from draw to draw, or that "
+        "ends early, return mc.Trajectory(times, values).at(the same times), or .over(start, end) "
+        "for its time average. For any number of values in a draw, such as a day's waits, return "
+        "mc.Observations(values)"
     )
 
 

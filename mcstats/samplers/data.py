@@ -3,12 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from numpy.typing import NDArray
-
 from mcstats.runtime.seeds import Block, Schedule
 from mcstats.samplers.base import Sampler
 from mcstats.samplers.calls import Calls
-from mcstats.samplers.columns import Draws
+from mcstats.samplers.columns import Draws, are_arrays
 from mcstats.samplers.info import Dependence, SamplerInfo
 from mcstats.samplers.outputs import from_arrays
 
@@ -19,7 +17,7 @@ class Data(Sampler):
 
     def __init__(
         self,
-        columns: dict[str, NDArray[Any]],
+        columns: dict[str, Any],
         correlated: bool,
         schedule: Schedule,
         chains: dict[str, int],
@@ -47,6 +45,8 @@ class Data(Sampler):
         return {}
 
     def draw_block(self, block: Block, seed: int, state: Any, calls: Calls) -> tuple[Draws, None]:
+        if not are_arrays(self.columns):  # runs, which come in one block
+            return {**self.columns}, None  # type: ignore[dict-item]
         rows = slice(block.start, block.start + block.keep)
         draws: Draws = {name: column[rows] for name, column in self.columns.items()}
         return from_arrays(draws, block.keep, block.keep, True) if self.omits else draws, None

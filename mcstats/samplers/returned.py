@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import reprlib
 from collections import Counter, deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -32,6 +32,8 @@ class Observations:
     ----------
     values : array_like
         Numbers or bools. There may be none.
+    weights : array_like, optional
+        One for each value, such as how long it lasted. Only their ratios matter, over all draws.
 
     Examples
     --------
@@ -44,16 +46,32 @@ class Observations:
     True
     """
 
-    def __init__(self, values: Iterable[Any]) -> None:
+    def __init__(self, values: Iterable[Any], weights: Iterable[Any] | None = None) -> None:
         is_array = hasattr(values, "__array__") or isinstance(values, Sequence)
         if isinstance(values, Mapping) or not (is_array or isinstance(values, Iterable)):
             raise ValueError(f"mc.Observations needs a list or an array, got {values!r}")
         self.values = _array(values if is_array else list(values))
         if self.values.ndim != 1:
             raise ValueError(f"mc.Observations needs one row of values, got {self.values.shape}")
+        self.weights = None if weights is None else _checked_weights(weights, len(self.values))
 
     def __repr__(self) -> str:
-        return f"Observations({self.values.tolist()!r})"
+        weights = "" if self.weights is None else f", weights={self.weights.tolist()!r}"
+        return f"Observations({self.values.tolist()!r}{weights})"
+
+
+def _checked_weights(given: Any, count: int) -> NDArray[np.float64]:
+    weights = _array(list(given) if isinstance(given, Iterator) else given)
+    if weights.shape != (count,) or weights.dtype.kind not in "biuf":
+        raise ValueError(
+            f"mc.Observations needs a number in weights for each of its {count:,} values, got "
+            f"{reprlib.repr(given)}"
+        )
+    if len(bad := weights[~((weights >= 0) & (weights < np.inf))]):
+        raise ValueError(
+            f"mc.Observations needs weights that are finite and not negative, got {bad[0]:g}"
+        )
+    return weights.astype(float)
 
 
 class Indexed(NamedTuple):
@@ -75,13 +93,16 @@ def snapshot(row: Any) -> Any:
         return row.copy()
     if type(row) is dict and PLAIN_NUMBERS.issuperset(map(type, row.values())):
         return row.copy()
+    if _is_indexed_by_time(row):
+        return _flattened(row.items(), snapshot)
     if (table := table_columns(row)) is not None:
         return _flattened(_only_row(table).items(), snapshot)
     if hasattr(row, "iloc"):  # a Series
         if row.index.dtype.kind in "iuf":
             return Indexed(np.array(row.index), _array(row), row.index.name and str(row.index.name))
         if row.index.dtype.kind in "mM" and len(row):
-            return _over_time(row)
+            x, x_name = elapsed(row.index)
+            return Indexed(x, _array(row), x_name)
         return _flattened(row.items(), snapshot)
     if (fields := _fields(row)) is not None:
         return _flattened(fields, snapshot)
@@ -129,22 +150,28 @@ def table_columns(table: Any) -> dict[Any, NDArray[Any]] | None:
     return {name: as_array(table[name]) for name in names}
 
 
-def _over_time(series: Any) -> Indexed:
-    """Dates and durations count in the longest unit of which the series spans at least two."""
-    is_dated = series.index.dtype.kind == "M"
-    seconds = np.array(
-        (series.index - series.index[0] if is_dated else series.index).total_seconds()
-    )
+def elapsed(times: Any) -> tuple[NDArray[np.float64], str]:
+    """An index of dates or durations, in the longest unit of which it spans at least two."""
+    is_dated = times.dtype.kind == "M"
+    seconds = np.array((times - times[0] if is_dated else times).total_seconds())
     unit = next((unit for unit, size in _UNITS.items() if np.ptp(seconds) >= 2 * size), "seconds")
-    name = f"{unit} from the start" if is_dated else unit
-    return Indexed(seconds / _UNITS[unit], _array(series), name)
+    return seconds / _UNITS[unit], f"{unit} from the start" if is_dated else unit
+
+
+def _is_indexed_by_time(table: Any) -> bool:
+    """Whole numbers with no name may only count the rows, as they do a table of patients."""
+    if not (hasattr(table, "select_dtypes") and len(table) > 1):
+        return False
+    kind = table.index.dtype.kind
+    is_time = kind in "fmM" or (kind in "iu" and table.index.name is not None)
+    return bool(is_time and table.index.is_monotonic_increasing and table.index.is_unique)
 
 
 def _only_row(table: dict[Any, NDArray[Any]]) -> dict[Any, Any]:
     if (rows := len(next(iter(table.values()), [None]))) != 1:
         raise DrawError(
             f"returned a table of {rows:,} rows, where a draw is one. Return one row; or a column "
-            'as mc.Observations(table["wait"]); or, for a curve, a column indexed by time'
+            'as mc.Observations(table["wait"]); or, for curves, table.set_index("time")'
         )
     return {name: column[0] for name, column in table.items()}
 

@@ -101,6 +101,7 @@ class Rivals(Streams):
             unit=units.pop() if len(units) == 1 else "draws",
             dependence=next(iter(each)).dependence,
             is_vectorized=all(x.is_vectorized for x in each),
+            is_data=all(x.is_data for x in each),
             is_seeded=any(x.is_seeded for x in each),
             fewest=max(x.fewest for x in each),
             calls_per_draw=max(x.calls_per_draw for x in each),

@@ -34,7 +34,7 @@ def _stored(value: Any) -> Any:
         item = value.item()
         return float(item) if isinstance(item, np.generic) else _stored(item)
     if isinstance(value, Observations):
-        return ["observations", _stored(value.values)]
+        return ["observations", _stored(value.values), _stored(value.weights)]
     if isinstance(value, Indexed):
         return ["indexed", *map(_stored, value)]
     if isinstance(value, Failed):
@@ -52,8 +52,8 @@ def _restored(value: Any) -> Any:
             return {key: _restored(x) for key, x in value.items()}
         case ["objects", items]:
             return np.fromiter(restored(items), object)
-        case ["observations", values]:
-            return Observations(_restored(values))
+        case ["observations", *parts]:
+            return Observations(*map(_restored, parts))
         case ["indexed", *parts]:
             return Indexed(*map(_restored, parts))
         case ["failed", str(problem)]:

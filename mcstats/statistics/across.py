@@ -43,6 +43,6 @@ def _less(rival: Estimand, baseline: Estimand) -> Statistic:
     column = Key(rival.key.stream, rival.key.output, baseline=baseline.key.stream)
     if rival.is_mean:
         return Mean(column)
-    if isinstance(rival.statistic, CurveMean):
+    if type(rival.statistic) is CurveMean:
         return CurveMean(column)
     return difference(rival.statistic, baseline.statistic)

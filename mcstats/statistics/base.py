@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mcstats.naming.keys import Key, Output
 from mcstats.runtime.immutable import immutable
-from mcstats.samplers.columns import AnyColumn, Ragged, length_of, numbers_of
+from mcstats.samplers.columns import AnyColumn, Curves, Ragged, length_of, numbers_of
 
 #: An output, or that and the name of a function of it.
 ColumnKey = Output | tuple[Output, str]
@@ -39,6 +39,9 @@ class Term:
         column = column_of(rows, self.output)
         if isinstance(column, Ragged):
             return replace(column, values=self._of_values(column.values, origins))
+        if isinstance(column, Curves):
+            found, gaps = self._of_values(column.values, origins), np.isnan(column.values)
+            return replace(column, values=np.where(gaps, np.nan, found) if gaps.any() else found)
         return self._of_values(column, origins)
 
     def _of_values(self, values: NDArray[Any], origins: Origins) -> NDArray[Any]:

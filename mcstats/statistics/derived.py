@@ -1,20 +1,21 @@
-"""A user's own smooth function of means, variances and the like."""
+"""A user's own smooth function of statistics."""
 
 import math
 import reprlib
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, cast
 
 import numpy as np
 
 from mcstats.naming.parser import Query
-from mcstats.naming.statistics import StatisticName
 from mcstats.runtime.errors import MODEL_ERRORS, Undefined, raised
 from mcstats.runtime.signatures import accepts
 from mcstats.runtime.text import significant
 from mcstats.runtime.warning_codes import Caveat
+from mcstats.statistics.base import Statistic
+from mcstats.statistics.joined import Joined
 from mcstats.statistics.smooth import Composite, Linear, Means, Smooth, chained
 
 #: The summary grows as the fourth power of the number of means that a function needs.
@@ -73,11 +74,7 @@ class Formula:
             raise ValueError(f"derived {name!r} {raised(errors[-1])}") from errors[-1]
         if not places:
             raise ValueError(f'derived {name!r} reads no output: it should read some, as s["gain"]')
-        reads = tuple(map(Query.parse, places))
-        for query in reads:
-            if query.is_in_parts and query.statistic:
-                check_smooth(name, query.statistic)
-        return cls(name, function, reads)
+        return cls(name, function, tuple(map(Query.parse, places)))
 
     def __call__(self, values: list[float]) -> float:
         """Raises `Undefined` unless the result is a finite number."""
@@ -103,12 +100,10 @@ class Formula:
         raise Undefined(f"derived {self.name!r} {problem}, at {at}") from cause
 
 
-def check_smooth(formula: str, read: StatisticName) -> None:
-    if read.is_ranked:
-        raise ValueError(
-            f"derived {formula!r} reads {str(read)!r}, but can be a function only of means, "
-            "probabilities, variances, standard deviations and ratios"
-        )
+def derived(formula: Formula, parts: list[Statistic]) -> Statistic:
+    if all(isinstance(part, Smooth) for part in parts):
+        return Derived(formula, cast(list[Smooth], parts))
+    return Joined(Derived.label, formula, parts)
 
 
 class Derived(Composite):

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from mcstats.naming.keys import Output
 from mcstats.runtime.text import significant
@@ -31,6 +32,8 @@ class Quantile(Ranked):
 
     def value(self, window: Window) -> float:
         """Between the two nearest draws, as `numpy.quantile` has it."""
+        if window.is_weighted:
+            return self.quantile(window)
         rank, share = divmod((window.n - 1) * self.level, 1)
         lower, upper = window.ranked(int(rank) + 1), window.ranked(int(rank) + 2)
         if math.isinf(lower) or math.isinf(upper) or lower == upper:
@@ -52,9 +55,12 @@ class Quantile(Ranked):
         share, n, value = abs(mean.value), window.n, self.value(window)
         if math.isinf(mean.half_width):
             found = unbounded(self.label, value, mean.caveat)
-        elif not 0 < share < 1:
+        elif not 0 < share < 1 or (window.is_weighted and not mean.half_width):
             found = unvaried(self.label, value, mean.method)
         else:
+            if window.is_weighted:  # a rank is then one independent draw's worth
+                n = share * (1 - share) * (normal_quantile(level) / mean.half_width) ** 2
+                window = window.scaled_to(n)
             # Among ties the indicator's share is not the level, so only its design effect is used.
             scale = math.sqrt(self.level * (1 - self.level) / (share * (1 - share)))
             spread = n * mean.half_width * scale / normal_quantile(level)
@@ -78,18 +84,8 @@ class Quantile(Ranked):
 
     def exact_interval(self, window: Window, level: float, sequential: bool) -> ConfidenceInterval:
         """The exact interval, for draws of which a binomial number lie below the quantile."""
-        from scipy.special import betainc
-
-        n = window.n
-
-        def rank(share: float, tail: float) -> int:
-            # The least k for which k or fewer draws fall below the quantile more often than `tail`.
-            return bisect_left(range(n), tail, key=lambda k: betainc(n - k, k + 1, 1 - share))
-
-        def ranks(tail: float) -> tuple[int, int]:
-            return rank(self.level, tail), n + 1 - rank(1 - self.level, tail)
-
-        spread = math.sqrt(n * self.level * (1 - self.level))
+        ranks = partial(exact_ranks, int(window.n), self.level)
+        spread = math.sqrt(window.n * self.level * (1 - self.level))
         return self._between(window, ranks, spread, level, sequential)
 
     def lost(self) -> ConfidenceInterval:
@@ -132,6 +128,17 @@ class Quantile(Ranked):
             quantile=self.level,
             is_tied=is_tied,
         )
+
+
+def exact_ranks(n: int, level: float, tail: float) -> tuple[int, int]:
+    """Those of `n` independent draws that miss a quantile, on either side, with chance `tail`."""
+    from scipy.special import betainc
+
+    def rank(share: float) -> int:
+        # The least k for which k or fewer draws fall below the quantile more often than `tail`.
+        return bisect_left(range(n), tail, key=lambda k: betainc(n - k, k + 1, 1 - share))
+
+    return rank(level), n + 1 - rank(1 - level)
 
 
 def _unwidened(mean: ConfidenceInterval, level: float) -> float:

@@ -26,6 +26,8 @@ class Ranked(Statistic, ABC):
 
     def quantile(self, window: Window) -> float:
         """The ⌈np⌉-th smallest draw; infinite if the window has lost it."""
+        if window.is_weighted:
+            return window.ranked(window.n * self.level * (1 - 1e-12))
         return window.ranked(math.ceil(window.n * self.level * (1 - 1e-15)))  # undoes rounding
 
     @abstractmethod
@@ -70,7 +72,12 @@ class Shortfall(Ranked):
         elif not mean.constant:
             margin = mean.half_width - abs(mean.allowance) / 2
             low, high = ends_around(value, margin / tail, mean.allowance / tail)
-        if round(window.n * tail, 9) < LEAST_IN_TAIL:
+        in_tail = window.n * tail
+        if window.is_weighted:
+            # The weights may favour the tail. The mean of k exponential excesses errs by √(2 / k).
+            worth = 2 * (mean.value / mean.standard_error) ** 2 if mean.standard_error > 0 else 0
+            in_tail = max(window.rows * tail, worth)
+        if round(in_tail, 9) < LEAST_IN_TAIL:
             if mean.constant:
                 return unbounded(self.label, value)
             low, high = (low, math.inf) if self.side > 0 else (-math.inf, high)

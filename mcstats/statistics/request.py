@@ -1,6 +1,7 @@
 """What a caller asked to have estimated, checked before any draw."""
 
 import inspect
+import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -35,6 +36,8 @@ class Request:
     controls: dict[Query, float]
     #: Whether NaN and None are left out, and not errors.
     omits: bool
+    #: The output that weights the others.
+    weights: str | None = None
     #: What was given, as a result records it.
     settings: dict[str, Any] = field(default_factory=dict)
 
@@ -47,6 +50,7 @@ class Request:
         derived: Any = None,
         controls: Any = None,
         missing: Any = "raise",
+        weights: Any = None,
     ) -> Self:
         named = {} if statistics is None else _checked_statistics(statistics)
         levels = [] if quantile is None else checked_quantiles(quantile)
@@ -56,9 +60,12 @@ class Request:
             {} if derived is None else _checked_derived(derived),
             {} if controls is None else _checked_controls(controls),
             omits(missing),
+            None if weights is None else _checked_weights(weights),
         )
         if made.controls and made.omits:
             raise ValueError('controls need every output in every draw, so not missing="omit"')
+        if made.controls and made.weights:
+            raise ValueError("controls cannot be combined with weights")
         if both := made.ratios.keys() & made.derived.keys():
             raise ValueError(f"{both.pop()!r} names both a ratio and a derived value")
         if made.controls and made.asked and MEAN not in made.asked:
@@ -98,7 +105,14 @@ class Request:
 
     @property
     def has_ranks(self) -> bool:
-        return any(isinstance(x, StatisticName) and x.is_ranked for x in self.asked)
+        names = [*self.asked, *self._read]
+        return any(isinstance(x, StatisticName) and x.is_ranked for x in names)
+
+    @property
+    def _read(self) -> list[StatisticName]:
+        """The statistics that derived functions read of named outputs, or may do."""
+        queries = (x.as_percentile for formula in self.derived.values() for x in formula.reads)
+        return [x.statistic for x in queries if x.statistic]
 
     def control_means(self, rivals: Sequence[str]) -> dict[Output, float]:
         """A control is that output of every rival, unless it is given as ``(rival, output)``."""
@@ -121,6 +135,7 @@ class Request:
             "derived": {k: sorted(x.verbatim for x in y.reads) for k, y in self.derived.items()},
             "controls": {x.verbatim: mean for x, mean in self.controls.items()},
             "missing": self.omits and "omit",
+            "weights": self.weights,
         }
         return {key: value for key, value in given.items() if value}
 
@@ -185,6 +200,15 @@ def _checked_derived(derived: object) -> dict[str, Formula]:
     if not (isinstance(derived, Mapping) and derived):
         raise ValueError(f"derived must be a dict of name: function, got {derived!r}")
     return {str(name): Formula.traced(str(name), x) for name, x in derived.items()}
+
+
+def _checked_weights(weights: object) -> str:
+    if not isinstance(weights, str | int) or isinstance(weights, bool):
+        raise ValueError(
+            f"{keyword('weights')} must name the output or column that holds them, got "
+            f"{reprlib.repr(weights)}"
+        )
+    return str(weights)
 
 
 def _checked_controls(controls: object) -> dict[Query, float]:

@@ -12,8 +12,9 @@ from mcstats.runtime.immutable import immutable
 from mcstats.runtime.text import listing
 from mcstats.samplers.info import SamplerInfo
 from mcstats.statistics.base import Statistic, Term
-from mcstats.statistics.curves import CurveMean
-from mcstats.statistics.derived import Derived, Formula, check_smooth
+from mcstats.statistics.curve_quantiles import CurveQuantile
+from mcstats.statistics.curves import CurveMean, CurveProbability, CurveSpread
+from mcstats.statistics.derived import Formula, derived
 from mcstats.statistics.outputs import Outputs
 from mcstats.statistics.pooled import Pooled, ratio_of_totals
 from mcstats.statistics.quantile import Quantile
@@ -95,8 +96,9 @@ class Selection:
         labels = sorted(outputs.labels) if outputs.texts else outputs.labels
         numeric = set(outputs.numeric)
         for name in dict.fromkeys([*listed, *map(str, outputs.numeric), *labels, *read]):
-            if name in outputs.curves:
-                found.append(self._of_curve(name, outputs))
+            if name in outputs.curves and not self._asked_of(name, outputs):
+                mean = self._of_curve(name, MEAN, outputs)
+                found.append(self._estimand(name, mean, MEAN, is_target=not request.statistics))
             elif name in numeric:
                 each = self.of_output(name, outputs, is_used=name in used)
                 is_wanted = name in listed or name not in outputs.bookkeeping
@@ -134,11 +136,10 @@ class Selection:
 
     def of_output(self, output: str, outputs: Outputs, *, is_used: bool) -> Iterator[Estimand]:
         statistics = self.request.statistics
-        asked = statistics.get(output)
-        if asked is None and output in self._controls:
+        if output not in statistics and output in self._controls:
             yield self._estimand(output, self.mean(output), is_target=False)
         elif statistics:
-            for text, one in {title(x): x for x in asked or statistics.get(None, [])}.items():
+            for text, one in {title(x): x for x in self._asked_of(output, outputs)}.items():
                 own = one if isinstance(one, StatisticName) else StatisticName(text)
                 name = text if output == SOLE_OUTPUT else f"{output} {text}"
                 statistic = self._statistic(output, one, outputs)
@@ -146,6 +147,18 @@ class Selection:
         else:
             mean = self._statistic(output, MEAN, outputs)
             yield self._estimand(output, mean, MEAN, is_target=not is_used)
+
+    def _asked_of(self, output: str, outputs: Outputs) -> list[Asked]:
+        """Beside numbers, a curve takes only what it can of what is asked of every output."""
+        statistics = self.request.statistics
+        asked = statistics.get(output) or statistics.get(None, [])
+        if (
+            output in statistics
+            or output not in outputs.curves
+            or outputs.numeric == outputs.curves
+        ):
+            return asked
+        return [x for x in asked if not self._why_not_of_curve(x)]
 
     def of_label(self, label: str) -> Estimand:
         asked = self._only_mean(label, "a label, not a number")
@@ -188,11 +201,26 @@ class Selection:
             return False
         return {*outputs.constant, *outputs.bookkeeping}.issuperset(outputs.numeric)
 
-    def _of_curve(self, output: str, outputs: Outputs) -> Estimand:
-        asked = self._only_mean(output, "a curve", outputs.numeric == outputs.curves)
-        is_listed = asked or not self.request.statistics or None in self.request.statistics
-        statistic = CurveMean(output_in(self.stream, output))
-        return self._estimand(output, statistic, MEAN, is_target=is_listed)
+    def _why_not_of_curve(self, asked: Asked) -> str | None:
+        if not isinstance(asked, StatisticName) or asked.kind == "shortfall":
+            return "If it lists values such as waits, return mc.Observations(values)"
+        if not (asked == MEAN or asked.is_event or self.model.is_independent):
+            return f"That needs independent draws, not {self.model.dependence.value}"
+        return None
+
+    def _of_curve(self, output: str, asked: Asked, outputs: Outputs) -> Statistic:
+        if reason := self._why_not_of_curve(asked):
+            raise ValueError(f"{output!r} is a curve, so it has no {title(asked)!r}. {reason}")
+        assert isinstance(asked, StatisticName)
+        column = output_in(self.stream, output)
+        if asked == MEAN:
+            return CurveMean(column)
+        if asked.is_event:
+            return CurveProbability(Probability(column, asked.kind, asked.number))
+        if asked.kind != "quantile":
+            return CurveSpread(column, is_variance=asked.kind == "variance")
+        kinds = [getattr(x, "kind", None) for x in self._asked_of(output, outputs)]
+        return CurveQuantile(column, asked.number, bands=kinds.count("quantile"))
 
     def _only_mean(self, name: str, form: str, is_sole: bool = False) -> bool:
         """Whether its mean was asked for by name. Raises `ValueError` if more was asked of it.
@@ -201,13 +229,12 @@ class Selection:
         """
         asked = self.request.statistics.get(name, [])
         if others := [title(x) for x in (self.request.asked if is_sole else asked) if x != MEAN]:
-            problem = f"{name!r} is {form}, so it has no {others[0]!r}"
-            if form == "a curve":
-                problem += ". If it lists values such as waits, return mc.Observations(values)"
-            raise ValueError(problem)
+            raise ValueError(f"{name!r} is {form}, so it has no {others[0]!r}")
         return bool(asked)
 
     def _statistic(self, output: str, asked: Asked, outputs: Outputs) -> Statistic:
+        if output in outputs.curves:
+            return self._of_curve(output, asked, outputs)
         found = self._of_single_values(output, asked)
         # Until an output has had a value, it may yet turn out to be observations.
         is_ragged = output in outputs.observed or output in outputs.absent
@@ -238,10 +265,13 @@ class Selection:
             return ratio_of_totals(numerator, denominator)
         return Ratio(Term(numerator), Term(denominator))
 
-    def _derived(self, name: str, outputs: Outputs) -> Derived:
+    def _derived(self, name: str, outputs: Outputs) -> Statistic:
         formula = self.request.derived[name]
         reads = (self._read(query, outputs) for query in formula.reads)
-        return Derived(formula, [self.part(formula, *read, outputs) for read in reads])
+        found = derived(formula, [self.part(formula, *read, outputs) for read in reads])
+        if self.request.controls and not isinstance(found, Smooth):
+            raise ValueError(f"derived {name!r} reads a quantile, so it cannot have controls")
+        return found
 
     def _read(self, query: Query, outputs: Outputs) -> tuple[str, StatisticName]:
         """The output, and the statistic of it, that a derived function means by ``s[query]``."""
@@ -249,7 +279,7 @@ class Selection:
             return query.verbatim, MEAN
         if str(query) in outputs.labels:
             return str(query), MEAN
-        match query.names, query.statistic:
+        match query.as_percentile.names, query.as_percentile.statistic:
             case [], StatisticName() as name if len(outputs.numeric) == 1:
                 return str(outputs.numeric[0]), name
             case [output], StatisticName() as name:
@@ -258,15 +288,14 @@ class Selection:
                 return output, checked_statistic(unknown)
         return query.verbatim, MEAN
 
-    def part(self, formula: Formula, output: str, name: StatisticName, outputs: Outputs) -> Smooth:
+    def part(
+        self, formula: Formula, output: str, name: StatisticName, outputs: Outputs
+    ) -> Statistic:
         """One of the values that a derived function reads."""
         if output in self.request.ratios and name == MEAN:
             return self._ratio(output, outputs)
         self._check_known(output, outputs, f"derived {formula.name!r} reads {output!r}, which")
-        check_smooth(formula.name, name)
-        found = replace(self, closes_gaps=False)._statistic(output, name, outputs)
-        assert isinstance(found, Smooth)
-        return found
+        return replace(self, closes_gaps=False)._statistic(output, name, outputs)
 
     def _check_names(self, outputs: Outputs) -> None:
         request = self.request

@@ -15,7 +15,7 @@ from mcstats.designs.tally import Tally
 from mcstats.runtime import checks
 from mcstats.runtime.keywords import keyword
 from mcstats.runtime.text import listing
-from mcstats.statistics.curves import CurveMean
+from mcstats.statistics.curves import OfCurve
 from mcstats.statistics.intervals import MOST_VARIANCE_ERROR, ConfidenceInterval
 from mcstats.statistics.selection import Estimand
 from mcstats.stopping.precision import ABSENT_LOOKS, Intervals, Look, RuleState, StoppingRule
@@ -87,7 +87,7 @@ class Threshold(StoppingRule):
                 f"a threshold is for one statistic, and there are "
                 f"{listing(x.name for x in targets)}: choose one with {keyword('target')}"
             )
-        if any(isinstance(x.statistic, CurveMean) for x in targets):
+        if any(isinstance(x.statistic, OfCurve) for x in targets):
             raise ValueError(
                 f"{targets[0].name!r} is a curve: have the model return the number that is to be "
                 "held against the threshold"

@@ -47,6 +47,27 @@ class Transient:
         return self
 
 
+class _WhenRead:
+    """A field that may be given as a function, which is then called when it is first read."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, record: object, owner: type | None = None) -> Any:
+        if record is None:
+            return dict  # which makes the default
+        if callable(value := vars(record)[self.name]):
+            value = vars(record)[self.name] = value()
+        return value
+
+    def __set__(self, record: object, value: Any) -> None:
+        vars(record)[self.name] = value
+
+
+def when_read() -> Any:
+    return _WhenRead()
+
+
 def encode(value: Any) -> Any:
     """`value` as dicts, lists, strings, finite numbers and None."""
     if isinstance(value, Record):

@@ -16,6 +16,8 @@ from mcstats.summaries.moments import Moments, scales_for, shifted_sums
 # Pieces of this many numbers stay in the processor's cache.
 _PIECE = 2**15
 _MOST_PENDING = 50_000
+# A curve's first paths are kept, up to so many of them and so many numbers in all.
+_MOST_PATHS, _MOST_IN_PATHS, _FEWEST_PATHS = 1000, 500_000, 20
 _POWERS = np.arange(1, 5)[:, None]
 
 
@@ -123,19 +125,26 @@ class CurveMoments(Record):
     settled: MomentArrays | None
     pending: tuple[NDArray[Any], ...]
     settled_averages: Column | None = None
+    #: The run's first paths.
+    first: tuple[NDArray[Any], ...] = ()
 
     @classmethod
-    def of(cls, curves: Curves) -> Self:
-        made = cls(curves.x, curves.x_name, curves.values.dtype == bool, None, (curves.values,))
-        return made if curves.values.size < _MOST_PENDING else made._settled()
+    def of(cls, curves: Curves, start: int | None = None) -> Self:
+        """It keeps paths only if it is told how many draws came before these."""
+        values = curves.values
+        most = min(max(_MOST_IN_PATHS // len(curves.x), _FEWEST_PATHS), _MOST_PATHS)
+        first = () if start is None or start >= most else (values[: most - start],)
+        made = cls(curves.x, curves.x_name, values.dtype == bool, None, (values,), first=first)
+        return made if values.size < _MOST_PENDING else made._settled()
 
     def merge(self, other: Self) -> Self:
         about = self.x, self.x_name, self.is_boolean and other.is_boolean
+        first = self.first + other.first
         if other.settled:
             averages = _joined(self.averages, other.averages)
-            return type(self)(*about, self.moments.merge(other.moments), (), averages)
+            return type(self)(*about, self.moments.merge(other.moments), (), averages, first)
         pending = self.pending + other.pending
-        grown = type(self)(*about, self.settled, pending, self.settled_averages)
+        grown = type(self)(*about, self.settled, pending, self.settled_averages, first)
         is_due = sum(map(len, pending)) >= min(_MOST_PENDING // len(self.x), 256)
         return grown._settled() if is_due else grown
 

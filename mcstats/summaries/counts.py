@@ -19,7 +19,7 @@ class Counts(Record):
     kind = "counts"
 
     values: NDArray[Any]
-    counts: NDArray[np.int64]
+    counts: NDArray[Any]
 
     @classmethod
     def of(cls, values: NDArray[Any]) -> Self:
@@ -37,7 +37,7 @@ class Counts(Record):
         return cls(*np.unique(values, return_counts=True))
 
     @classmethod
-    def weighted(cls, values: NDArray[Any], counts: NDArray[np.int64]) -> Self:
+    def weighted(cls, values: NDArray[Any], counts: NDArray[Any]) -> Self:
         """From values in any order, which may repeat, each with a count."""
         order = values.argsort()
         values = values[order]

@@ -1,6 +1,7 @@
 """The distribution of each batch of one long series, in memory that grows only as √n."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -12,7 +13,7 @@ from mcstats.runtime.arrays import Floats
 from mcstats.storage.records import Record
 from mcstats.summaries.batches import MOST_BATCHES
 from mcstats.summaries.counts import Counts
-from mcstats.summaries.windows import Excess, Window
+from mcstats.summaries.windows import Window
 
 # A batch of m values is thinned to this many times √m, but to no fewer than `_LEAST_KEPT`. Each
 # thinning adds to the variance of a share at most 1.7 / 8², or 2.6%, of that of independent draws.
@@ -71,7 +72,7 @@ class Sketch(Record):
             self._pooled[first] = Window.over(counts)
         return self._pooled[first]
 
-    def means(self, excess: Excess, first: int = 0) -> tuple[Floats, float]:
+    def means(self, excess: Callable[[Floats], Floats], first: int = 0) -> tuple[Floats, float]:
         """The mean excess of each full batch from this one on, and of all that follows it."""
         sums = np.einsum("bk,k->b", excess(self.values[first:]), self.weights.astype(float))
         rest = np.concatenate([np.empty(0), *self.pending])

@@ -44,7 +44,7 @@ class Window(Record):
     kind = "window"
 
     level: float
-    n: int
+    n: float
     below: int
     low: float
     high: float
@@ -56,6 +56,8 @@ class Window(Record):
     tail: Moments | None = None
     #: The higher levels that it serves too, for as long as their draws overlap.
     others: tuple[float, ...] = ()
+    #: If its counts are weights, and `n` is their sum: how many values they are of.
+    rows: int = 0
 
     @classmethod
     def around(cls, level: float, side: int = 0, others: Sequence[float] = ()) -> Self:
@@ -68,16 +70,33 @@ class Window(Record):
         return cls(math.nan, counts.n, 0, -math.inf, math.inf, counts, ())
 
     @classmethod
+    def weighted(cls, values: Floats, weights: NDArray[Any], rows: int) -> Self:
+        inside = Counts.weighted(values, weights)
+        total = float(np.append(0, inside.counts).cumsum()[-1])  # as `ranked` will round it
+        return cls(math.nan, total, 0, -math.inf, math.inf, inside, (), rows=rows)
+
+    @classmethod
     def pooled(cls, windows: Sequence[Self]) -> Self:
         """The ranks of several windows' draws together, over the range that all of them keep."""
         windows = [window.narrowed() for window in windows]
         low, high = max(x.low for x in windows), min(x.high for x in windows)
         values = np.concatenate([x.inside.values for x in windows])
         counts = np.concatenate([x.inside.counts for x in windows])
+        if rows := sum(x.rows for x in windows):
+            return cls.weighted(values, counts, rows)
         below = sum(x.below for x in windows) + int(counts[values < low].sum())
         kept = (low <= values) & (values <= high)
         inside = Counts.weighted(values[kept], counts[kept])
         return cls(windows[0].level, sum(x.n for x in windows), below, low, high, inside, ())
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.rows > 0
+
+    def scaled_to(self, n: float) -> Self:
+        return replace(
+            self, n=n, inside=Counts(self.inside.values, self.inside.counts / self.n * n)
+        )
 
     def add(self, values: NDArray[Any]) -> Self:
         if not len(values):
@@ -137,7 +156,7 @@ class Window(Record):
             pending=(),
         )
 
-    def ranked(self, rank: int) -> float:
+    def ranked(self, rank: float) -> float:
         """The draw of this rank, from 1; infinite beyond those kept. Call it once `narrowed`."""
         if rank <= self.below:
             return -math.inf
@@ -145,7 +164,7 @@ class Window(Record):
             return math.inf
         return float(self.inside.values[self._reached.searchsorted(rank) - 1])
 
-    def counts_beyond(self, value: float) -> tuple[int, int]:
+    def counts_beyond(self, value: float) -> tuple[float, float]:
         """How many draws are under a value within the window, and how many over it."""
         ends = [self.inside.values.searchsorted(value, side) for side in _SIDES]
         under, up_to = self._reached[ends].tolist()

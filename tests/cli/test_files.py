@@ -63,10 +63,10 @@ def test_the_time_of_one_long_run_is_left_out_unless_asked_for(analyze):
     assert "'walker'" in analyze("all.csv --no-report")["notes"][0]
 
 
-def test_without_correlated_the_files_rows_are_pooled(analyze):
+def test_without_correlated_the_files_are_runs(analyze):
     found = analyze(f"{FILES} --column x --no-report")
-    assert (found["n"], found["r_hat"]) == (1200, None)
-    assert found["low"] == pytest.approx(mc.analyze(DRAWS.ravel()).low)
+    assert (found["n"], found["n_observations"], found["r_hat"]) == (3, 1200, None)
+    assert found["low"] == pytest.approx(mc.analyze(DRAWS.mean(axis=1)).low)
     assert "--correlated" in found["notes"][0]
 
 

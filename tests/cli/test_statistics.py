@@ -70,7 +70,7 @@ def test_analyze_judges_each_groups_statistics_by_their_own_tolerances(command):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("run shop.py:day --n 9 --statistics p95", "no statistic is named 'p95'"),
+        ("run shop.py:day --n 9 --statistics q95", "no statistic is named 'q95'"),
         ("run shop.py:day --n 9 --statistics mean wait=std", "not both"),
         ("run shop.py:day --tol 1 --tol wait=2", "not both"),
         ("run shop.py:day --tol wait", "NAME=NUMBER"),

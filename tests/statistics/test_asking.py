@@ -218,7 +218,7 @@ def test_a_checkpoint_follows_new_tolerances_but_not_new_statistics(tmp_path):
 @pytest.mark.parametrize(
     ("keywords", "words"),
     [
-        ({"statistics": ["mean", "p95"]}, "no statistic is named 'p95'.*'shortfall 99%'"),
+        ({"statistics": ["mean", "q95"]}, "no statistic is named 'q95'.*'shortfall 99%'"),
         ({"statistics": [0.95]}, "no statistic is named 0.95.*'95%'"),
         ({"statistics": "100%"}, "below 100%"),
         ({"statistics": "> nan"}, "no statistic is named"),
@@ -238,7 +238,6 @@ def test_a_checkpoint_follows_new_tolerances_but_not_new_statistics(tmp_path):
         ({"derived": {"d": lambda s: s["a"].nope}}, "'d' raised AttributeError"),
         ({"derived": {"d": lambda s: sum(s)}}, "must name each value"),
         ({"derived": {"d": lambda s: 3}}, "reads no output"),
-        ({"derived": {"d": lambda s: s["a", "95%"]}}, "only of means"),
     ],
 )
 def test_a_bad_request_is_refused_before_any_draw(keywords, words):

@@ -35,7 +35,7 @@ def test_a_curve_has_the_mean_and_error_of_each_point():
     multiplier = curve.half_width / curve.standard_error
     assert stats.t.isf(0.025, 499) < multiplier.min() < stats.t.isf(0.025 / 30, 499)
     assert curve.to_frame().shape == (30, 6)
-    assert "queue (peak)" in str(result)
+    assert "queue (last)" in str(result)
 
 
 @pytest.mark.parametrize("form", [list, lambda x: pd.Series(x, STEPS / 2)])
@@ -104,15 +104,17 @@ def test_any_size_of_number_gives_the_same_band(scale):
     assert scaled.high / scale == pytest.approx(mc.estimate(walk, n=200, seed=1).high)
 
 
-def test_only_its_mean_can_be_asked_for():
+def test_it_has_no_shortfall_and_goes_into_no_ratio():
     def model(rng):
         return {"cost": rng.random(), "queue": walk(rng)}
 
-    assert list(mc.estimate(model, statistics=["95%"], n=50)) == ["cost 95%", "queue"]
+    assert list(mc.estimate(model, statistics="shortfall 9%", n=50)) == [
+        "cost shortfall 9%",
+        "queue",
+    ]
     for sampler, asked in (
-        (walk, {"statistics": ["95%"]}),
-        (walk, {"quantile": 0.5}),
-        (model, {"statistics": {"queue": "std"}}),
+        (walk, {"statistics": "shortfall 95%"}),
+        (model, {"statistics": {"queue": "shortfall 95%"}}),
         (model, {"ratios": {"r": ("queue", "cost")}}),
         (model, {"derived": {"d": lambda s: s["queue"]}}),
     ):
@@ -202,8 +204,8 @@ def test_where_one_number_stands_for_a_curve_it_says_which():
     compared = mc.compare({"a": curve, "b": lambda rng: curve(rng, 1)}, n=100, seed=1)
     assert compared.table["name"].tolist() == ["b (largest gap)"]
     assert "shown by its peak" in mc.sweep(curve, {"by": [0, 1]}, n=100, seed=1).notes[0]
-    with pytest.raises(ValueError, match=r"no '95%'.*mc\.Observations"):
-        mc.estimate(curve, statistics="95%", n=100)
+    with pytest.raises(ValueError, match=r"no 'shortfall 95%'.*mc\.Observations"):
+        mc.estimate(curve, statistics="shortfall 95%", n=100)
 
 
 @pytest.mark.parametrize(("index", "codes"), [(1.2, ["heavy_tail"]), (6, [])])

@@ -215,7 +215,7 @@ def test_a_curve_that_is_sometimes_missing_may_stand_beside_a_variance():
         return {"curve": rng.random(3) if rng.random() < 0.9 else None, "x": rng.random()}
 
     assert list(mc.estimate(model, statistics="std", n=200, missing="omit", seed=1)) == [
-        "curve",
+        "curve std",
         "x std",
     ]
 

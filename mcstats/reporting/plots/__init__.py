@@ -1,6 +1,6 @@
 """Every figure. A stored report can name only those listed here."""
 
-from mcstats.reporting.plots.bands import curve, welch
+from mcstats.reporting.plots.bands import curve, fan, overlay, welch
 from mcstats.reporting.plots.curves import power_curve, sweep
 from mcstats.reporting.plots.decisions import dropouts, measure, options
 from mcstats.reporting.plots.distributions import ecdf, ecdf_gap, histogram, tail
@@ -21,6 +21,7 @@ __all__ = [
     "ecdf_gap",
     "exceedance",
     "failures",
+    "fan",
     "heat_map",
     "histogram",
     "indices",
@@ -28,6 +29,7 @@ __all__ = [
     "main",
     "measure",
     "options",
+    "overlay",
     "power_curve",
     "pp",
     "profile",

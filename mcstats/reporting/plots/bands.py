@@ -1,22 +1,26 @@
-"""Figures of a mean over time."""
+"""Figures over time."""
 
+from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mcstats.analysis.warm_up import WarmUp
 from mcstats.reporting.plots import style
-from mcstats.results.curves import Curve
-from mcstats.results.estimates import label_of
+from mcstats.results.curves import FAN, Curve
+from mcstats.results.estimates import Result, label_of
 from mcstats.runtime.text import short_percent
 from mcstats.samplers.columns import of_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MOST_OVERLAID = 12
+
 
 def curve(result: Curve, *, along: str | None = None, ax: "Axes | None" = None) -> "Axes":
-    """A curve's mean, in the band that holds everywhere at once. `along` names its x axis.
+    """A curve's estimate, in the band that holds everywhere at once. `along` names its x axis.
 
     Examples
     --------
@@ -36,6 +40,73 @@ def curve(result: Curve, *, along: str | None = None, ax: "Axes | None" = None) 
         ax.axhline(0, color=style.GREY, linewidth=1)
     ax.locator_params(axis="x", integer=x.dtype.kind == "i")
     style.legend(ax)
+    return ax
+
+
+def fan(result: Curve, *, along: str | None = None, ax: "Axes | None" = None) -> "Axes":
+    """How a curve's single paths spread, with a few of them. It shows no estimate's error.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> walk = mc.estimate(lambda rng: rng.normal(1, 5, 20).cumsum(), n=500, seed=1)
+    >>> ax = mc.plots.fan(walk, along="day")
+    """
+    if not isinstance(result, Curve) or result.fan is None:
+        raise ValueError('only a curve\'s first statistic holds its paths, as in result["queue"]')
+    ax = style.axes(ax, along or result.x_name or _along(result.x), result.key.output)
+    order = result.x.argsort()
+    x, percentiles = result.x[order], result.fan.percentiles[:, order]
+    for place, alpha in enumerate((0.25, 0.45)):
+        label = f"middle {FAN[-1 - place] - FAN[place]}% of paths"
+        ends = percentiles[place], percentiles[-1 - place]
+        ax.fill_between(x, *ends, color=style.ORANGE, alpha=alpha, linewidth=0, label=label)
+    ax.plot(x, percentiles[2], color=style.VERMILION, lw=1.6, label="median", zorder=3)
+    first, *_ = ax.plot(x, result.fan.paths[:, order].T, color=style.GREY, lw=0.6, alpha=0.8)
+    first.set_label("single paths")
+    ax.locator_params(axis="x", integer=x.dtype.kind == "i")
+    style.legend(ax, columns=4)
+    return ax
+
+
+def overlay(
+    result: Result,
+    *,
+    names: Sequence[str] | None = None,
+    label: str = "",
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Several of a result's curves, each in its band; of a comparison, each option's own.
+
+    `names` picks them, and `label` names the y axis.
+
+    Examples
+    --------
+    >>> import mcstats as mc
+    >>> def walk(rng):
+    ...     return rng.normal(1, 5, 20).cumsum()
+    >>> found = mc.estimate(walk, statistics=["10%", "median", "90%"], n=500, seed=1)
+    >>> ax = mc.plots.overlay(found, label="height")
+    """
+    each = getattr(result, "means", result.outputs)
+    chosen = {k: each[k] if k in each else result[k] for k in names or each}
+    return overlaid({k: x for k, x in chosen.items() if isinstance(x, Curve)}, label, ax)
+
+
+def overlaid(curves: Mapping[str, Curve], label: str, ax: "Axes | None") -> "Axes":
+    if not curves:
+        raise ValueError("there is no curve to draw")
+    first = next(iter(curves.values()))
+    ax = style.axes(ax, first.x_name or _along(first.x), label or label_of(first))
+    dashes = (x for x in ("-", "--", ":", "-.") for _ in style.COLOURS)
+    for (name, own), colour, dash in zip(curves.items(), cycle(style.COLOURS), cycle(dashes)):
+        order = own.x.argsort()
+        x, value, low, high = (y[order] for y in (own.x, own.value, own.low, own.high))
+        ax.fill_between(x, low, high, color=colour, alpha=0.25, linewidth=0)
+        ax.plot(x, value, color=colour, ls=dash, lw=1.2, label=style.literal(name))
+    ax.locator_params(axis="x", integer=first.x.dtype.kind == "i")
+    if len(curves) <= _MOST_OVERLAID:
+        style.legend(ax)
     return ax
 
 

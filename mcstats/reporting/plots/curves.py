@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mcstats.experiments.grids import shown
 from mcstats.experiments.sample_size import SampleSize
 from mcstats.experiments.sweep_results import Sweep, estimates_of, longest_axis, names_in, values_in
 from mcstats.reporting.plots import style
+from mcstats.reporting.plots.bands import overlaid
+from mcstats.results.curves import Curve
 from mcstats.results.estimates import label_of
 
 if TYPE_CHECKING:
@@ -28,7 +31,7 @@ def sweep(
     """Each point's estimate and interval against one parameter, with a line for the others.
 
     `name` picks an estimate other than the first target's. `along` is by default the parameter with
-    the most values. `exact` has a value for each point.
+    the most values. `exact` has a value for each point. Curves are overlaid instead.
 
     Examples
     --------
@@ -40,6 +43,10 @@ def sweep(
     """
     from matplotlib.transforms import ScaledTranslation
 
+    name = name or next(iter(names_in(result)), "")
+    own = {shown(x.parameters): x.outputs.get(name) for x in result.points}
+    if curves := {k: x for k, x in own.items() if isinstance(x, Curve)}:
+        return overlaid(curves, "", ax)
     names, values = list(result.points[0].parameters), values_in(result)
     along = along or longest_axis(result)
     if along not in names:
@@ -48,7 +55,7 @@ def sweep(
     others = [k for k in names if k != along and len(values[k]) > 1]
     lines: dict[str, list[Any]] = {}
     truths = [np.nan] * len(result.points) if exact is None else exact
-    estimates = estimates_of(result, name or next(iter(names_in(result)), ""))
+    estimates = estimates_of(result, name)
     for point, found, truth in zip(result.points, estimates, truths, strict=True):
         if found is not None:
             x = (
@@ -81,7 +88,7 @@ def sweep(
         line.set_transform(aside)
         if exact is not None:
             ax.plot(x, truth, **style.REFERENCE, zorder=1, label=None if index else "exact")
-    if "threshold" in result.settings and name in (None, names_in(result)[0]):
+    if "threshold" in result.settings and name == names_in(result)[0]:
         ax.axhline(result.settings["threshold"], **style.THRESHOLD)
     if not is_numeric:
         ax.set_xticks(range(len(values[along])), [style.literal(x) for x in values[along]])

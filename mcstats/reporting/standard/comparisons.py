@@ -26,6 +26,8 @@ def of_comparison(result: Comparison) -> list[Section]:
         if place:  # the first is the headline
             parts.append(f"{finding(result, names[0])}.{the_others(result, names[1:])}")
         parts.append(_table(result, quantity, names))
+        if isinstance(lead := result[names[0]], Curve) and place < MOST_OUTPUTS_DRAWN:
+            parts.append(_overlay(result, lead, quantity))
         drawn = [x for x in names if not isinstance(result[x], Curve)]
         drawn = [x for x in drawn if not math.isnan(result[x].value)]
         if drawn and place < MOST_OUTPUTS_DRAWN:
@@ -49,6 +51,15 @@ def of_comparison(result: Comparison) -> list[Section]:
     ]
 
 
+def _overlay(result: Comparison, difference: Curve, quantity: str) -> Figure:
+    # An option's own figure is named as its difference is, but for the option.
+    ending = difference.name.removeprefix(str(difference.rival))
+    options = dict.fromkeys([result.baseline, *(x for x, _ in result.compared.values())])
+    caption = f"Each option's own {quantity}, in a band that holds at every point at once."
+    names = [option + ending for option in options]
+    return Figure("overlay", caption, options={"names": names, "label": quantity})
+
+
 def _table(result: Comparison, quantity: str, names: list[str]) -> Table:
     verdicts = result.verdicts
     figures = ["value", "low", "high", "standard_error"]
@@ -68,8 +79,15 @@ def _method(result: Comparison) -> list[Any]:
     level = percent(result.confidence_level)
     text = (
         f"Every option was simulated for {result.n:,} {result.unit} on the same random numbers, so "
-        "that luck largely cancels in a difference. An option is called higher or lower only if "
-        "the whole interval for its difference lies on that side of zero."
+        "that luck largely cancels in a difference."
+    )
+    if "paired" in result.settings:
+        text = f"Every option has the same {result.n:,} runs, which were compared one by one."
+    elif "by" in result.settings:
+        text = f"The options' {result.n:,} {result.unit} were taken as independent of one another."
+    text += (
+        " An option is called higher or lower only if the whole interval for its difference lies "
+        "on that side of zero."
     )
     if result.joint:
         text += f" With {level} confidence, the intervals hold all at once."

@@ -9,6 +9,7 @@ from mcstats.experiments.sweep_results import Sweep, crossings, estimates_of, na
 from mcstats.reporting.document import Figure, Section
 from mcstats.reporting.standard.decisions import on_verdicts
 from mcstats.reporting.standard.phrases import ends_of, quantity
+from mcstats.results.curves import Curve
 from mcstats.results.estimates import subject
 from mcstats.results.tables import Table
 from mcstats.runtime.text import percent
@@ -25,6 +26,7 @@ def of_sweep(result: Sweep) -> list[Section]:
     for place, name in enumerate(names_in(result)):
         estimates = estimates_of(result, name)
         known = next(x for x in estimates if x is not None)
+        own = next(x.outputs[name] for x in result.points if name in x.outputs)
         rows = [
             [*point.parameters.values(), *(getattr(x, figure, None) for figure in _FIGURES)]
             for point, x in zip(result.points, estimates, strict=True)
@@ -38,8 +40,10 @@ def of_sweep(result: Sweep) -> list[Section]:
         parts: list[Any] = [Table(columns, rows, caption)]
         if place < _MOST_TARGETS_DRAWN:
             caption = f"{subject(known)} against {against}, with each point's confidence interval."
+            if isinstance(own, Curve):
+                caption = f"{subject(own)} for each {against}, in a band that holds at every point."
             parts.insert(0, Figure("sweep", caption, options={"name": name}))
-        sections.append(Section(subject(known), parts))
+        sections.append(Section(subject(own), parts))
     caption = "Every point, with how many draws it took (n) and why it stopped."
     caption += " Each is a run of its own, and the confidence level is for one point at a time."
     if sections:

@@ -39,31 +39,58 @@ def of_run(result: Result) -> list[Section]:
     if len(drawn) > MOST_OUTPUTS_DRAWN:
         parts.append(f"Only the first {MOST_OUTPUTS_DRAWN} outputs are drawn below.")
     return [
-        Section("Estimate", parts),
         *of_curves(result),
+        Section("Estimate", parts),
         *(_distribution(result, x, laws.get(x.name)) for x in drawn[:MOST_OUTPUTS_DRAWN]),
         *of_inputs(result),
     ]
 
 
 def of_curves(result: Result) -> list[Section]:
+    """A section for each output that is a curve: how its paths spread, and then its statistics."""
+    by_output: dict[str, list[Curve]] = {}
+    for x in result.outputs.values():
+        if isinstance(x, Curve):
+            by_output.setdefault(x.name if x.rival else x.key.output, []).append(x)
     sections = []
-    for x in [x for x in result.outputs.values() if isinstance(x, Curve)][:MOST_OUTPUTS_DRAWN]:
-        what = "difference" if x.statistic == "difference" else "mean"
-        caption = (
-            f"{subject(x)} at each point. With {short_percent(x.confidence_level)} confidence, "
-            f"the true {what} is within the band at every point at once. Single runs spread wider."
-        )
-        table, step = x.to_table(), -(-len(x.x) // _MOST_POINTS_LISTED)
-        listed = f"{subject(x)} at each point x, and the ends of the band."
-        if step > 1:
-            listed += f" It has one point in every {step:,}, and results.json has them all."
-        parts = [
-            Figure("curve", caption, output=x.name),
-            Table(table.columns, table.rows[::step], listed),
-        ]
-        sections.append(Section("The curve" + of_name(x.name), parts))
+    for name, curves in list(by_output.items())[:MOST_OUTPUTS_DRAWN]:
+        parts: list[Any] = [_fan(x, x.fan.n) for x in curves if x.fan]
+        if len(quantiles := [x for x in curves if x.quantile]) > 1:
+            caption = f"The quantiles{of_name(name)} at each point. {_on_band(quantiles[0])}"
+            options = {"names": [x.name for x in quantiles], "label": name}
+            parts.append(Figure("overlay", caption, options=options))
+        for x in curves[:MOST_OUTPUTS_DRAWN]:
+            if not (x.quantile and len(quantiles) > 1):
+                caption = f"{subject(x)} at each point. {_on_band(x)}"
+                parts.append(Figure("curve", caption, output=x.name))
+            parts.append(_points(x))
+        sections.append(Section("The curve" + of_name(name), parts))
     return sections
+
+
+def _fan(curve: Curve, n: int) -> Figure:
+    which = f"all {n:,}" if n >= curve.n else f"the first {n:,}"
+    caption = (
+        f"How single paths{of_name(curve.key.output)} spread, from {which}. That spread belongs to "
+        "what is simulated, and no number of runs would narrow it."
+    )
+    return Figure("fan", caption, output=curve.name)
+
+
+def _on_band(curve: Curve) -> str:
+    return (
+        "A band shows the error of the estimate, and not the spread of single paths. With "
+        f"{short_percent(curve.confidence_level)} confidence, it holds the true curve at every "
+        "point at once."
+    )
+
+
+def _points(curve: Curve) -> Table:
+    table, step = curve.to_table(), -(-len(curve.x) // _MOST_POINTS_LISTED)
+    caption = f"{subject(curve)} at each point x, and the ends of the band."
+    if step > 1:
+        caption += f" It has one point in every {step:,} and the last; results.json has them all."
+    return Table(table.columns, [*table.rows[:-1:step], table.rows[-1]], caption)
 
 
 def rows_of_intervals(
@@ -97,9 +124,7 @@ def _estimates(result: Result, truths: Mapping[str, float]) -> Table:
         of = "independent steps that would give the same error" if is_process else "single outcomes"
         caption.append(f"Std is the standard deviation of {of}.")
     if any(isinstance(x, Curve) for x in result.outputs.values()):
-        caption.append(
-            "A curve's row is its peak, in an interval as wide as the band at its widest."
-        )
+        caption.append("A curve has rows for its lowest, its highest and its last point.")
     caption[-1] += on_series(table.columns)
     if "n_needed" in table.columns:
         caption.append(
