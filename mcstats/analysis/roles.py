@@ -1,7 +1,7 @@
 """The columns of a table that say what its rows are: whose run, at what time, of what weight."""
 
 import re
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,11 +11,11 @@ from mcstats.analysis.data import as_numbers, in_pandas, is_frame, name_of_data
 from mcstats.runtime.keywords import in_command, keyword, option
 from mcstats.runtime.text import listing
 
-_RUN = re.compile(
-    r"\W*(((random|rng|run)[ _.-]?)?seed|"
-    r"(run|rep|replicate|replication)([ _.-]?(id|no|number))?)\W*",
-    re.IGNORECASE,
-)
+_SEED = re.compile(r"\W*((random|rng|run)[ _.-]?)?seed\W*", re.IGNORECASE)
+_NUMBERED = r"\W*({})([ _.-]?(id|no|number))?\W*"
+_RUN = re.compile(_NUMBERED.format("run|rep|replicate|replication|sim|simulation"), re.IGNORECASE)
+# These count the runs in some tables, and the steps of each run in others.
+_RUN_OR_STEP = re.compile(_NUMBERED.format("trial|iteration|episode"), re.IGNORECASE)
 _WEIGHT = re.compile(r"\W*((importance|sample|sampling)[ _.-]?)?weights?", re.IGNORECASE)
 # Beside one of these, a column called "weight" is a sampler's and not a parcel's.
 _DENSITY = re.compile(
@@ -43,11 +43,14 @@ class Roles:
         roles = self
         if self.weights is None and correlated is not False:
             check_unweighted(names_in(data))
-        if self.run is None and self.chain is None and correlated is not False:
-            free = [x for x in names_in(data) if x not in by and x not in self.named.values()]
-            run = run_column(data, free) if len(free) > 1 else None
-            if run is not None and _distinct(data[run]) < len(data[run]):
+        free = [x for x in names_in(data) if x not in by and x not in self.named.values()]
+        if self.run is None and self.chain is None and correlated is not False and len(free) > 1:
+            if (run := run_column(data, free)) is None:
+                check_unrepeated(data, [] if correlated else free, by)
+            elif _distinct(data[run]) < len(data[run]):
                 roles = replace(self, run=run, is_guess=True)
+            elif by and not correlated:  # each row is a run, but its number is no output
+                roles = replace(self, run=run)
         if correlated and roles.time is None and roles.chain is None:
             roles = replace(roles, run=None, chain=roles.run)  # each is one long run
         roles.check()
@@ -67,11 +70,31 @@ class Roles:
             )
 
 
-def run_column(data: Any, names: Iterable[Any]) -> Hashable | None:
-    """Of those that are named as runs or seeds and could number them, the one with the most."""
-    named = (x for x in names if _RUN.fullmatch(str(x)))
+def run_column(data: Any, names: Collection[Any]) -> Hashable | None:
+    """The seeds or the run numbers, whichever are fewer: rows that share either are dependent."""
+    found = (x for x in (seed_column(data, names), _finest(data, names, _RUN)) if x is not None)
+    return min(found, key=lambda x: _distinct(data[x]), default=None)
+
+
+def seed_column(data: Any, names: Collection[Any]) -> Hashable | None:
+    return _finest(data, names, _SEED)
+
+
+def _finest(data: Any, names: Collection[Any], pattern: re.Pattern[str]) -> Hashable | None:
+    named = (x for x in names if pattern.fullmatch(str(x)))
     counts = {x: _distinct(data[x]) for x in named if _are_labels(np.asarray(data[x]))}
     return max((x for x in counts if counts[x] > 1), key=counts.__getitem__, default=None)
+
+
+def check_unrepeated(data: Any, names: Collection[Any], by: Collection[Any]) -> None:
+    """Refuse a table in which a count of trials or iterations repeats within a group."""
+    name = None if "chain" in names else _finest(data, names, _RUN_OR_STEP)
+    if name is not None and as_table({x: data[x] for x in (*by, name)}, {}).duplicated().any():
+        raise ValueError(
+            f"several rows have the same {name!r}: give {option('run', name)} if they are one "
+            f"run's. If not, name the column of runs as {keyword('run')} or that of scenarios as "
+            f"{keyword('by')}; or give {as_independent()} if every row is a run of its own"
+        )
 
 
 def check_unweighted(names: list[Any]) -> None:
@@ -136,6 +159,11 @@ def are_records(data: Any) -> bool:
     if not (isinstance(data, list | tuple) and data and isinstance(data[0], Mapping)):
         return False
     return any(x is None or np.isscalar(x) for x in data[0].values())
+
+
+def are_tables(data: Any) -> bool:
+    is_list = isinstance(data, list | tuple) and bool(data)
+    return is_list and all(isinstance(x, Mapping) or is_frame(in_pandas(x)) for x in data)
 
 
 def names_in(data: Any) -> list[Any]:

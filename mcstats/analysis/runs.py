@@ -1,6 +1,7 @@
 """A table with many rows for each run, as a draw for each run: observations, or a curve."""
 
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,8 +16,9 @@ from mcstats.analysis.columns import (
     may_identify_runs,
 )
 from mcstats.analysis.data import as_numbers
-from mcstats.analysis.roles import Roles
-from mcstats.runtime.keywords import keyword
+from mcstats.analysis.roles import Roles, seed_column
+from mcstats.runtime.keywords import keyword, option
+from mcstats.runtime.warning_codes import Coded
 from mcstats.samplers.cells import MOST_POINTS
 from mcstats.samplers.columns import Curves, Observed
 from mcstats.samplers.returned import elapsed
@@ -38,10 +40,21 @@ def arranged(data: Any, roles: Roles, correlated: bool | None, has_gaps: bool) -
             f"every row has the same {roles.run!r}, and a single run says nothing of how runs "
             f"differ. Make more; or if it is one long run, give {keyword('correlated')} instead"
         )
+    doubts, seeds = [], []
+    if seed := seed_column(data, [x for x in data if x not in roles.named.values()]):
+        doubts, seeds = _on_shared_seeds(data[seed], roles.run, len(labels)), [str(seed)]
+        data = data.drop(columns=[seed])
     if roles.time is None and len(labels) in (1, len(codes)):
         rest = data.drop(columns=[roles.run])
         found = arranged(rest, replace(roles, run=None), correlated, has_gaps)
-        return found if len(labels) == 1 else found._replace(runs=labels.take(codes))
+        numbers = _run_numbers(found.values)
+        left_out = numbers if len(numbers) < len(found.values) else []
+        return found._replace(
+            values={k: x for k, x in found.values.items() if k not in left_out},
+            notes=found.notes + bookkeeping_note(seeds + left_out),
+            doubts=[*found.doubts, *doubts],
+            runs=None if len(labels) == 1 else labels.take(codes),
+        )
 
     found = columns_of(data.drop(columns=list(roles.named.values())), False, None, has_gaps)
     left_out = run_bookkeeping(found.values, codes)
@@ -53,17 +66,29 @@ def arranged(data: Any, roles: Roles, correlated: bool | None, has_gaps: bool) -
     else:
         x, x_name = _shared_times(data[roles.time].iloc[order], counts, labels, roles.run)
         draws = {name: _curves(column, x, x_name) for name, column in values.items()}
-    notes = found.notes + bookkeeping_note(left_out)
-    return found._replace(values=draws, notes=notes, runs=labels)
+    notes = found.notes + bookkeeping_note(seeds + left_out)
+    return found._replace(values=draws, notes=notes, doubts=[*found.doubts, *doubts], runs=labels)
 
 
 def run_bookkeeping(values: Mapping[str, NDArray[Any]], codes: NDArray[Any]) -> list[str]:
     """The columns that number the runs, or the rows of each; unless all do."""
     rows = [codes == code for code in range(min(codes.max() + 1, _RUNS_SEEN))]
-    counters = bookkeeping(values, rows, are_chains=False)
-    numbers = [k for k, x in values.items() if may_identify_runs(k) and x.dtype.kind in "iu"]
-    found = [name for name in values if name in counters or name in numbers]
-    return found if len(found) < len(values) else []
+    numbers = {*bookkeeping(values, rows, are_chains=False), *_run_numbers(values)}
+    return [name for name in values if name in numbers] if len(numbers) < len(values) else []
+
+
+def _run_numbers(values: Mapping[str, NDArray[Any]]) -> list[str]:
+    return [name for name, x in values.items() if may_identify_runs(name) and x.dtype.kind in "iu"]
+
+
+def _on_shared_seeds(column: Any, run: Hashable, runs: int) -> list[str]:
+    if (seeds := column.nunique()) >= runs:
+        return []
+    text = (
+        f"The {runs:,} values of {run!r} have only {seeds:,} seeds between them, and runs that "
+        f"share a seed are not independent: give {option('run', column.name)}."
+    )
+    return [Coded("not_independent", text)]
 
 
 def _runs(table: Any, run: Hashable) -> tuple[NDArray[Any], Any]:
@@ -111,6 +136,9 @@ def _shared_times(
     import pandas as pd
 
     name = x_name = str(column.name)
+    if column.dtype.kind == "O":
+        with suppress(ValueError, TypeError):  # then it is refused as not numbers
+            column = pd.to_datetime(column, format="ISO8601")
     if column.dtype.kind in "mM":
         column, x_name = elapsed(pd.Index(column))
     times, owners = as_numbers(column, f"the times {name!r}"), np.repeat(labels, counts)
@@ -121,8 +149,8 @@ def _shared_times(
         before, after, where = *times[at : at + 2], f"in {run} {owners[at]}"
         if before == after:
             raise ValueError(
-                f"{where}, several rows have the {name!r} {before:g}: take one at a time, with "
-                f"{keyword('by')} if a column tells them apart"
+                f"{where}, several rows have the {name!r} {before:g}: average them first if "
+                f"they are the agents of one run, or give {keyword('by')} if they are scenarios"
             )
         raise ValueError(f"{where}, {name!r} goes backwards, from {before:g} to {after:g}")
     first, differs = times[: counts[0]], counts != counts[0]

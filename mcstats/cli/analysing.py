@@ -41,6 +41,8 @@ class _Part:
     group: str | None
     missing: int
     result: Result
+    #: What its rows themselves say against it.
+    doubts: Sequence[str] = ()
 
 
 def analyze(args: Namespace) -> Outcome:
@@ -72,7 +74,8 @@ def analyze(args: Namespace) -> Outcome:
         caption = "The estimates. Low and high are the ends of each one's confidence interval."
         captioned = table.with_caption(caption + on_series(table.columns))
         own = [Section("The data", [*verdict, captioned, *_group_figures(parts)])]
-        return own + standard_sections(result)[len(parts) > 1 :]
+        others = standard_sections(result)
+        return own + [x for x in others if len(parts) == 1 or x.title != "Estimate"]
 
     headline = None
     if len(data.columns) > 1:
@@ -151,7 +154,7 @@ def _parts(data: Rows, estimands: dict[str, list[Estimand]], args: Namespace) ->
                 raise ValueError(f"in the group {group!r}, {error}" if group else error) from None
             keywords |= {"missing": "omit"} if data.roles.time is not None and gaps.any() else {}
             result = analyzed(columns, correlated, series_tested, keywords)
-            yield _Part(column, group, int(gaps.sum()), result)
+            yield _Part(column, group, int(gaps.sum()), result, columns.doubts)
 
 
 def _columns(data: Rows, own: Any, rows: Any, correlated: bool | None) -> Columns:
@@ -160,7 +163,7 @@ def _columns(data: Rows, own: Any, rows: Any, correlated: bool | None) -> Column
     kept = ~gaps if gaps.any() and not is_curve else slice(None)
     as_type = float if is_curve and gaps.any() else bool if own.dtype.kind == "b" else None
     table = {own.name: own[kept].to_numpy(as_type)}
-    table |= {x: data.labels[x].array[rows][kept] for x in data.roles.named.values()}
+    table |= {x: data.labels[x].array[rows][kept] for x in data.labels if x not in data.by}
     is_plain = data.roles.run is None and data.roles.weights is None
     return arranged(table if is_plain else pd.DataFrame(table), data.roles, correlated, is_curve)
 
@@ -184,6 +187,7 @@ def _combined(parts: list[_Part], judged: list[_Part], data: Rows, args: Namespa
     is_meant = args.missing == "omit"
     omitted = [f"{x} Its estimate is conditional on the value being present." for x in gaps]
     of_parts = lead.notes if len(parts) == 1 else _notes(parts, data)
+    doubts = dict.fromkeys(doubt for x in parts for doubt in x.doubts)
     short = any(x.result.stop_reason == "data" for x in judged)
     return replace(
         lead,
@@ -192,7 +196,7 @@ def _combined(parts: list[_Part], judged: list[_Part], data: Rows, args: Namespa
         targets=[name for x in judged for name in x.result.targets],
         stop_reason="data" if short else judged[0].result.stop_reason,
         seed=None if args.fit is None else resolve_seed(args.seed),
-        warnings=[*data.warnings, *([] if is_meant else gaps), *gathered(outputs)],
+        warnings=[*data.warnings, *([] if is_meant else gaps), *doubts, *gathered(outputs)],
         notes=data.notes + (omitted if is_meant else []) + of_parts,
     )._judged()
 

@@ -198,7 +198,10 @@ def _check(args: argparse.Namespace) -> None:
         if any(keywords[name] is not None for name in ("tol", "rtol", "n")):
             Criteria.checked(**keywords)
         elif getattr(args, "threshold", None) is None and not getattr(args, "by", None):
-            raise ValueError("say when to stop: give --tol or --rtol for a precision, or --n")
+            of_file = "; or to compare the rows of a FILE, give --by" if "by" in args else ""
+            raise ValueError(
+                f"say when to stop: give --tol or --rtol for a precision, or --n{of_file}"
+            )
     if callable(args.out):
         args.out = args.out(args)
     if not args.no_report:

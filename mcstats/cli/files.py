@@ -17,7 +17,14 @@ from mcstats.analysis.columns import (
     without_divergences,
 )
 from mcstats.analysis.groups import rows_by_group
-from mcstats.analysis.roles import Roles, check_unweighted, notes_on, run_column
+from mcstats.analysis.roles import (
+    Roles,
+    check_unrepeated,
+    check_unweighted,
+    notes_on,
+    run_column,
+    seed_column,
+)
 from mcstats.analysis.runs import run_bookkeeping
 from mcstats.reading.read import read_data
 from mcstats.reading.sheet import Options, Sheet, find_columns
@@ -136,16 +143,21 @@ def _roles(
 ) -> tuple[Roles, dict[Any, "pd.Series[Any]"]]:
     """Those that were named or that the files show, and the columns that play them."""
     first = next(iter(each.values()))
-    time, weights = (_numeric(first, x) for x in (args.time, args.weights))
+    names = list(_whole(first).columns)
+    time, weights = (x and find_columns(names, [x])[0] for x in (args.time, args.weights))
     labels: dict[Any, pd.Series[Any]] = {x: frame[x] for x in (time, weights) if x is not None}
     if weights is None and args.correlated is not False:
-        check_unweighted(list(_whole(first)))
+        check_unweighted(names)
     roles = Roles(args.run, time, weights, args.chain)
     if args.run and args.chain:
         roles.check()
     runs = frame[first.labels[-1]] if args.run or args.chain else None
     if runs is None and args.correlated is not False:
-        runs = _numbered_runs(each, [*by, *labels, *([] if args.column is None else first.numeric)])
+        taken = [*by, *labels, *([] if args.column is None else first.numeric)]
+        runs = _numbered_runs(each, taken)
+        if runs is None and args.correlated is None and len(names) > 1:
+            free = [x for x in names if x not in taken]
+            check_unrepeated(_whole(first), free, [x for x in by if x in names])
         if args.correlated and runs is not None and runs.nunique() >= len(first.frame):
             runs = None  # it numbers the steps
     if len(each) > 1 and (runs is not None or args.correlated is not False):
@@ -162,16 +174,10 @@ def _roles(
         roles = Roles(None if is_chain else label, time, weights, label if is_chain else None)
         roles = replace(roles, is_guess=is_guess and not is_chain)
     roles.check()
+    rest = [x for x in frame if x not in (*by, *labels)]
+    if roles.run is not None and len(rest) > 1 and (seed := seed_column(frame, rest)):
+        labels[seed] = frame[seed]  # runs that share one are doubted
     return roles, labels
-
-
-def _numeric(sheet: Sheet, wanted: str | None) -> str | None:
-    if wanted is None:
-        return None
-    name = find_columns(list(_whole(sheet).columns), [wanted])[0]
-    if name not in sheet.numeric:
-        raise ValueError(f"the column {name!r} must hold numbers, and have no other role")
-    return name
 
 
 def _whole(sheet: Sheet) -> pd.DataFrame:

@@ -1,13 +1,12 @@
 """What a result says of the values that were missing, and of observations."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 from mcstats.designs.tally import Tally
 from mcstats.naming.keys import Output
 from mcstats.naming.parser import SOLE_OUTPUT
-from mcstats.runtime.text import about
+from mcstats.runtime.text import about, listing
 from mcstats.samplers.columns import of_name
 from mcstats.samplers.info import SamplerInfo
 from mcstats.statistics.selection import Estimand
@@ -36,24 +35,29 @@ def _observations(tally: Tally, output: Output) -> int | None:
 def notes_on_counts(tally: Tally, model: SamplerInfo, estimands: list[Estimand]) -> list[str]:
     if model.rivals:  # each one's own estimates say that
         return []
-    notes = []
     shown = [x for x in tally.observations if any(x in k.statistic.outputs for k in estimands)]
-    for output in shown[:_MOST_NOTED]:
-        if (count := _observations(tally, output)) is None:
-            worth = about(math.ceil(tally.weights[output].effective_n))
-            notes.append(
-                f"The figures are weighted. By their weights, the {tally.n:,} {model.unit} are "
-                f"worth about {worth} equal ones."
-            )
-            continue
-        whose = of_name(output, quoted=True)
-        how = ", each by its weight" if output in tally.weights else ""
-        notes.append(
-            f"The figures{whose} are for all {count:,} observations together{how}. Their errors "
-            f"come from the {tally.n:,} {model.unit}."
-        )
+    alike: dict[tuple[int | None, bool], list[Output]] = {}
+    for output in shown:
+        alike.setdefault((_observations(tally, output), output in tally.weights), []).append(output)
+    notes = [_on_observations(tally, model, x) for x in list(alike.values())[:_MOST_NOTED]]
     gaps = {name: count for name, count in tally.missing.items() if tally.values(name)}
-    return [*dict.fromkeys(notes), *note_on_gaps(gaps)]
+    return notes + note_on_gaps(gaps)
+
+
+def _on_observations(tally: Tally, model: SamplerInfo, outputs: list[Output]) -> str:
+    """Of outputs that have as many, and are all weighted or not."""
+    weights, units = tally.weights.get(outputs[0]), f"the {tally.n:,} {model.unit}"
+    whose = of_name(outputs[0], quoted=True) if len(outputs) == 1 else f" of {listing(outputs, 5)}"
+    if (count := _observations(tally, outputs[0])) is not None:
+        how = ", each by its weight" if weights else ""
+        return (
+            f"The figures{whose} are for all {count:,} observations together{how}. Their errors "
+            f"come from {units}."
+        )
+    if weights and model.is_independent and not model.is_data:
+        worth = about(round(weights.effective_n))
+        return f"The figures{whose} are weighted, and {units} are worth about {worth} equal ones."
+    return f"The figures{whose} are weighted."
 
 
 def note_on_gaps(gaps: Mapping[Output, int]) -> list[str]:

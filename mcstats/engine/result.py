@@ -166,7 +166,8 @@ def _notes_on_estimates(
     estimator, total, info = run.estimator, run.total, run.source.info
     lead = outputs[next(iter(targets)).name]
     is_itemised = bool(estimator.selection.request.statistics) and len(outputs) > 1
-    is_named = is_itemised or (info.n_chains > 1 and len(outputs) > 1)
+    is_of_several = info.n_chains > 1 or next(iter(targets.values())).band is not None
+    is_named = is_itemised or (is_of_several and len(outputs) > 1)
     for note in lead.notes:
         if note not in remarks[lead.name]:
             yield f"{lead.name!r}: {note}" if is_named else note

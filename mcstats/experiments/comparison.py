@@ -14,7 +14,13 @@ from mcstats.engine.result import estimates_of
 from mcstats.engine.run import Run
 from mcstats.engine.specification import Specification
 from mcstats.experiments.comparison_results import Comparison
-from mcstats.experiments.data_comparison import apart, groups_in, in_pairs, share_their_runs
+from mcstats.experiments.data_comparison import (
+    apart,
+    doubts_of,
+    groups_in,
+    in_pairs,
+    share_their_runs,
+)
 from mcstats.experiments.rows import Rows
 from mcstats.naming.parser import SOLE_OUTPUT
 from mcstats.results.base import as_row
@@ -26,6 +32,7 @@ from mcstats.runtime.text import about, significant
 from mcstats.runtime.workers import Workers
 from mcstats.samplers.functions import SamplerLike
 from mcstats.samplers.rivals import Paired
+from mcstats.statistics.curves import CurveDifference
 from mcstats.statistics.request import Statistics, omits
 from mcstats.stopping.criteria import Tol
 from mcstats.storage.checkpoints import PathLike
@@ -138,9 +145,10 @@ def _refuse(meant_for: str, **keywords: object) -> None:
 
 def _of_groups(rows: Rows, keywords: dict[str, Any]) -> Comparison:
     groups = groups_in(rows)
-    if share_their_runs(groups):
-        return concluded(in_pairs(groups, rows, keywords), quietly(), _comparison)
-    return apart(groups, rows, keywords)
+    if not share_their_runs(groups):
+        return apart(groups, rows, keywords)
+    found = concluded(in_pairs(groups, rows, keywords), quietly(), _comparison)
+    return replace(found, warnings=doubts_of(groups) + found.warnings)._judged()
 
 
 def _comparison(result: Result, run: Run) -> Comparison:
@@ -152,7 +160,8 @@ def _comparison(result: Result, run: Run) -> Comparison:
     for x in estimands.all:
         found = differences[x.name] = replace(result.outputs[x.name], statistic="difference")
         parts = [by_key[replace(x.key, stream=k, baseline=None)] for k in (x.key.stream, baseline)]
-        savings[x.name] = _saving(found, *parts)
+        is_measured = not isinstance(x.statistic, CurveDifference)
+        savings[x.name] = _saving(found, *parts) if is_measured else None
         compared[x.name] = str(x.key.stream), quantity_of(parts[0])
     row = as_row(result)
     # Chains that are stuck in modes of their own may still agree on their differences.

@@ -26,10 +26,21 @@ _FIGURES = ("value", "low", "high", "standard_error", "std")
 
 
 def groups_in(rows: Rows) -> dict[str, Columns]:
-    groups = {", ".join(map(str, labels)): x for labels, x in rows.groups().items()}
+    groups = {_name(rows.by, labels): x for labels, x in rows.groups().items()}
     if len(groups) < 2:
         raise ValueError(f"every row has the same {rows.by[0]!r}, so there is nothing to compare")
+    if rows.roles.time is not None:
+        (first, times), *others = ((k, next(iter(x.values.values())).x) for k, x in groups.items())  # type: ignore[attr-defined]
+        for name, own in others:
+            if not np.array_equal(own, times):
+                raise ValueError(
+                    f"{first!r} and {name!r} have different values of {rows.roles.time!r}"
+                )
     return groups
+
+
+def _name(by: list[Any], labels: tuple[Any, ...]) -> str:
+    return str(labels[0]) if len(by) == 1 else " ".join(map("{}={}".format, by, labels))
 
 
 def share_their_runs(groups: dict[str, Columns]) -> bool:
@@ -86,8 +97,9 @@ def apart(groups: dict[str, Columns], rows: Rows, keywords: dict[str, Any]) -> C
         for group, own in alone.items()
         for x in names
     }
-    bounded = [x for x in map(as_row, outputs.values()) if np.isfinite(x.half_width)]
-    stop_reason, warnings = "n", gathered(outputs)
+    widest = (x.peak if isinstance(x, Curve) else x for x in outputs.values())
+    bounded = [x for x in widest if np.isfinite(x.half_width)]
+    stop_reason, warnings = "n", [*doubts_of(groups), *gathered(outputs)]
     if tolerance := tolerances and tolerances.default:
         is_met = bounded and all(x.half_width <= tolerance.at(x.value) for x in bounded)
         stop_reason = "tolerance" if is_met else "data"
@@ -119,8 +131,6 @@ def apart(groups: dict[str, Columns], rows: Rows, keywords: dict[str, Any]) -> C
 
 
 def _difference(name: str, group: str, a: Estimate, b: Estimate) -> Estimate:
-    if isinstance(a, Curve) and isinstance(b, Curve) and not np.array_equal(a.x, b.x):
-        raise ValueError(f"{group!r} and the first group have different values of {a.x_name!r}")
     value = a.value - b.value
     figures: Any = (
         value,
@@ -144,6 +154,10 @@ def _difference(name: str, group: str, a: Estimate, b: Estimate) -> Estimate:
         warnings=list(dict.fromkeys(a.warnings + b.warnings)),
         notes=[],
     )
+
+
+def doubts_of(groups: dict[str, Columns]) -> list[str]:
+    return list(dict.fromkeys(doubt for x in groups.values() for doubt in x.doubts))
 
 
 def _why_apart(groups: dict[str, Columns], rows: Rows) -> str:

@@ -7,9 +7,12 @@ from typing import Any, Self
 from mcstats.analysis.columns import Columns
 from mcstats.analysis.data import in_pandas, is_frame
 from mcstats.analysis.groups import rows_by_group
-from mcstats.analysis.roles import Roles, are_records, as_table, names_in, notes_on
+from mcstats.analysis.roles import Roles, are_records, are_tables, as_table, names_in, notes_on
 from mcstats.analysis.runs import arranged
 from mcstats.experiments.grids import shown
+from mcstats.runtime.text import listing
+
+_TABLE = "table number"
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,9 @@ class Rows:
         """Raises `ValueError` if a column is not there, or if the rows are not what they seem."""
         by = [] if by is None else list(by) if isinstance(by, list | tuple) else [by]
         data = as_table(data, {}) if are_records(data) else in_pandas(data)
+        # Plain chains are read as they are.
+        if are_tables(data) and not roles.chain and (by or roles.named or not correlated):
+            data, roles = _end_to_end(data), replace(roles, run=roles.run or _TABLE)
         if hasattr(roles.weights, "__len__") and not isinstance(roles.weights, str):
             data = _with_weights(as_table(data, {}), roles.weights)
             roles = replace(roles, weights="weights")
@@ -44,7 +50,14 @@ class Rows:
 
     @property
     def notes(self) -> list[str]:
-        return notes_on(self.roles, [x for x in names_in(self.data) if x not in self.by])
+        free = [x for x in names_in(self.data) if x not in (*self.by, *self.roles.named.values())]
+        found = notes_on(self.roles, free)
+        if self.roles.run is not None and (texts := [x for x in free if _is_text(self.data[x])]):
+            found.append(
+                f"Left out as not numbers: {listing(texts)}. If that tells scenarios apart, give "
+                f"by={texts[0]!r}."
+            )
+        return found
 
     def columns(self) -> Columns:
         return arranged(self.data, self.roles, self.correlated, self.has_gaps)
@@ -60,6 +73,20 @@ class Rows:
         if not found:
             raise ValueError("data is empty")
         return found
+
+
+def _end_to_end(tables: Any) -> Any:
+    import pandas as pd
+
+    each = [as_table(x, {}) for x in tables]
+    for number, table in enumerate(each, 1):
+        if odd := set(table.columns) ^ set(each[0].columns):
+            raise ValueError(f"tables 1 and {number} differ in their columns {listing(odd)}")
+    return pd.concat(x.assign(**{_TABLE: number}) for number, x in enumerate(each, 1))
+
+
+def _is_text(column: Any) -> bool:
+    return column.dtype.kind == "O" and any(isinstance(x, str) for x in column.dropna().head(1))
 
 
 def _with_weights(table: Any, weights: Any) -> Any:

@@ -6,29 +6,31 @@ from dataclasses import replace
 import pandas as pd
 
 from mcstats.reading.columns import holds_numbers
-from mcstats.reading.sheet import Sheet, check_size, named
+from mcstats.reading.sheet import Options, Sheet, check_size, named
 from mcstats.runtime.keywords import in_command, option
 
 _RUN = re.compile(r"(rep|replicate|replication|run|trial|seed)[ _.#-]*\d+", re.IGNORECASE)
 
 
-def turned(sheet: Sheet, across: bool | None) -> Sheet:
+def turned(sheet: Sheet, options: Options) -> Sheet:
     """By default, a table that plainly lies across is refused."""
-    frame = sheet.frame
+    frame, across = sheet.frame, options.across
     runs = [x for x in frame.columns.tolist() if _RUN.fullmatch(x)]
     if across is False or (across is None and len(runs) < 2):
         return sheet
     if len(runs) < 2:
         runs = [x for x in frame.columns if holds_numbers(frame[x])]
     others = frame.columns.difference(runs, sort=False).tolist()
-    names = next((x for x in others if not holds_numbers(frame[x]) and frame[x].count()), None)
+    texts = [x for x in others if not holds_numbers(frame[x]) and frame[x].count()]
+    names = max(texts, key=lambda x: frame[x].nunique(), default=None)
     if across is None:
-        if names is None or not frame[names].is_unique:
+        is_wanted = options.columns and names is None  # one run, by its name
+        if is_wanted or len(others) - len(texts) >= len(runs):
             return sheet
         as_it_is = "--no-across" if in_command() else "across=False"
         raise ValueError(
-            f"its runs seem to lie across the columns {runs[0]!r} to {runs[-1]!r}, with a row for "
-            f"each {names!r}: give {option('across', True)}, or {as_it_is} to read it as it is"
+            f"its runs seem to lie across the columns {runs[0]!r} to {runs[-1]!r}: give "
+            f"{option('across', True)}, or {as_it_is} to read it as it is"
         )
     if not runs:
         raise ValueError("none of its columns holds numbers")

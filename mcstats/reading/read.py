@@ -83,6 +83,6 @@ def read_data(path: str, options: Options) -> Sheet:
             from mcstats.reading.checkpoints import read_checkpoint
 
             return read_checkpoint(content, options)
-        return numbers_in(turned(read_sheet(path, content, options), options.across), options)
+        return numbers_in(turned(read_sheet(path, content, options), options), options)
     except ValueError as error:
         raise ValueError(f"{'standard input' if path == '-' else path}: {error}") from None

@@ -201,7 +201,7 @@ class Interval(BaseResult):
 
 def as_row(interval: Interval) -> Any:
     """The interval itself or, for a curve, its peak."""
-    return getattr(interval, "peak", interval)
+    return getattr(interval, "_row", interval)
 
 
 def rows_of(interval: Interval) -> list[Any]:

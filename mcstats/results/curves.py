@@ -31,14 +31,21 @@ class Fan(Record):
     kind = "fan"
 
     n: int
-    paths: Floats
+    paths: Floats = when_read()  # noqa: RUF009
     percentiles: Floats = when_read()  # noqa: RUF009
 
     @classmethod
     def of(cls, blocks: Sequence[NDArray[Any]]) -> Self:
-        paths = np.concatenate([x[:_SAMPLE_PATHS] for x in blocks[:_SAMPLE_PATHS]], dtype=float)
-        later: Any = partial(_percentiles, blocks)
-        return cls(sum(map(len, blocks)), paths[:_SAMPLE_PATHS], later)
+        later: Any = partial(_typical, blocks), partial(_percentiles, blocks)
+        return cls(sum(map(len, blocks)), *later)
+
+
+def _typical(blocks: Sequence[NDArray[Any]]) -> Floats:
+    """Paths at evenly spaced ranks by their totals, since the first few may all be lucky."""
+    paths = np.concatenate(blocks, dtype=float)
+    ranks = (np.arange(_SAMPLE_PATHS) + 0.5) * len(paths) // _SAMPLE_PATHS
+    order = np.nansum(paths, axis=1).argsort(kind="stable")
+    return np.asarray(paths[order[np.unique(ranks).astype(int)]])
 
 
 def _percentiles(blocks: Sequence[NDArray[Any]]) -> Floats:
@@ -62,7 +69,7 @@ class Curve(Estimate):
         The value that is furthest from zero, in an interval as wide as the band is at its widest.
         A tolerance applies to that.
     fan : object or None
-        The spread of the first ``n`` single paths: a few ``paths``, and their 5th, 25th, 50th,
+        The spread of the first ``n`` single paths: five typical ``paths``, and the 5th, 25th, 50th,
         75th and 95th ``percentiles``. Only an output's first statistic has it.
 
     Examples
@@ -88,11 +95,16 @@ class Curve(Estimate):
 
     @property
     def peak(self) -> Estimate:
-        place, width = np.nanargmax(np.abs(self.value)), _widest(self)
-        centre = self.low[place] / 2 + self.high[place] / 2 if np.isfinite(width) else 0.0
-        found = self._at(place, "largest gap" if self.statistic == "difference" else "peak")
-        low, high = float(centre - width), float(centre + width)
-        return replace(found, statistic=f"peak {self.statistic}", low=low, high=high)
+        found, width = self._row, _widest(self)
+        centre = found.low / 2 + found.high / 2 if np.isfinite(width) else 0.0
+        return replace(found, low=centre - width, high=centre + width)
+
+    @property
+    def _row(self) -> Estimate:
+        """Its peak, in the band as it is there."""
+        remark = "largest gap" if self.statistic == "difference" else "peak"
+        found = self._at(np.nanargmax(np.abs(self.value)), remark)
+        return replace(found, statistic=f"peak {self.statistic}")
 
     @property
     def _rows(self) -> list[Estimate]:
@@ -148,7 +160,7 @@ def in_a_band(curve: Curve, level: float) -> str:
     least, most = (rounded(float(end(curve.value)), width) for end in (np.nanmin, np.nanmax))
     band = f"{short_percent(level)} band within ± {rounded(width, width)}"
     band = band if np.isfinite(width) else "no band can be given"
-    return f"a curve of {len(curve.x):,} points between {least} and {most} ({band})"
+    return f"a curve of {len(curve.x):,} points, with values from {least} to {most} ({band})"
 
 
 def _widest(curve: Curve) -> float:

@@ -1,7 +1,7 @@
 """A path that changes at irregular times."""
 
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,6 +39,8 @@ class Trajectory:
     """
 
     def __init__(self, times: Iterable[float], values: Iterable[Any]) -> None:
+        if isinstance(values, Mapping):
+            raise ValueError("mc.Trajectory takes one quantity: make one for each item of the dict")
         self.times, self.values = _times(times), _row(values)
         if self.values.shape != self.times.shape:
             raise ValueError(

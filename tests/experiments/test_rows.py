@@ -89,6 +89,40 @@ def test_few_runs_of_many_rows_cover(statistic, truth):
     assert_rate_at_least(hits, 120, 0.95)
 
 
+def test_runs_that_share_a_seed_are_one_run(command):
+    once = steps(scenarios=["old"])
+    frame = pd.concat(once.assign(RunId=once["seed"] + 12 * copy) for copy in range(5))
+    assert mc.analyze(frame).low == pytest.approx(mc.analyze(once).low)
+    assert command("analyze", frame)["n"] == 12
+    assert mc.analyze(frame, run="RunId").warning_codes == ["not_independent"]
+    assert command("analyze", frame, "--run", "RunId")["warning_codes"] == ["not_independent"]
+
+
+def test_a_trial_that_repeats_is_not_pooled(command):
+    frame = steps(scenarios=["old"]).rename(columns={"seed": "trial"}).sort_values("step")
+    with pytest.raises(ValueError, match="run='trial'"):
+        mc.analyze(frame)
+    assert "--run trial" in command("analyze", frame)
+    assert len(mc.analyze(frame, by="step")) == 8
+
+
+def test_a_row_for_each_run_of_interleaved_scenarios_leaves_out_the_run_numbers():
+    rows = [{"RunId": i, "iteration": i // 2, "p": i % 2, "y": i % 7} for i in range(40)]
+    assert list(mc.compare(rows, by="p")) == ["1"]
+    assert list(mc.analyze(rows, by="p").points[0].result) == ["y"]
+
+
+def test_scenarios_that_are_merged_are_pointed_out():
+    assert noted(mc.analyze(steps(), run="seed"), "by='scenario'")
+
+
+def test_a_list_of_tables_is_runs_or_weighted_chains():
+    rng = np.random.default_rng(1)
+    tables = [pd.DataFrame({"x": rng.random(n), "w": rng.integers(1, 4, n)}) for n in (900, 950)]
+    assert mc.analyze(tables).n == 2
+    assert mc.analyze(tables, correlated=True, weights="w").settings["chains"] == 2
+
+
 def test_gaps_and_weights_within_runs(command):
     frame = steps(scenarios=["old"]).assign(w=lambda x: x["step"] % 3)
     frame.loc[frame.index % 7 == 0, "wait"] = np.nan
@@ -120,6 +154,7 @@ def test_a_time_makes_each_run_a_curve(command):
     ] == pytest.approx(medians)
     dated = frame.assign(step=pd.Timestamp("2020-01-01") + pd.to_timedelta(frame["step"], "D"))
     assert mc.analyze(dated, time="step").x.tolist() == list(range(8))
+    assert command("analyze", dated, "--time", "step")["x"] == list(range(8))
 
 
 def test_an_array_of_runs_by_times_is_read_as_its_error_says():
@@ -203,10 +238,12 @@ def test_runs_that_lie_across_the_columns(command, tmp_path):
     runs = {f"Rep {i}": [made, 0.8 + i / 100] for i, made in enumerate([200, 210, 190, 200], 1)}
     frame = pd.DataFrame({"Name": ["Parts.Out", "Lathe.Busy"], "Type": "OUTPUT"} | runs)
     assert "give --across" in command("analyze", frame)
-    found = command("analyze", frame, "--across")
+    found = command("analyze", frame.iloc[:, ::-1], "--across")
     assert (found["name"], found["value"], found["n"]) == ("Parts.Out", 200, 4)
     assert command("analyze", frame, "--no-across")["name"] == "Rep 1"
     pd.DataFrame({"t": [0, 1]} | runs).to_csv(path := tmp_path / "curves.csv", index=False)
+    with pytest.raises(ValueError, match="across=True"):
+        mc.read(path)
     assert mc.analyze(mc.read(path, across=True), time="t").value == pytest.approx([200, 0.825])
 
 

@@ -123,7 +123,8 @@ def test_a_table_indexed_by_time_is_a_curve_for_each_column():
 def test_a_fan_holds_the_first_paths_and_their_percentiles():
     fan = mc.estimate(floored, n=5000, seed=1).fan
     paths = np.stack(mc.sample(floored, 1000, seed=1)["value"])
-    assert (fan.n, fan.paths.tolist()) == (1000, paths[:5].tolist())
+    typical = paths[paths.sum(axis=1).argsort()[100::200]]
+    assert (fan.n, fan.paths.tolist()) == (1000, typical.tolist())
     assert fan.percentiles == pytest.approx(np.percentile(paths, [5, 25, 50, 75, 95], axis=0))
 
 

@@ -71,8 +71,9 @@ def of_curves(result: Result) -> list[Section]:
 def _fan(curve: Curve, n: int) -> Figure:
     which = f"all {n:,}" if n >= curve.n else f"the first {n:,}"
     caption = (
-        f"How single paths{of_name(curve.key.output)} spread, from {which}. That spread belongs to "
-        "what is simulated, and no number of runs would narrow it."
+        f"How single paths{of_name(curve.key.output)} spread, from {which}. The thin lines are "
+        "some of them, picked evenly from low to high. That spread belongs to what is simulated, "
+        "and no number of runs would narrow it."
     )
     return Figure("fan", caption, output=curve.name)
 
@@ -89,7 +90,7 @@ def _points(curve: Curve) -> Table:
     table, step = curve.to_table(), -(-len(curve.x) // _MOST_POINTS_LISTED)
     caption = f"{subject(curve)} at each point x, and the ends of the band."
     if step > 1:
-        caption += f" It has one point in every {step:,} and the last; results.json has them all."
+        caption += f" It has one point in every {step:,}, and the last. All are in results.json."
     return Table(table.columns, [*table.rows[:-1:step], table.rows[-1]], caption)
 
 
