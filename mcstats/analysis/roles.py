@@ -43,7 +43,7 @@ class Roles:
         roles = self
         if self.weights is None and correlated is not False:
             check_unweighted(names_in(data))
-        free = [x for x in names_in(data) if x not in by and x not in self.named.values()]
+        free = self.others(data, by)
         if self.run is None and self.chain is None and correlated is not False and len(free) > 1:
             if (run := run_column(data, free)) is None:
                 check_unrepeated(data, [] if correlated else free, by)
@@ -55,6 +55,11 @@ class Roles:
             roles = replace(roles, run=None, chain=roles.run)  # each is one long run
         roles.check()
         return roles
+
+    def others(self, data: Any, by: Collection[Any]) -> list[Any]:
+        """The names of the columns that have no role."""
+        taken = {*by, *self.named.values()}
+        return [name for name in names_in(data) if name not in taken]
 
     def check(self) -> None:
         named = self.named

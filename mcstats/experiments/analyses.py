@@ -103,11 +103,8 @@ def analyze(
         return _by_group(rows, keywords)
     columns = rows.columns()
     result = analyzed(columns, correlated, len(columns.values), keywords)
-    if not (rows.settings or rows.notes):
-        return result
-    return replace(
-        result, settings=result.settings | rows.settings, notes=rows.notes + result.notes
-    )
+    settings, notes = rows.settings, rows.notes
+    return replace(result, settings=result.settings | settings, notes=notes + result.notes)
 
 
 def _by_group(rows: Rows, keywords: dict[str, Any]) -> Sweep:

@@ -7,7 +7,7 @@ from typing import Any, Self
 from mcstats.analysis.columns import Columns
 from mcstats.analysis.data import in_pandas, is_frame
 from mcstats.analysis.groups import rows_by_group
-from mcstats.analysis.roles import Roles, are_records, are_tables, as_table, names_in, notes_on
+from mcstats.analysis.roles import Roles, are_records, are_tables, as_table, notes_on
 from mcstats.analysis.runs import arranged
 from mcstats.experiments.grids import shown
 from mcstats.runtime.text import listing
@@ -50,7 +50,7 @@ class Rows:
 
     @property
     def notes(self) -> list[str]:
-        free = [x for x in names_in(self.data) if x not in (*self.by, *self.roles.named.values())]
+        free = self.roles.others(self.data, self.by)
         found = notes_on(self.roles, free)
         if self.roles.run is not None and (texts := [x for x in free if _is_text(self.data[x])]):
             found.append(

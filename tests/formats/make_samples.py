@@ -171,6 +171,11 @@ RUNS = {
     "forms": estimated(lambda: day, statistics=MANY, missing="omit"),
     "wide": estimated(lambda: lambda rng: dict(enumerate(uniform(rng, 8)))),
     "curve": estimated(lambda: lambda rng: uniform(rng, 12)),
+    "curve-statistics": estimated(
+        lambda: mc.vectorized(lambda rng, size: uniform(rng, 3 * size).reshape(size, 3)),
+        statistics=["median", "> 0.5", "std"],
+    ),
+    "weights": estimated(lambda: pair, weights="u", statistics=MANY),
     "seeded": estimated(lambda: mc.seeded(lambda seed: seed / 7)),
     "program": lambda n, **more: mc.estimate(
         mc.Program(["sh", "-c", "echo $(($0 % 100))", "{seed}"]), n=n // 4, **more
