@@ -46,7 +46,8 @@ def tail_index(column: Column, side: int, leeway: float) -> float:
         return math.inf
     tails = column.tails
     lower, upper = median - tails.lowest, tails.highest - median
-    distances = np.sort(np.concatenate({0: [lower, upper], 1: [upper], -1: [lower]}[side]))
+    distances = np.concatenate({0: [lower, upper], 1: [upper], -1: [lower]}[side])
+    distances.sort()
     largest = distances[-min(math.isqrt(int(informative)) + 2, MOST_KEPT) :]
     # Whole numbers tie at the threshold, which would make the step above it look like a tail.
     largest = largest[largest > max(largest[0], 0)]

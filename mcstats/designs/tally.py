@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property, reduce
 from typing import Any, Self
 
@@ -106,7 +106,7 @@ class Tally(Record):
         )
 
 
-@dataclass(frozen=True)
+@immutable
 class Needs:
     """What a list of statistics needs besides a summary of each output."""
 

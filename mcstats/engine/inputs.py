@@ -1,7 +1,6 @@
 """A `Model`'s inputs, for its result."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 from mcstats.engine.run import Run
@@ -18,6 +17,10 @@ _MOST_OUTPUTS = 8
 
 
 def described(model: Model) -> Inputs:
+    return Inputs(*_tables(model))
+
+
+def _tables(model: Model) -> tuple[Table, list[tuple[Any, ...]]]:
     rows: list[list[Any]] = []
     for name, given in model.inputs.items():
         if marginal := model.marginals.get(name):
@@ -25,7 +28,7 @@ def described(model: Model) -> Inputs:
         else:
             rows.append([name, f"constant ({given})", None, None, None])
     table = Table(["input", "distribution", "5%", "median", "95%"], rows)
-    return Inputs(table, [(*pair, x) for pair, x in model.copula.pairs.items()])
+    return table, [(*pair, x) for pair, x in model.copula.pairs.items()]
 
 
 def with_first_draws(run: Run, estimates: Iterable[Estimate]) -> Inputs:
@@ -47,4 +50,4 @@ def with_first_draws(run: Run, estimates: Iterable[Estimate]) -> Inputs:
         return {name: x[:count] for name, x in found.items()}
 
     outputs = {name: x[:count] for name, x in kept}
-    return replace(described(model), values=values, outputs=outputs)  # type: ignore[arg-type]
+    return Inputs(*_tables(model), values, outputs)  # type: ignore[arg-type]

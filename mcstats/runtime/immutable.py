@@ -1,4 +1,4 @@
-"""Dataclasses that a run makes for every block."""
+"""Dataclasses that a run makes often."""
 
 from dataclasses import dataclass, field
 from typing import TypeVar, dataclass_transform

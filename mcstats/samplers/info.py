@@ -1,9 +1,11 @@
 """What a sampler is: all that a design or a result must know of where the draws came from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, field
 from enum import Enum
 from functools import cached_property
+
+from mcstats.runtime.immutable import immutable
 
 
 class Dependence(Enum):
@@ -20,8 +22,9 @@ class Dependence(Enum):
     SOBOL = "Sobol points"
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable
 class SamplerInfo:
+    _: KW_ONLY
     #: What results and reports call the model.
     name: str = "the data"
     #: Its name with every parameter that is known, by which a checkpoint tells it apart.

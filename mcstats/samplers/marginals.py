@@ -172,7 +172,9 @@ class Distribution(Marginal):
 
 def _triangular(shares: Floats, peak: float) -> Floats:
     rising, falling = np.sqrt(peak * shares), 1 - np.sqrt((1 - peak) * (1 - shares))
-    return np.where(shares < peak, rising, falling)
+    is_rising = shares < peak
+    # `np.where` is slow on a random mask.
+    return np.asarray(rising * is_rising + falling * ~is_rising)
 
 
 def marginal_of(name: str, given: Any) -> Marginal | None:

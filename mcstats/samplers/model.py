@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from mcstats.runtime.arrays import Floats
 from mcstats.runtime.errors import MODEL_ERRORS, DrawError, raised
@@ -181,8 +182,6 @@ class Model(Integrand):
         return {**{f"input {k}" if k in draws else k: values[k] for k in shown}, **draws}
 
     def _values_at(self, points: Floats) -> Values:
-        from scipy.special import ndtri
-
         places, scores = self.copula.places, {}
         if places:
             scores = dict(
