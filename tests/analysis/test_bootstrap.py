@@ -149,7 +149,7 @@ def test_few_or_tied_values_never_give_nan(method, name, data):
         (([1],), {}, "at least 2"),
         (([1, 2], "average"), {}, "mean, median"),
         (([1, 2], "shortfall 100%"), {}, "below 100%"),
-        (([1, 2], "== 1"), {}, "'> 240'"),
+        (([1, 2], "!= 1"), {}, "'> 240'"),
         (([1, 2], "mean", "bc"), {}, "percentile, basic"),
         (([1, 2], np.sort), {}, "one number"),
         (([1, 1], "skewness"), {}, "undefined"),
