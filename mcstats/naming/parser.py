@@ -50,14 +50,15 @@ def statistic_named(text: str) -> StatisticName | None:
 
 
 def checked_statistic(text: object) -> StatisticName:
-    if isinstance(text, str) and (name := statistic_named(_in_percent(text))):
+    if isinstance(text, str) and (name := statistic_named(in_percent(text))):
         return name
-    if isinstance(text, str) and _LEVEL.fullmatch(_in_percent(text)):
+    if isinstance(text, str) and _LEVEL.fullmatch(in_percent(text)):
         raise ValueError(f"the level of {text!r} must be above 0% and below 100%")
     raise ValueError(f"no statistic is named {text!r}. The names are {KNOWN}")
 
 
-def _in_percent(text: str) -> str:
+def in_percent(text: str) -> str:
+    """With a last word such as "P80" spelled "80%"."""
     return _PERCENTILE.sub(r"\1%", text.strip())
 
 
@@ -92,7 +93,7 @@ class Query:
         """With a last "P80" read as "80%". That comes second, as a player may be called P1."""
         if self.statistic or not _PERCENTILE.search(self.names[-1]):
             return self
-        last = _in_percent(self.names[-1])
+        last = in_percent(self.names[-1])
         return Query.parse((*self.names[:-1], last) if self.is_in_parts else last)
 
     @property

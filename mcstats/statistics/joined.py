@@ -69,11 +69,13 @@ class Joined(Statistic):
         if not is_tied:
             correlations = self._most_correlations(map(influences, self.parts), spans, n)
         shares = [x.standard_error / (x.high - x.low) if x.low < x.high else 0 for x in each]
+        # By luck, one part's lower reach may just cancel another's upper one.
+        least = _joined(abs(spans) / 2, correlations)
         errors = [x.variance_error for x in each if x.variance_error and not x.constant]
         return replace(
             unbounded(self.label, value, caveat),
-            low=value - _joined(-np.minimum(at_low, at_high), correlations),
-            high=value + _joined(np.maximum(at_low, at_high), correlations),
+            low=value - max(_joined(-np.minimum(at_low, at_high), correlations), least),
+            high=value + max(_joined(np.maximum(at_low, at_high), correlations), least),
             standard_error=_joined(abs(spans) * shares, correlations),
             method=f"variance estimates recovery, {each[0].method}",
             variance_error=max(errors, default=None),

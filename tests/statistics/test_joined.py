@@ -69,6 +69,20 @@ def test_a_percentile_may_be_spelled_with_a_p():
         mc.estimate(costs(1), statistics="P100", n=10)
 
 
+def test_the_bootstrap_takes_the_same_names():
+    values = [1, 2, 1, 3, 5, 7, 9, 4] * 10
+    assert mc.bootstrap(values, "P80", seed=1).value == np.quantile(values, 0.8)
+    assert mc.bootstrap(values, "== 1", seed=1).value == 0.25
+
+
+def test_the_difference_of_a_quantile_and_its_multiple_is_never_too_narrow():
+    rivals = {"a": exponential, "b": mc.vectorized(lambda rng, n: 0.9 * rng.exponential(size=n))}
+    for seed in range(30):
+        found = mc.compare(rivals, quantile=0.9, n=20_000, seed=seed)
+        least = 0.1 * found.means["a"].half_width
+        assert min(found.value - found.low, found.high - found.value) >= least
+
+
 def test_an_output_or_a_category_may_still_be_called_p1():
     def winner(chance):
         return lambda rng: "P1" if rng.random() < chance else "P2"

@@ -14,7 +14,7 @@ from mcstats.analysis.bootstrap.schemes import (
     Scheme,
     ShortfallScheme,
 )
-from mcstats.naming.parser import statistic_named
+from mcstats.naming.parser import in_percent, statistic_named
 from mcstats.naming.statistics import COMPARISONS, StatisticName
 from mcstats.runtime import checks
 from mcstats.runtime.text import percent
@@ -142,7 +142,7 @@ def resolve(statistic: str | Callable[..., Any]) -> Statistic:
 def _named(text: str) -> Statistic:
     if known := _BY_NAME.get(text.strip()):
         return known
-    if (name := statistic_named(text)) is None:
+    if (name := statistic_named(in_percent(text))) is None:
         raise ValueError(
             f"no statistic is named {text!r}: try {', '.join(_BY_NAME)}, or as in '90%', "
             "'> 240', '<= 0' or 'shortfall 99%', with a level above 0% and below 100%"
