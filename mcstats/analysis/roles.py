@@ -47,7 +47,7 @@ class Roles:
         if self.run is None and self.chain is None and correlated is not False and len(free) > 1:
             if (run := run_column(data, free)) is None:
                 check_unrepeated(data, [] if correlated else free, by)
-            elif _distinct(data[run]) < len(data[run]):
+            elif distinct(data[run]) < len(data[run]):
                 roles = replace(self, run=run, is_guess=True)
             elif by and not correlated:  # each row is a run, but its number is no output
                 roles = replace(self, run=run)
@@ -78,7 +78,7 @@ class Roles:
 def run_column(data: Any, names: Collection[Any]) -> Hashable | None:
     """The seeds or the run numbers, whichever are fewer: rows that share either are dependent."""
     found = (x for x in (seed_column(data, names), _finest(data, names, _RUN)) if x is not None)
-    return min(found, key=lambda x: _distinct(data[x]), default=None)
+    return min(found, key=lambda x: distinct(data[x]), default=None)
 
 
 def seed_column(data: Any, names: Collection[Any]) -> Hashable | None:
@@ -87,7 +87,7 @@ def seed_column(data: Any, names: Collection[Any]) -> Hashable | None:
 
 def _finest(data: Any, names: Collection[Any], pattern: re.Pattern[str]) -> Hashable | None:
     named = (x for x in names if pattern.fullmatch(str(x)))
-    counts = {x: _distinct(data[x]) for x in named if _are_labels(np.asarray(data[x]))}
+    counts = {x: distinct(data[x]) for x in named if _are_labels(np.asarray(data[x]))}
     return max((x for x in counts if counts[x] > 1), key=counts.__getitem__, default=None)
 
 
@@ -182,7 +182,10 @@ def _are_labels(values: Any) -> bool:
     return values.ndim == 1 and (kind in "iuOUT" or (kind == "f" and not (values % 1).any()))
 
 
-def _distinct(column: Any) -> int:
+def distinct(column: Any) -> int:
     import pandas as pd
 
+    values = np.asarray(column)
+    if values.dtype.kind in "iu" and (values[1:] > values[:-1]).all():  # far quicker than hashing
+        return len(values)
     return int(pd.Series(column).nunique())

@@ -21,6 +21,7 @@ from mcstats.analysis.roles import (
     Roles,
     check_unrepeated,
     check_unweighted,
+    distinct,
     notes_on,
     run_column,
     seed_column,
@@ -158,14 +159,14 @@ def _roles(
         if runs is None and args.correlated is None and len(names) > 1:
             free = [x for x in names if x not in taken]
             check_unrepeated(_whole(first), free, [x for x in by if x in names])
-        if args.correlated and runs is not None and runs.nunique() >= len(first.frame):
+        if args.correlated and runs is not None and distinct(runs) >= len(first.frame):
             runs = None  # it numbers the steps
     if len(each) > 1 and (runs is not None or args.correlated is not False):
         # One seed is one run wherever it stands, and groups may share their runs across files.
         is_shared = runs is not None and (by or "seed" in str(runs.name).lower())
         runs = runs if is_shared and not args.chain else _in_files(each, runs)
     is_guess = not (args.run or args.chain)
-    if runs is None or (is_guess and time is None and runs.is_unique):
+    if runs is None or (is_guess and time is None and distinct(runs) == len(runs)):
         roles = replace(roles, run=None)
     else:
         label = "the file" if runs.name == "file" and is_guess and "file" in frame else runs.name
