@@ -14,7 +14,7 @@ from mcstats.runtime.errors import DrawError
 from mcstats.runtime.gaps import as_array
 from mcstats.runtime.text import listing
 from mcstats.samplers.cells import as_column, finite_numbers
-from mcstats.samplers.columns import Draws, for_output
+from mcstats.samplers.columns import AnyColumn, Draws, for_output
 from mcstats.samplers.returned import PLAIN_NUMBERS, named_arrays, snapshot
 
 
@@ -22,7 +22,7 @@ def from_rows(rows: list[Any], omits: bool) -> Draws:
     """Columns from the snapshots of single draws. Unless it `omits` them, gaps are refused."""
     first = rows[0]
     if type(first) is not dict:
-        return {SOLE_OUTPUT: as_column(rows, SOLE_OUTPUT, omits)}
+        return {SOLE_OUTPUT: _sole_column(rows, omits)}
     if counters := counters_in(first):
         keys = (key for row in rows if type(row) is dict for key in row)
         zeros = {key: 0 for key in keys if is_count(key, counters)}
@@ -59,6 +59,15 @@ def changed_keys(found: Sequence[Any], expected: Sequence[Any]) -> str:
     found, expected = ([x for x in keys if not is_counter(x)] for keys in (found, expected))
     problem = f"returned the keys {listing(found)} where earlier draws had {listing(expected)}"
     return f"{problem} (a draw must give every output: 0 for a count, or None if it has no value)"
+
+
+def _sole_column(rows: list[Any], omits: bool) -> AnyColumn:
+    try:
+        return as_column(rows, SOLE_OUTPUT, omits)
+    except DrawError as error:
+        if type(row := rows[error.offset or 0]) is not dict:
+            raise
+        raise DrawError(changed_keys(list(row), [SOLE_OUTPUT]), error.offset) from None
 
 
 def _names(mapping: dict[Any, Any]) -> dict[Any, str]:

@@ -143,9 +143,15 @@ def test_any_form_of_output_may_be_missing_from_the_first_draws(draw, tmp_path):
     assert_resumes(model, tmp_path / "run", **keywords)
 
 
-def test_a_model_with_several_outputs_must_name_those_that_it_lacks():
-    with pytest.raises(mc.SamplerError, match="or None if it has no value"):
-        mc.estimate(lambda rng: {"x": 1.0} if rng.random() < 0.5 else None, n=500, missing="omit")
+@pytest.mark.parametrize("bare", [None, 1.0, "text", [1.0, 2.0]])
+def test_a_model_with_several_outputs_must_name_those_that_it_lacks(bare):
+    def model(rng):
+        return {"x": 1.0} if rng.random() < 0.5 else bare
+
+    # Either may come first, and the other in the same block or in a later one.
+    for seed in range(40):
+        with pytest.raises(mc.SamplerError, match="or None if it has no value"):
+            mc.estimate(model, n=500, missing="omit", seed=seed)
 
 
 def test_a_comparison_subtracts_each_models_own_conditional_figure():
