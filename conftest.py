@@ -1,6 +1,8 @@
 import gc
 import os
+import random
 import sys
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -17,6 +19,13 @@ def pytest_collection_finish():
     """Spare each later search for garbage the libraries and the thousands of tests."""
     gc.freeze()
     gc.set_threshold(20_000)
+
+
+@pytest.fixture(autouse=True)
+def _seeded(request, monkeypatch):
+    """Runs with no `seed` still differ from one another, but not from one test run to the next."""
+    secrets = SimpleNamespace(randbits=random.Random(request.node.nodeid).getrandbits)
+    monkeypatch.setattr("mcstats.runtime.seeds.secrets", secrets)
 
 
 @pytest.fixture(autouse=True)

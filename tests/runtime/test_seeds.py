@@ -22,7 +22,8 @@ def test_each_place_has_its_own_stream():
     assert len(set(firsts)) == len(firsts)
 
 
-def test_fresh_seeds_differ_and_survive_json():
+def test_fresh_seeds_differ_and_survive_json(monkeypatch):
+    monkeypatch.undo()  # the real source of seeds, which the other tests do without
     seeds = {resolve_seed(None) for _ in range(50)}
     assert len(seeds) == 50
     assert max(seeds) < 2**53

@@ -118,10 +118,11 @@ def test_draws_count_in_the_order_in_which_they_were_started():
 
 def test_a_checkpoint_keeps_answers_that_came_early_but_does_not_read_past_a_gap(tmp_path):
     seeds = mc.sample(mc.external(lambda seed: seed), 40, seed=1)["value"].tolist()
-    answered, all_later = [], threading.Event()
+    answered, failing, all_later = [], {seeds[32]}, threading.Event()
 
     def ask(seed):
-        if seed == seeds[32] and not all_later.is_set():
+        if seed in failing:
+            failing.clear()
             all_later.wait(PATIENCE)
             raise TimeoutError
         answered.append(seed)
