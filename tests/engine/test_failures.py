@@ -32,10 +32,10 @@ def assert_replays(error, sampler):
         ("1.5", "the text '1.5'"),
         (None, "returned None"),
         ([1, 2], "returned a curve of 2 points, where a number"),
-        ((1, 2), r"returned {'value\[0\]': 1"),
+        ((1, 2), r"the keys 'value\[0\]', 'value\[1\]' where earlier draws had 'value'"),
         (1j, "returned 1j"),
         (10**400, "too large"),
-        ({"x": 1}, "returned"),
+        ({"x": 1}, "the keys 'x' where earlier draws had 'value'"),
     ],
 )
 def test_a_bad_draw_is_named_and_can_be_replayed(bad, message):
