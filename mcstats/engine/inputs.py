@@ -18,10 +18,10 @@ _MOST_OUTPUTS = 8
 
 
 def described(model: Model) -> Inputs:
-    return Inputs(*_tables(model))
+    return Inputs(_table(model), _correlations(model))
 
 
-def _tables(model: Model) -> tuple[Table, list[tuple[Any, ...]]]:
+def _table(model: Model) -> Table:
     rows: list[list[Any]] = []
     marginals, descriptions = model.marginals, model.descriptions
     for name in names_in(model.inputs):
@@ -29,8 +29,11 @@ def _tables(model: Model) -> tuple[Table, list[tuple[Any, ...]]]:
             rows.append([name, descriptions[name], *marginals[name].percentiles])
         else:
             rows.append([name, f"constant ({model.constants[name]})", None, None, None])
-    table = Table(["input", "distribution", "5%", "median", "95%"], rows)
-    return table, [(*pair, x) for pair, x in model.copula.pairs.items()]
+    return Table(["input", "distribution", "5%", "median", "95%"], rows)
+
+
+def _correlations(model: Model) -> list[tuple[Any, ...]]:
+    return [(*pair, x) for pair, x in model.copula.pairs.items()]
 
 
 def with_first_draws(run: Run, estimates: Iterable[Estimate]) -> Inputs:
@@ -52,4 +55,4 @@ def with_first_draws(run: Run, estimates: Iterable[Estimate]) -> Inputs:
         return {name: x[:count] for name, x in found.items()}
 
     outputs = {name: x[:count] for name, x in kept}
-    return Inputs(*_tables(model), values, outputs)  # type: ignore[arg-type]
+    return Inputs(lambda: _table(model), _correlations(model), values, outputs)  # type: ignore[arg-type]

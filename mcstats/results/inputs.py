@@ -14,12 +14,13 @@ class Inputs(Record):
     kind = "inputs"
 
     #: Each one's distribution, and three of its percentiles.
-    table: Table
+    table: Table = when_read()  # noqa: RUF009
     #: Two inputs' names, and their rank correlation.
-    correlations: list[tuple[Any, ...]]
+    correlations: list[tuple[Any, ...]] = field(default_factory=list)
     #: The uncertain inputs of the run's first draws, and the outputs that they gave.
     values: dict[str, NDArray[Any]] = when_read()  # noqa: RUF009
     outputs: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"values": self.values}  # and not the model that makes them
+        # These, and not the model that makes them.
+        return vars(self) | {"table": self.table, "values": self.values}

@@ -84,8 +84,8 @@ class Model(Integrand):
             raise ValueError("every input is a constant: give at least one a distribution")
         self.copula = Copula.checked(correlation, self.singles)
         check_separable({name: self.inputs[name] for name in self.singles}, self.copula.asked)
-        dim = len(self.singles) + sum(x.width for x in self.joints.values())
-        self._set_up(name_of(function), dim, points)
+        self._rows = self._rows_of_points()
+        self._set_up(name_of(function), len(self._rows), points)
         if self.points != "iid":
             self.require_quantiles(f"{points} points")
 
@@ -212,11 +212,7 @@ class Model(Integrand):
     def uniforms(self, rng: np.random.Generator, size: int) -> Floats:
         # An input at a time, with the constants' numbers unused. So a model that fixes an input,
         # or has one more, shares the others' numbers.
-        rows, start = {}, 0
-        for key in self.inputs:
-            width = self.joints[key].width if isinstance(key, tuple) else 1
-            rows[key] = range(start, start := start + width)
-        used = [row for key in self.parts for row in rows[key]]
+        used = self._rows
         numbers = open_uniforms(rng, (max(used) + 1, size))
         points = (numbers if used == list(range(len(numbers))) else numbers[used]).T
         for _, joint, span in self.spans():
@@ -224,6 +220,14 @@ class Model(Integrand):
                 own = np.random.default_rng(int(points[0, span.start] * 2**52))
                 points[:, span] = joint.draw(own, size)
         return points
+
+    def _rows_of_points(self) -> list[int]:
+        """For each column of a point, its place among the numbers of all the inputs."""
+        rows, start = {}, 0
+        for key in self.inputs:
+            width = self.joints[key].width if isinstance(key, tuple) else 1
+            rows[key] = range(start, start := start + width)
+        return [row for key in self.parts for row in rows[key]]
 
     def at_points(self, points: Floats, keep: int, calls: Calls) -> Draws:
         return self._called(self._values_at(points[:keep]), calls)
